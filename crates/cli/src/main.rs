@@ -1,0 +1,3 @@
+//! The `sheerleg` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Dominators, loops, SSA, code motion, structural analysis and parallel moves for any graph.

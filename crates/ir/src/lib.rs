@@ -1,0 +1,1 @@
+//! Sheerleg's intermediate representation: builder, text form, verifier and interpreter.

@@ -1,0 +1,1 @@
+//! Sheerleg's instruction selection, register allocation and encoding.

@@ -1,0 +1,1 @@
+//! Sheerleg's optimization passes and scheduler.

@@ -1,0 +1,1 @@
+//! A WebAssembly engine with WASI, built on Sheerleg.
