@@ -1,1 +1,44 @@
 //! Dominators, loops, SSA, code motion, structural analysis and parallel moves for any graph.
+//!
+//! Nothing here recurses on its input. Every analysis is a `Default` value that keeps its buffers, so one that is
+//! reused allocates nothing in the steady state.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+extern crate alloc;
+
+mod ancestry;
+mod code_motion;
+mod depth_first;
+mod dominators;
+mod graph;
+mod groups;
+mod id;
+mod loops;
+mod parallel_moves;
+mod redundant_phis;
+mod variables;
+
+pub use ancestry::Ancestry;
+pub use code_motion::{CodeMotion, Misplaced, Program};
+pub use depth_first::DepthFirst;
+pub use dominators::Dominators;
+pub use graph::{EdgeList, Graph};
+pub use id::{Id, IdMap};
+pub use loops::{Loop, LoopInfo, Loops};
+pub use parallel_moves::{DuplicateDestination, Location, MoveTarget, ParallelMoves};
+pub use redundant_phis::RedundantPhis;
+pub use variables::{LoopHeader, Snapshot, Variable, VariableTable};
+
+/// Implements `Default` field by field, without the bounds that deriving would put on the type's parameters.
+macro_rules! default_fields {
+    ($name:ident<$($parameter:ident),*> { $($field:ident),* }) => {
+        impl<$($parameter),*> Default for $name<$($parameter),*> {
+            fn default() -> Self {
+                Self { $($field: Default::default()),* }
+            }
+        }
+    };
+}
+use default_fields;

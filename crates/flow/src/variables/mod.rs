@@ -1,0 +1,157 @@
+//! SSA construction on the fly, in the manner of V8's Turboshaft: the client sets and gets variables, and is asked
+//! for a phi wherever values meet.
+
+mod narrow_merge;
+mod snapshots;
+mod wide_merge;
+
+use alloc::vec::Vec;
+
+use crate::IdMap;
+use narrow_merge::NarrowMerge;
+use snapshots::SnapshotTable;
+use wide_merge::WideMerge;
+
+crate::define_id! {
+    /// A variable of a [`VariableTable`].
+    pub struct Variable;
+    /// The values of all variables at the end of a block.
+    pub struct Snapshot;
+    /// The pending phis of one loop.
+    pub struct LoopHeader;
+}
+
+/// The value of every variable at the current point of a program, built block by block.
+///
+/// Visit each block after its forward predecessors. Moving between blocks and merging them costs what changed, not
+/// what exists. A value may be any flow-sensitive fact, such as a known load or condition.
+///
+/// ```
+/// let mut table = sheerleg_flow::VariableTable::default();
+/// let x = table.declare();
+/// table.set(x, "one");
+/// let entry = table.seal();
+/// table.begin(&[entry], |_, _| None);
+/// table.set(x, "two");
+/// let arm = table.seal();
+/// table.begin(&[entry, arm], |_, inputs| (inputs == ["one", "two"]).then_some("phi"));
+/// assert_eq!(table.get(x), Some("phi"));
+/// ```
+#[derive(Clone, Debug)]
+pub struct VariableTable<V> {
+    table: SnapshotTable<V>,
+    narrow: NarrowMerge<V>,
+    wide: WideMerge<V>,
+    /// The number of loops that were open or closed when each variable last got a pending phi.
+    last_loop: IdMap<Variable, u32>,
+    /// Each loop's part of `pending`.
+    loops: IdMap<LoopHeader, (u32, u32)>,
+    pending: Vec<Variable>,
+}
+
+crate::default_fields!(VariableTable<V> { table, narrow, wide, last_loop, loops, pending });
+
+impl<V: Copy + Eq> VariableTable<V> {
+    /// Forgets all variables and snapshots, and opens a root block.
+    pub fn clear(&mut self) {
+        self.table.clear();
+        self.last_loop.clear();
+        self.loops.clear();
+        self.pending.clear();
+    }
+
+    /// Adds a variable, which has no value in any block so far. Ids are dense.
+    #[inline]
+    pub fn declare(&mut self) -> Variable {
+        self.last_loop.push(0);
+        self.table.declare()
+    }
+
+    /// The number of variables.
+    #[inline]
+    pub fn variable_count(&self) -> usize {
+        self.table.slots.len()
+    }
+
+    /// The variable's value, unless some path to here gave it none.
+    #[inline]
+    pub fn get(&self, variable: Variable) -> Option<V> {
+        self.table.slots[variable].value
+    }
+
+    /// Gives a variable a value. Code after [`seal`](Self::seal) and before the next block is unreachable, and its
+    /// writes are ignored.
+    #[inline]
+    pub fn set(&mut self, variable: Variable, value: V) {
+        self.table.set(variable, Some(value));
+    }
+
+    /// Takes a variable's value away.
+    #[inline]
+    pub fn unset(&mut self, variable: Variable) {
+        self.table.set(variable, None);
+    }
+
+    /// Ends the open block. Its values stay readable until the next block begins.
+    #[inline]
+    pub fn seal(&mut self) -> Snapshot {
+        self.table.seal()
+    }
+
+    /// Opens a block that follows `predecessors`, among which a snapshot may repeat. With none, no variable has a
+    /// value.
+    ///
+    /// `make_phi` is called for each variable that has a value in every predecessor, and not the same in all. It
+    /// gets the values in the order of `predecessors`, and returns `None` if no phi can carry them.
+    #[inline]
+    pub fn begin(&mut self, predecessors: &[Snapshot], make_phi: impl FnMut(Variable, &[V]) -> Option<V>) {
+        let current = self.table.seal();
+        match *predecessors {
+            [only] if only == current => {}
+            [only] => self.table.move_to(only),
+            [] => self.table.move_to(snapshots::EMPTY),
+            _ if predecessors.len() <= narrow_merge::WIDTH => {
+                self.narrow.merge(&mut self.table, predecessors, make_phi)
+            }
+            _ => self.wide.merge(&mut self.table, predecessors, make_phi),
+        }
+        self.table.is_open = true;
+    }
+
+    /// Makes the open block the header of a loop that may assign these variables.
+    ///
+    /// `make_phi` turns a variable's value on entry into a pending phi. Repeats and variables with no value are
+    /// skipped.
+    pub fn open_loop(
+        &mut self,
+        assigned: impl IntoIterator<Item = Variable>,
+        mut make_phi: impl FnMut(Variable, V) -> V,
+    ) -> LoopHeader {
+        let (start, stamp) = (self.pending.len() as u32, self.loops.len() as u32 + 1);
+        for variable in assigned {
+            if let Some(entry) = self.get(variable)
+                && self.last_loop[variable] < stamp
+            {
+                self.last_loop[variable] = stamp;
+                self.pending.push(variable);
+                self.set(variable, make_phi(variable, entry));
+            }
+        }
+        self.table.work += self.pending.len() as u64 - u64::from(start);
+        self.loops.push((start, self.pending.len() as u32))
+    }
+
+    /// What a jump from here to `header` gives each of its pending phis, in the order that they were made.
+    #[inline]
+    pub fn back_edge(&self, header: LoopHeader) -> impl ExactSizeIterator<Item = (Variable, Option<V>)> {
+        let (start, end) = self.loops[header];
+        self.pending[start as usize..end as usize].iter().map(|&variable| (variable, self.get(variable)))
+    }
+
+    /// Log entries walked plus phi inputs since [`clear`](Self::clear), for clients that keep a budget. A pending phi
+    /// counts once, whatever its back edges.
+    #[inline]
+    pub fn work(&self) -> u64 {
+        self.table.work
+    }
+}
