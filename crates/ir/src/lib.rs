@@ -1,1 +1,25 @@
-//! Sheerleg's intermediate representation: builder, text form, verifier and interpreter.
+//! Sheerleg's intermediate representation: a control-flow graph whose blocks hold effects in order, with pure
+//! nodes that a scheduler may move.
+//!
+//! A [`Builder`] is the only way to make a [`Function`], so every function is typed, in SSA form and free of dead code.
+
+mod builder;
+mod copier;
+mod error;
+pub mod eval;
+mod function;
+mod memory;
+mod op;
+mod prune;
+mod trap;
+mod types;
+
+pub use builder::{Builder, Label, Order, Target};
+pub use copier::{Copier, Plan, Replica};
+pub use error::{BuildError, BuildErrorKind};
+pub use function::{Block, Edge, FuncId, Function, Node, Value};
+pub use memory::{Access, AliasClass, Narrow};
+pub use op::{Effect, Op, Pinned, Typing};
+pub use sheerleg_flow::Variable;
+pub use trap::Trap;
+pub use types::{Convention, Scalar, Signature, Type};

@@ -1,0 +1,83 @@
+//! Constants, arithmetic and `select`.
+
+use super::Builder;
+use crate::{BuildErrorKind, Effect, Node, Op, Scalar, Type, Value};
+
+impl Builder {
+    /// A number, such as `1`, `1i64` or `0.5`. It may be used in any block.
+    #[inline]
+    pub fn constant(&mut self, value: impl Into<Scalar>) -> Value {
+        let value = value.into();
+        let words = [value.bits() as u32, (value.bits() >> 32) as u32].map(|word| Value::new(word as usize));
+        self.number(Node::new(Op::Const, value.ty(), words))
+    }
+
+    /// Any two-operand arithmetic, for clients that hold the operation as data.
+    #[track_caller]
+    pub fn binary(&mut self, op: Op, x: Value, y: Value) -> Value {
+        self.enter();
+        let (left, right) = (self.operand(x), self.operand(y));
+        let Some(ty) = op.typing().result(left, left).filter(|_| left == right && op.arity() == Some(2)) else {
+            self.fail(BuildErrorKind::Type, format!("`{}` does not apply to {left} and {right}", op.name()));
+            return self.placeholder(left);
+        };
+        match self.is_open() {
+            true if self.recording => self.append(Node::new(op, ty, [x, y])),
+            true => self.fold_binary(op, ty, x, y),
+            false => self.placeholder(ty),
+        }
+    }
+
+    /// Any one-operand arithmetic whose result type follows from its operand.
+    #[inline]
+    #[track_caller]
+    pub fn unary(&mut self, op: Op, x: Value) -> Value {
+        let from = self.type_of(x).unwrap_or_default();
+        self.convert(op, op.typing().result(from, from).unwrap_or(from), x)
+    }
+
+    /// Any one-operand arithmetic, with its result type stated.
+    #[track_caller]
+    pub fn convert(&mut self, op: Op, to: Type, x: Value) -> Value {
+        self.enter();
+        let from = self.operand(x);
+        if op.typing().result(from, to) != Some(to) || op.arity() != Some(1) {
+            let goal = if op.typing().is_stated() { format!(" to give {to}") } else { String::new() };
+            self.fail(BuildErrorKind::Type, format!("`{}` does not apply to {from}{goal}", op.name()));
+        }
+        match self.is_open() {
+            true if self.recording => self.append(Node::new(op, to, [x])),
+            true => self.fold_unary(op, to, x),
+            false => self.placeholder(to),
+        }
+    }
+
+    /// `if_true` unless the `i32` condition is zero, else `if_false`.
+    #[track_caller]
+    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.enter();
+        self.expect(condition, Type::I32, "a condition");
+        let ty = self.operand(if_true);
+        self.expect(if_false, ty, "the second choice of `select`");
+        if !self.is_open() {
+            return self.placeholder(ty);
+        }
+        match self.known_condition(condition) {
+            Some(true) => if_true,
+            Some(false) => if_false,
+            None if if_true == if_false && !self.recording => if_true,
+            None => self.number(Node::new(Op::Select, ty, [condition, if_true, if_false])),
+        }
+    }
+
+    #[inline]
+    pub(super) fn known_condition(&self, condition: Value) -> Option<bool> {
+        self.constant_of(condition).filter(|_| !self.recording).map(|constant| constant.bits() != 0)
+    }
+
+    /// Appends arithmetic that no rule simplifies.
+    #[inline]
+    pub(super) fn compute(&mut self, node: Node) -> Value {
+        if node.op.effect() == Effect::Pure { self.number(node) } else { self.append(node) }
+    }
+}

@@ -1,0 +1,125 @@
+//! Algebraic simplification of one node. Rules only move toward simpler forms, with constants on the right.
+//!
+//! Float arithmetic folds only when every operand is constant: `x + 0` and `x * 1` change some floats.
+
+use super::Builder;
+use crate::{Node, Op, Scalar, Type, Typing, Value, eval};
+
+/// What a rule makes of `x op constant`.
+enum Rewrite {
+    Keep,
+    To(Value),
+    Constant(u64),
+    /// Another operation, on this operand and this constant.
+    With(Op, Value, u64),
+    Binary(Op, Value, Value),
+}
+
+impl Builder {
+    #[inline]
+    pub(super) fn fold_binary(&mut self, mut op: Op, ty: Type, mut x: Value, mut y: Value) -> Value {
+        loop {
+            let rewrite = match (self.function[x].constant(), self.function[y].constant()) {
+                (Some(a), Some(b)) => eval::binary(op, a, b).map_or(Rewrite::Keep, |c| Rewrite::Constant(c.bits())),
+                (None, Some(constant)) if constant.ty().is_int() => self.with_constant(op, x, constant),
+                (Some(_), None) => op.swapped().map_or(Rewrite::Keep, |swapped| Rewrite::Binary(swapped, y, x)),
+                _ => self.with_values(op, x, y),
+            };
+            (op, x, y) = match rewrite {
+                Rewrite::Keep => return self.compute(Node::new(op, ty, [x, y])),
+                Rewrite::To(value) => return value,
+                Rewrite::Constant(bits) => return self.constant(Scalar::new(ty, bits)),
+                Rewrite::With(op, x, bits) => (op, x, self.constant(Scalar::new(self.function[x].ty, bits))),
+                Rewrite::Binary(op, x, y) => (op, x, y),
+            };
+        }
+    }
+
+    #[inline]
+    fn with_constant(&self, op: Op, x: Value, constant: Scalar) -> Rewrite {
+        use Op::*;
+        let (ty, c, inner) = (constant.ty(), constant.bits(), &self.function[x]);
+        let inner_constant = || self.function[inner.y()].constant().map(Scalar::bits);
+        let shift = u64::from(c.trailing_zeros());
+        match op {
+            Add | Sub | Or | Xor if c == 0 => Rewrite::To(x),
+            Sub => Rewrite::With(Add, x, c.wrapping_neg()),
+            // (x + a) + c => x + (a + c)
+            Add if inner.op == Add => {
+                inner_constant().map_or(Rewrite::Keep, |a| Rewrite::With(Add, inner.x(), a.wrapping_add(c)))
+            }
+            Mul | And if c == 0 => Rewrite::Constant(0),
+            Mul if c.is_power_of_two() => Rewrite::With(Shl, x, shift),
+            DivU if c.is_power_of_two() => Rewrite::With(ShrU, x, shift),
+            RemU if c.is_power_of_two() => Rewrite::With(And, x, c - 1),
+            DivS if c == 1 => Rewrite::To(x),
+            RemS if c == 1 || c == ty.mask() => Rewrite::Constant(0),
+            And if self.possible_bits(x) & !c == 0 => Rewrite::To(x),
+            Shl | ShrS | ShrU | Rotl | Rotr if c % u64::from(ty.bits()) == 0 => Rewrite::To(x),
+            // A test is 0 or 1.
+            Ne if c == 0 && ty == Type::I32 && self.possible_bits(x) == 1 => Rewrite::To(x),
+            Eq if c == 0 && is_test(inner) => negation(inner),
+            Xor if c == 1 && is_test(inner) => negation(inner),
+            // Widening keeps equality with a constant that fits.
+            Eq | Ne if inner.op == ExtendU && c <= Type::I32.mask() => Rewrite::With(op, inner.x(), c),
+            _ => Rewrite::Keep,
+        }
+    }
+
+    #[inline]
+    fn with_values(&self, op: Op, x: Value, y: Value) -> Rewrite {
+        use Op::*;
+        match op {
+            Sub | Xor | Ne | LtS | LtU | GtS | GtU if x == y => Rewrite::Constant(0),
+            Eq | LeS | LeU | GeS | GeU if x == y => Rewrite::Constant(1),
+            And | Or if x == y => Rewrite::To(x),
+            // x << (y & 31) => x << y: the shift masks its count itself.
+            Shl | ShrS | ShrU | Rotl | Rotr if self.function[y].op == And => {
+                let (count, needed) = (&self.function[y], u64::from(self.function[y].ty.bits() - 1));
+                match self.function[count.y()].constant() {
+                    Some(mask) if mask.bits() & needed == needed => Rewrite::Binary(op, x, count.x()),
+                    _ => Rewrite::Keep,
+                }
+            }
+            _ => Rewrite::Keep,
+        }
+    }
+
+    pub(super) fn fold_unary(&mut self, op: Op, to: Type, x: Value) -> Value {
+        let inner = self.function[x];
+        if let Some(Ok(result)) = inner.constant().map(|constant| eval::unary(op, to, constant)) {
+            return self.constant(result);
+        }
+        match (op, inner.op) {
+            (Op::Wrap, Op::ExtendS | Op::ExtendU) | (Op::Bitcast, Op::Bitcast) | (Op::FNeg, Op::FNeg) => inner.x(),
+            _ => self.compute(Node::new(op, to, [x])),
+        }
+    }
+
+    /// The bits that may be set in an integer, judging by its own node alone.
+    fn possible_bits(&self, value: Value) -> u64 {
+        let node = &self.function[value];
+        let all = node.ty.mask();
+        let constant = || self.function[node.y()].constant().map(Scalar::bits);
+        match node.op {
+            Op::And => constant().unwrap_or(all),
+            Op::ShrU => constant().map_or(all, |count| all >> (count % u64::from(node.ty.bits()))),
+            Op::ExtendU if is_test(&self.function[node.x()]) => 1,
+            Op::ExtendU => Type::I32.mask(),
+            Op::Load | Op::MemoryLoad => match node.access().narrow {
+                Some(narrow) if !narrow.is_signed() => (1 << narrow.bits()) - 1,
+                _ => all,
+            },
+            _ if is_test(node) => 1,
+            _ => all,
+        }
+    }
+}
+
+fn is_test(node: &Node) -> bool {
+    matches!(node.op.typing(), Typing::IntTest | Typing::FloatTest)
+}
+
+fn negation(test: &Node) -> Rewrite {
+    test.op.negated().map_or(Rewrite::Keep, |negated| Rewrite::Binary(negated, test.x(), test.y()))
+}

@@ -1,0 +1,143 @@
+//! Memory, the stack area and pinned registers.
+
+use super::Builder;
+use crate::{Access, AliasClass, BuildErrorKind, Node, Op, Pinned, Type, Value};
+
+impl Builder {
+    /// The most bytes of stack slots that a function may have.
+    pub const MAX_STACK_BYTES: u32 = 1 << 28;
+
+    /// Reads at a raw `i64` address.
+    #[inline]
+    #[track_caller]
+    pub fn load(&mut self, ty: Type, address: Value, access: impl Into<Access>) -> Value {
+        self.read(Op::Load, ty, address, access.into())
+    }
+
+    /// Writes at a raw `i64` address.
+    #[inline]
+    #[track_caller]
+    pub fn store(&mut self, address: Value, value: Value, access: impl Into<Access>) {
+        self.write(Op::Store, address, value, access.into());
+    }
+
+    /// Reads at an unsigned `i32` distance from [`Pinned::MemoryBase`]. A fault there is a trap.
+    #[inline]
+    #[track_caller]
+    pub fn memory_load(&mut self, ty: Type, address: Value, access: impl Into<Access>) -> Value {
+        self.read(Op::MemoryLoad, ty, address, access.into())
+    }
+
+    /// Writes at an unsigned `i32` distance from [`Pinned::MemoryBase`]. A fault there is a trap.
+    #[inline]
+    #[track_caller]
+    pub fn memory_store(&mut self, address: Value, value: Value, access: impl Into<Access>) {
+        self.write(Op::MemoryStore, address, value, access.into());
+    }
+
+    /// The address of fresh, uninitialized bytes that last until the function returns. They are aligned to their
+    /// size rounded up to a power of two, or to 16 if that is less. The address may be used in any block.
+    #[track_caller]
+    pub fn stack_slot(&mut self, bytes: u32) -> Value {
+        let offset = self.reserve_stack(bytes);
+        self.stack_address(offset)
+    }
+
+    #[track_caller]
+    pub(crate) fn reserve_stack(&mut self, bytes: u32) -> u32 {
+        self.enter();
+        let offset = self.function.stack_bytes.next_multiple_of(bytes.min(16).next_power_of_two());
+        match offset.checked_add(bytes).filter(|&end| end <= Self::MAX_STACK_BYTES) {
+            Some(end) => self.function.stack_bytes = end,
+            None => self.fail(BuildErrorKind::Limit, format!("stack slots exceed {} bytes", Self::MAX_STACK_BYTES)),
+        }
+        offset
+    }
+
+    pub(crate) fn stack_address(&mut self, offset: u32) -> Value {
+        self.number(Node::new(Op::StackAddress, Type::I64, []).with_number(offset))
+    }
+
+    /// Traps with a stack overflow if the byte this far below the stack pointer lies in the stack's guard.
+    /// With a guard at least that large, it shows that a callee has that much room.
+    #[track_caller]
+    pub fn probe_stack(&mut self, bytes: u32) {
+        self.enter();
+        if bytes > Self::MAX_STACK_BYTES {
+            self.fail(BuildErrorKind::Limit, format!("a stack probe exceeds {} bytes", Self::MAX_STACK_BYTES));
+        }
+        if self.is_open() {
+            self.append(Node::new(Op::ProbeStack, Type::I32, []).with_number(bytes));
+        }
+    }
+
+    /// Reads a pinned register, as an `i64`. In a function that never sets it, [`Pinned::Context`] is read in place
+    /// and takes no other register.
+    #[track_caller]
+    pub fn get_pinned(&mut self, register: Pinned) -> Value {
+        self.enter();
+        if !self.is_open() {
+            return self.placeholder(Type::I64);
+        }
+        self.append(Node::new(Op::GetPinned, Type::I64, []).with_detail(register as u16))
+    }
+
+    /// Writes a pinned register. The function must restore it before it returns.
+    #[track_caller]
+    pub fn set_pinned(&mut self, register: Pinned, value: Value) {
+        self.enter();
+        self.expect(value, Type::I64, "a pinned register's value");
+        if self.is_open() {
+            let set = self.append(Node::new(Op::SetPinned, Type::I64, [value]).with_detail(register as u16));
+            self.known_loads.forget(AliasClass::ANY, set);
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn read(&mut self, op: Op, ty: Type, address: Value, access: Access) -> Value {
+        self.enter();
+        self.check_access(op == Op::Load, ty, address, access);
+        if !self.is_open() {
+            return self.placeholder(ty);
+        }
+        let load = access_node(op, ty, [address], access);
+        if let Some((value, witness)) = self.known_loads.find(&load)
+            && !self.recording
+            && self.sees(witness)
+        {
+            return value;
+        }
+        let value = self.append(load);
+        self.known_loads.learn(load, value, value);
+        value
+    }
+
+    #[track_caller]
+    pub(crate) fn write(&mut self, op: Op, address: Value, value: Value, access: Access) {
+        self.enter();
+        let ty = self.operand(value);
+        self.check_access(op == Op::Store, ty, address, access);
+        if !self.is_open() {
+            return;
+        }
+        let store = self.append(access_node(op, ty, [address, value], access));
+        self.known_loads.forget(access.class, store);
+        if access.narrow.is_none() {
+            let load = if op == Op::Store { Op::Load } else { Op::MemoryLoad };
+            self.known_loads.learn(access_node(load, ty, [address], access), value, store);
+        }
+    }
+
+    #[inline]
+    fn check_access(&mut self, is_raw: bool, ty: Type, address: Value, access: Access) {
+        self.expect(address, if is_raw { Type::I64 } else { Type::I32 }, "the address");
+        if let Some(narrow) = access.narrow.filter(|narrow| !ty.is_int() || narrow.bits() >= ty.bits()) {
+            self.fail(BuildErrorKind::Type, format!("{ty} cannot be narrowed to {} bits", narrow.bits()));
+        }
+    }
+}
+
+#[inline]
+fn access_node<const N: usize>(op: Op, ty: Type, operands: [Value; N], access: Access) -> Node {
+    Node::new(op, ty, operands).with_detail(access.pack()).with_number(access.offset)
+}

@@ -1,0 +1,347 @@
+//! The builder: checks each operation, then folds, numbers and appends it.
+//!
+//! With [`Order::Any`] it only checks and records, and `finish` replays the record through the copier.
+
+mod arithmetic;
+mod calls;
+mod fold;
+mod known_loads;
+mod labels;
+mod loads;
+mod numbering;
+mod terminators;
+mod variables;
+
+use std::mem;
+use std::panic::Location;
+
+use sheerleg_flow::{Ancestry, IdMap, Snapshot, VariableTable};
+
+pub(crate) use labels::Entry;
+pub use labels::{Label, Target};
+
+use crate::error::Place;
+use crate::prune::Pruner;
+use crate::{
+    Block, BuildError, BuildErrorKind, Copier, Effect, Function, Node, Op, Scalar, Signature, Type, Typing, Value,
+    Variable,
+};
+
+/// The order in which a client fills its blocks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    /// Any order, and any control flow.
+    #[default]
+    Any,
+    /// Faster, because the function is optimized as it is built. The client binds a label after every jump to it,
+    /// except the jumps that close a loop, and binds each loop's only entry with [`Builder::bind_loop`].
+    Promised,
+}
+
+/// Builds one [`Function`] at a time.
+///
+/// Code goes into the open block, which a terminator closes; [`bind`](Builder::bind) opens the next. No method
+/// fails: the first mistake is kept, and [`finish`](Builder::finish) returns it.
+///
+/// ```
+/// use sheerleg_ir::{Builder, Signature, Type};
+///
+/// // The sum of 1..=n.
+/// let mut b = Builder::new(&Signature::new(&[Type::I32], &[Type::I32]));
+/// let (zero, one) = (b.constant(0), b.constant(1));
+/// let (n, sum) = (b.variable_with(b.param(0)), b.variable_with(zero));
+/// let (test, body, done) = (b.label(), b.label(), b.label());
+/// b.jump(test);
+/// b.bind(test);
+/// let (left, so_far) = (b.get(n), b.get(sum));
+/// b.branch(left, body, done);
+/// b.bind(body);
+/// let (more, less) = (b.add(so_far, left), b.sub(left, one));
+/// b.set(sum, more);
+/// b.set(n, less);
+/// b.jump(test);
+/// b.bind(done);
+/// b.ret(&[so_far]);
+/// assert_eq!(b.finish()?.block_count(), 4);
+/// # Ok::<(), sheerleg_ir::BuildError>(())
+/// ```
+#[derive(Default)]
+pub struct Builder {
+    function: Function,
+    recording: bool,
+    /// Set while the copier drives, whose input has been checked already.
+    pub(crate) trusted: bool,
+    state: State,
+    /// The latest block, whether or not it is still open.
+    block: Block,
+    /// Nodes from here on are in the open block.
+    block_start: Value,
+    /// Nodes from here on are in the open block, with no call after them.
+    straight_start: Value,
+    dominators: Ancestry<Block>,
+    progress: IdMap<Block, Progress>,
+    labels: IdMap<Label, labels::LabelData>,
+    /// Labels' parameter types, and edges' arguments until their label is bound.
+    label_types: Vec<Type>,
+    passed: Vec<Value>,
+    snapshots: Vec<Snapshot>,
+    variables: VariableTable<Value>,
+    declared: IdMap<Variable, variables::Declared>,
+    loops: variables::LoopPromises,
+    phi_budget: u64,
+    numbering: numbering::Numbering,
+    known_loads: known_loads::KnownLoads,
+    /// What `bind` and the calls lend to the client.
+    received: Vec<Value>,
+    pub(crate) place: Place,
+    /// While recording, the place of each node.
+    places: IdMap<Value, Place>,
+    error: Option<BuildError>,
+    pruner: Pruner,
+    replay: Option<Box<(Copier, Function)>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum State {
+    Open,
+    /// A block is open that nothing reaches, or a mistake was made. Operations are checked and dropped.
+    Unreachable,
+    #[default]
+    Closed,
+}
+
+#[derive(Clone, Copy)]
+struct Progress {
+    /// The variables at the block's end.
+    exit: Snapshot,
+    /// The last block that this one was found to dominate.
+    dominates: Block,
+}
+
+impl Builder {
+    /// The most nodes and arguments that a function may have.
+    pub const MAX_SIZE: usize = 1 << 27;
+
+    /// Starts a function whose blocks may come in any order. Its entry block is open.
+    pub fn new(signature: &Signature) -> Self {
+        let mut builder = Builder::default();
+        builder.start(signature, Order::Any);
+        builder
+    }
+
+    /// Starts a function, reusing this builder's memory.
+    pub fn start(&mut self, signature: &Signature, order: Order) {
+        self.function.reset(signature);
+        self.recording = order == Order::Any;
+        self.trusted = false;
+        self.dominators.clear();
+        self.progress.clear();
+        self.labels.clear();
+        self.label_types.clear();
+        self.passed.clear();
+        self.variables.clear();
+        self.declared.clear();
+        self.loops.clear();
+        self.phi_budget = u64::MAX;
+        self.numbering.clear();
+        self.known_loads.clear();
+        self.place.position = None;
+        self.places.clear();
+        self.error = None;
+        self.open_block(None, false);
+        for &ty in &signature.params {
+            self.append_param(ty);
+        }
+    }
+
+    /// Ends the function. The builder then waits for [`start`](Builder::start).
+    #[track_caller]
+    pub fn finish(&mut self) -> Result<Function, BuildError> {
+        self.enter();
+        if self.function.blocks.is_empty() {
+            self.fail(BuildErrorKind::Control, "no function has been started".into());
+        }
+        self.check_closed();
+        self.check_labels_bound();
+        if self.recording && self.error.is_none() {
+            self.replay();
+        }
+        if self.error.is_none() {
+            self.pruner.run(&mut self.function);
+            self.check_partial_phis();
+        }
+        self.state = State::Closed;
+        self.labels.clear();
+        match self.error.take() {
+            None => Ok(mem::take(&mut self.function)),
+            Some(error) => {
+                self.function.blocks.clear();
+                Err(error)
+            }
+        }
+    }
+
+    /// Takes back a function that is no longer needed, so that the next one reuses its memory.
+    pub fn recycle(&mut self, mut function: Function) {
+        if self.function.blocks.is_empty() {
+            function.reset(&Signature::default());
+            self.function = function;
+        }
+    }
+
+    fn replay(&mut self) {
+        let mut replay = self.replay.take().unwrap_or_default();
+        let (copier, record) = &mut *replay;
+        mem::swap(record, &mut self.function);
+        let (places, declared, budget) = (mem::take(&mut self.places), mem::take(&mut self.declared), self.phi_budget);
+        self.start(&record.signature, Order::Promised);
+        self.phi_budget = budget;
+        for variable in declared.values() {
+            self.variable(variable.ty);
+        }
+        copier.replay(record, &places, self);
+        self.places = places;
+        self.replay = Some(replay);
+    }
+
+    /// The function's parameter at this index.
+    #[track_caller]
+    pub fn param(&self, index: usize) -> Value {
+        // Out of range, it is a handle that whatever uses it will refuse.
+        if index < self.function.signature.params.len() { Value::new(index) } else { Value::NONE }
+    }
+
+    /// The type of a value of this function.
+    #[inline]
+    pub fn type_of(&self, value: Value) -> Option<Type> {
+        self.function.nodes.get(value).filter(|node| node.op.typing() != Typing::Void).map(|node| node.ty)
+    }
+
+    /// The number that a value is known to be.
+    #[inline]
+    pub fn constant_of(&self, value: Value) -> Option<Scalar> {
+        self.function.nodes.get(value)?.constant()
+    }
+
+    /// Whether the open block may run. Code that cannot is checked and dropped, so clients need not ask.
+    #[inline]
+    pub fn is_reachable(&self) -> bool {
+        self.state == State::Open
+    }
+
+    /// Notes where the client is in its own input, for errors to report.
+    #[inline]
+    pub fn set_position(&mut self, position: u32) {
+        self.place.position = Some(position);
+    }
+
+    /// The first mistake so far.
+    #[inline]
+    pub fn error(&self) -> Option<&BuildError> {
+        self.error.as_ref()
+    }
+
+    /// Notes the client's call, for an error to name.
+    #[inline]
+    #[track_caller]
+    fn enter(&mut self) {
+        if !self.trusted {
+            self.place.caller = Location::caller();
+        }
+    }
+
+    #[cold]
+    pub(crate) fn fail(&mut self, kind: BuildErrorKind, message: String) {
+        self.error.get_or_insert(BuildError { kind, message, place: self.place });
+        self.state = State::Unreachable;
+    }
+
+    /// Whether an operation should be appended.
+    #[inline]
+    fn is_open(&mut self) -> bool {
+        if self.state == State::Closed {
+            self.fail(BuildErrorKind::Control, "the block has ended; bind a label before adding more".into());
+        }
+        self.state == State::Open
+    }
+
+    fn check_closed(&mut self) {
+        if self.state != State::Closed && self.error.is_none() {
+            self.fail(BuildErrorKind::Control, "missing terminator: the block before this is still open".into());
+        }
+    }
+
+    /// Checks that a value may be used here, and gives its type.
+    #[inline]
+    fn operand(&mut self, value: Value) -> Type {
+        let Some(ty) = self.type_of(value) else {
+            self.fail(BuildErrorKind::Type, "an operand is not a value or parameter of this function".into());
+            return Type::I32;
+        };
+        if value < self.block_start && !self.trusted && !self.recording && self.is_reachable() && !self.sees(value) {
+            self.fail_undefined_value();
+        }
+        ty
+    }
+
+    #[cold]
+    pub(crate) fn fail_undefined_value(&mut self) {
+        let message = "a value is used on a path that does not compute it; carry it in a variable";
+        self.fail(BuildErrorKind::Undefined, message.into());
+    }
+
+    #[inline]
+    fn expect(&mut self, value: Value, wanted: Type, role: &str) {
+        let found = self.operand(value);
+        if found != wanted {
+            self.fail(BuildErrorKind::Type, format!("{role} must be {wanted}, not {found}"));
+        }
+    }
+
+    #[inline]
+    fn expect_all(&mut self, values: &[Value], wanted: &[Type], role: &str) {
+        let mut matches = values.len() == wanted.len();
+        for (&value, &ty) in values.iter().zip(wanted) {
+            matches &= self.operand(value) == ty;
+        }
+        if !matches {
+            let found = crate::types::list(values.iter().filter_map(|&value| self.type_of(value)));
+            let wanted = crate::types::list(wanted.iter().copied());
+            self.fail(BuildErrorKind::Type, format!("{role} must be ({wanted}), not ({found})"));
+        }
+    }
+
+    /// Whether a node runs on every path to the open block.
+    #[inline]
+    fn sees(&mut self, value: Value) -> bool {
+        let Some(home) = self.function.home(value) else { return true };
+        if self.progress[home].dominates != self.block {
+            if home != Function::ENTRY && !self.dominators.is_ancestor(home, self.block) {
+                return false;
+            }
+            self.progress[home].dominates = self.block;
+        }
+        true
+    }
+
+    #[inline]
+    fn append(&mut self, node: Node) -> Value {
+        if self.recording {
+            self.places.push(self.place);
+        }
+        self.function.homes.push(if node.op.effect() == Effect::Constant { Block::NONE } else { self.block });
+        self.function.nodes.push(node)
+    }
+
+    #[inline]
+    fn append_list(&mut self, op: Op, operands: &[Value]) -> Node {
+        let start = self.function.pool.len();
+        self.function.pool.extend_from_slice(operands);
+        Node::new(op, Type::I32, [Value::new(start), Value::new(operands.len())])
+    }
+
+    /// Stands for the result of an operation that was dropped.
+    fn placeholder(&mut self, ty: Type) -> Value {
+        self.constant(Scalar::new(ty, 0))
+    }
+}

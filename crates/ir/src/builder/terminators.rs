@@ -1,0 +1,114 @@
+//! The operations that end a block, and `trap_if`.
+
+use super::{Builder, Label, Target};
+use crate::{Node, Op, Trap, Type, Value};
+
+impl Builder {
+    /// Goes to a label.
+    #[inline]
+    #[track_caller]
+    pub fn jump<'a>(&mut self, target: impl Into<Target<'a>>) {
+        self.enter();
+        let target = target.into();
+        self.check_target(target);
+        self.go(target);
+    }
+
+    /// Goes to `if_true` unless the `i32` condition is zero, else to `if_false`.
+    #[inline]
+    #[track_caller]
+    pub fn branch<'a>(&mut self, condition: Value, if_true: impl Into<Target<'a>>, if_false: impl Into<Target<'a>>) {
+        self.enter();
+        self.fork(condition, if_true.into(), if_false.into());
+    }
+
+    /// Goes to the case at an unsigned `i32` index, or to the default if there is none.
+    #[track_caller]
+    pub fn switch(&mut self, index: Value, cases: &[Label], default: Label) {
+        self.switch_with(index, cases, default, |_| &[]);
+    }
+
+    /// A [`switch`](Builder::switch) that passes values to its labels.
+    #[track_caller]
+    pub fn switch_with<'a>(&mut self, index: Value, cases: &[Label], default: Label, args: impl Fn(Label) -> &'a [Value]) {
+        self.enter();
+        self.expect(index, Type::I32, "the index of a switch");
+        let labels = cases.iter().copied().chain([default]);
+        labels.clone().for_each(|label| self.check_target(label.with(args(label))));
+        let only = match self.constant_of(index).filter(|_| !self.recording) {
+            Some(known) => Some(*cases.get(known.bits() as usize).unwrap_or(&default)),
+            None => cases.iter().all(|&case| case == default).then_some(default),
+        };
+        if only.is_some() || !self.is_open() {
+            let label = only.unwrap_or(default);
+            return self.go(label.with(args(label)));
+        }
+        let (first_case, first_edge) = (self.function.cases.len(), self.function.edges.len());
+        for label in labels {
+            if !(first_edge..self.function.edges.len()).contains(&self.labels[label].last_edge.index()) {
+                self.link(label.with(args(label)));
+            }
+            self.function.cases.push(self.labels[label].last_edge.index().wrapping_sub(first_edge) as u32);
+        }
+        self.close_block(Node::new(Op::Switch, Type::I32, [index, Value::new(first_case), Value::new(cases.len() + 1)]));
+    }
+
+    /// Returns from the function.
+    #[track_caller]
+    pub fn ret(&mut self, values: &[Value]) {
+        self.enter();
+        let wanted = std::mem::take(&mut self.function.signature.results);
+        self.expect_all(values, &wanted, "the returned values");
+        self.function.signature.results = wanted;
+        self.is_open();
+        let node = self.append_list(Op::Return, values);
+        self.close_block(node);
+    }
+
+    /// Stops the program.
+    #[track_caller]
+    pub fn trap(&mut self, trap: Trap) {
+        self.enter();
+        self.is_open();
+        self.close_block(Node::new(Op::Trap, Type::I32, []).with_detail(trap.code()));
+    }
+
+    /// Stops the program unless the `i32` condition is zero. The block stays open.
+    #[track_caller]
+    pub fn trap_if(&mut self, condition: Value, trap: Trap) {
+        self.enter();
+        self.expect(condition, Type::I32, "a condition");
+        if self.is_open() && self.known_condition(condition) != Some(false) {
+            self.append(Node::new(Op::TrapIf, Type::I32, [condition]).with_detail(trap.code()));
+        }
+    }
+
+    fn go(&mut self, target: Target) {
+        if self.is_open() {
+            self.link(target);
+        }
+        self.close_block(Node::new(Op::Jump, Type::I32, []));
+    }
+
+    #[track_caller]
+    fn fork(&mut self, condition: Value, if_true: Target, if_false: Target) {
+        self.expect(condition, Type::I32, "a condition");
+        self.check_target(if_true);
+        self.check_target(if_false);
+        match self.known_condition(condition) {
+            _ if !self.is_open() => self.go(if_true),
+            Some(true) => self.go(if_true),
+            Some(false) => self.go(if_false),
+            None if if_true.label == if_false.label => {
+                let choices = if_true.args.iter().zip(if_false.args);
+                let args: Vec<_> = choices.map(|(&x, &y)| self.select(condition, x, y)).collect();
+                self.go(if_true.label.with(&args));
+            }
+            None => {
+                self.link(if_true);
+                self.link(if_false);
+                self.close_block(Node::new(Op::Branch, Type::I32, [condition]));
+            }
+        }
+    }
+}

@@ -1,0 +1,302 @@
+//! Feeds a function through the optimizing builder into a new one, along a [`Plan`].
+//!
+//! The plan's loops are found first, because the builder must know each header and what its loop assigns. A value
+//! whose block has several replicas travels in a variable, so the copies rejoin with no separate repair of SSA.
+
+mod plan;
+
+pub use plan::{Plan, Replica};
+use sheerleg_flow::{DepthFirst, Dominators, Graph, IdMap, Loop, Loops};
+
+use crate::builder::Entry;
+use crate::error::Place;
+use crate::{Block, BuildError, Builder, Edge, Effect, Function, Label, Op, Order, Signature, Value, Variable};
+
+/// Copies functions, and keeps its buffers between them.
+#[derive(Default)]
+pub struct Copier {
+    own_plan: Plan,
+    search: DepthFirst<Replica>,
+    loops: Loops<Replica>,
+    dominators: Dominators<Replica>,
+    labels: IdMap<Replica, Label>,
+    /// The latest copy of each value.
+    copies: IdMap<Value, Value>,
+    carriers: IdMap<Value, Variable>,
+    replica_counts: IdMap<Block, u32>,
+    /// The variables that each replica sets, in the loop order, and where each position's start.
+    writes: Vec<Variable>,
+    write_starts: Vec<u32>,
+    assigned: Vec<Variable>,
+    listed_by: IdMap<Variable, Loop>,
+    stack_offset: u32,
+    args: Vec<Value>,
+    arg_ranges: IdMap<Label, (u32, u32)>,
+    cases: Vec<Label>,
+    signature: Signature,
+}
+
+impl Copier {
+    /// Builds the function that a plan describes, spending at most `phi_steps` as [`Builder::limit_phis`] counts.
+    pub fn copy(&mut self, source: &Function, plan: &Plan, phi_steps: u64, builder: &mut Builder) -> Result<Function, BuildError> {
+        builder.start(source.signature(), Order::Promised);
+        builder.limit_phis(phi_steps);
+        self.search.compute(plan, &[Plan::first(Function::ENTRY)]);
+        self.run(source, plan, None, builder);
+        builder.finish()
+    }
+
+    /// Replays what a builder recorded into that builder, which has started afresh with the same variables.
+    pub(crate) fn replay(&mut self, record: &Function, places: &IdMap<Value, Place>, builder: &mut Builder) {
+        let mut plan = std::mem::take(&mut self.own_plan);
+        plan.reset(record);
+        self.search.compute(&plan, &[Plan::first(Function::ENTRY)]);
+        self.dominators.compute(&self.search);
+        self.run(record, &plan, Some(places), builder);
+        self.own_plan = plan;
+    }
+
+    fn run(&mut self, source: &Function, plan: &Plan, places: Option<&IdMap<Value, Place>>, builder: &mut Builder) {
+        builder.trusted = true;
+        self.loops.compute(&self.search);
+        self.stack_offset = builder.reserve_stack(source.stack_bytes());
+        self.copies.reset(source.nodes().len(), Value::NONE);
+        self.declare_carriers(source, plan, builder);
+        self.list_writes(source, plan);
+        self.make_labels(source, plan, builder);
+
+        for position in 0..self.loops.order().len() {
+            let replica = self.loops.order()[position];
+            let block = plan.source(replica);
+            if let Some(places) = places {
+                self.check_dominance(source, block, places, builder);
+            }
+            self.open(source, block, replica, builder);
+            if !builder.is_reachable() {
+                builder.trap(crate::Trap::Unreachable);
+                continue;
+            }
+            for value in source.body(block) {
+                if let Some(places) = places {
+                    builder.place = places[value];
+                }
+                match source[value].op.effect() {
+                    Effect::Ends => self.copy_terminator(source, value, plan.exits(replica), builder),
+                    _ => self.copy_node(source, block, value, builder),
+                }
+            }
+        }
+    }
+
+    /// Declares a variable for each value that is used outside a block with several replicas.
+    fn declare_carriers(&mut self, source: &Function, plan: &Plan, builder: &mut Builder) {
+        self.carriers.reset(source.nodes().len(), Variable::NONE);
+        if plan.node_count() == source.block_count() {
+            return;
+        }
+        self.replica_counts.reset(source.block_count(), 0);
+        for &replica in self.loops.order() {
+            self.replica_counts[plan.source(replica)] += 1;
+        }
+        for block in source.blocks().filter(|&block| self.replica_counts[block] > 0) {
+            for_each_use(source, block, |_, value| {
+                if source.home(value).is_some_and(|home| home != block && self.replica_counts[home] > 1)
+                    && self.carriers[value] == Variable::NONE
+                {
+                    self.carriers[value] = builder.variable(source[value].ty);
+                }
+            });
+        }
+    }
+
+    fn list_writes(&mut self, source: &Function, plan: &Plan) {
+        self.writes.clear();
+        self.write_starts.clear();
+        self.listed_by.clear();
+        if self.loops.is_empty() {
+            return;
+        }
+        for &replica in self.loops.order() {
+            self.write_starts.push(self.writes.len() as u32);
+            let block = plan.source(replica);
+            let written = source.params(block).chain(source.body(block)).map(|value| match source[value].op {
+                Op::SetVariable => Variable::new(source[value].number() as usize),
+                _ => self.carriers[value],
+            });
+            self.writes.extend(written.filter(|&variable| variable != Variable::NONE));
+        }
+        self.write_starts.push(self.writes.len() as u32);
+        let count = self.writes.iter().max().map_or(0, |last| last.index() + 1);
+        self.listed_by.reset(count, Loop::NONE);
+    }
+
+    fn make_labels(&mut self, source: &Function, plan: &Plan, builder: &mut Builder) {
+        self.labels.reset(plan.node_count(), Label::NONE);
+        self.arg_ranges.reset(self.loops.order().len(), (0, 0));
+        for &replica in &self.loops.order()[1..] {
+            let block = plan.source(replica);
+            self.signature.params.clear();
+            self.signature.params.extend(source.params(block).map(|param| source[param].ty));
+            self.labels[replica] = builder.label_with(&self.signature.params);
+            if source.is_cold(block) {
+                builder.mark_cold(self.labels[replica]);
+            }
+        }
+    }
+
+    /// Recorded code has not been checked for uses that their definition fails to dominate.
+    fn check_dominance(&self, record: &Function, block: Block, places: &IdMap<Value, Place>, builder: &mut Builder) {
+        for_each_use(record, block, |user, value| {
+            if record.home(value).is_some_and(|home| !self.dominators.dominates(Plan::first(home), Plan::first(block))) {
+                builder.place = places[user];
+                builder.fail_undefined_value();
+            }
+        });
+    }
+
+    fn open(&mut self, source: &Function, block: Block, replica: Replica, builder: &mut Builder) {
+        self.args.clear();
+        let label = self.labels[replica];
+        match self.loops.innermost(replica).filter(|&inner| self.loops[inner].header == replica) {
+            _ if block == Function::ENTRY => self.args.extend(source.params(block).map(|param| builder.param(param.index()))),
+            None => self.args.extend_from_slice(builder.bind(label)),
+            Some(inner) => {
+                let entry = self.list_assigned(inner);
+                self.args.extend_from_slice(builder.bind_header(label, &self.assigned, entry));
+            }
+        }
+        for (index, param) in source.params(block).enumerate() {
+            self.define(param, self.args[index], builder);
+        }
+    }
+
+    /// A second entry may bring whatever was set before the loop, so then that counts as assigned too.
+    fn list_assigned(&mut self, inner: Loop) -> Entry {
+        let info = &self.loops[inner];
+        let (start, entry) = if info.irreducible { (0, Entry::Several) } else { (info.start, Entry::HeaderOnly) };
+        let writes = self.write_starts[start as usize] as usize..self.write_starts[info.end as usize] as usize;
+        self.assigned.clear();
+        if writes.len() > 4 * self.listed_by.len() {
+            // Listing them all is quicker, and the needless phis are removed later.
+            self.assigned.extend(self.listed_by.ids());
+        } else {
+            let is_new = |&&variable: &&Variable| std::mem::replace(&mut self.listed_by[variable], inner) != inner;
+            self.assigned.extend(self.writes[writes].iter().filter(is_new));
+        }
+        entry
+    }
+
+    #[inline]
+    fn define(&mut self, value: Value, copy: Value, builder: &mut Builder) {
+        self.copies[value] = copy;
+        if self.carriers[value] != Variable::NONE {
+            builder.set(self.carriers[value], copy);
+        }
+    }
+
+    #[inline]
+    fn operand(&mut self, source: &Function, block: Block, value: Value, builder: &mut Builder) -> Value {
+        if self.carriers[value] != Variable::NONE && source.home(value) != Some(block) {
+            return builder.get(self.carriers[value]);
+        }
+        if self.copies[value] == Value::NONE {
+            let node = &source[value];
+            self.copies[value] = match node.constant() {
+                Some(constant) => builder.constant(constant),
+                None if node.op == Op::StackAddress => builder.stack_address(self.stack_offset + node.number()),
+                None if node.op == Op::FunctionAddress => builder.function_address(node.callee()),
+                // Its block turned out to be unreachable, and so will this one.
+                None => builder.constant(crate::Scalar::new(node.ty, 0)),
+            };
+        }
+        self.copies[value]
+    }
+
+    fn copy_operands(&mut self, source: &Function, block: Block, user: Value, builder: &mut Builder) {
+        self.args.clear();
+        for &value in source.operands(user) {
+            let copy = self.operand(source, block, value, builder);
+            self.args.push(copy);
+        }
+    }
+
+    fn copy_node(&mut self, source: &Function, block: Block, value: Value, builder: &mut Builder) {
+        let node = &source[value];
+        self.copy_operands(source, block, value, builder);
+        let copy = match (node.op, self.args.as_slice()) {
+            (Op::Select, &[condition, x, y]) => builder.select(condition, x, y),
+            (Op::Load | Op::MemoryLoad, &[address]) => builder.read(node.op, node.ty, address, node.access()),
+            (Op::Store | Op::MemoryStore, &[address, x]) => return builder.write(node.op, address, x, node.access()),
+            (Op::GetPinned, _) => builder.get_pinned(node.pinned()),
+            (Op::SetPinned, &[x]) => return builder.set_pinned(node.pinned(), x),
+            (Op::ProbeStack, _) => return builder.probe_stack(node.number()),
+            (Op::Call | Op::CallIndirect, _) => return self.copy_call(source, value, builder),
+            (Op::Result, _) => return,
+            (Op::TrapIf, &[condition]) => return builder.trap_if(condition, node.trap()),
+            (Op::GetVariable, _) => builder.get(Variable::new(node.number() as usize)),
+            (Op::SetVariable, &[x]) => return builder.set(Variable::new(node.number() as usize), x),
+            (op, &[x]) => builder.convert(op, node.ty, x),
+            (op, &[x, y]) => builder.binary(op, x, y),
+            (op, _) => unreachable!("`{}` is not in a block's body", op.name()),
+        };
+        self.define(value, copy, builder);
+    }
+
+    fn copy_call(&mut self, source: &Function, call: Value, builder: &mut Builder) {
+        let node = &source[call];
+        let address = self.args.pop_if(|_| node.op == Op::CallIndirect);
+        let signature = &mut self.signature;
+        signature.convention = node.convention();
+        signature.params.clear();
+        signature.params.extend(source.operands(call)[..self.args.len()].iter().map(|&arg| source[arg].ty));
+        signature.results.clear();
+        signature.results.extend(source.results(call).map(|result| source[result].ty));
+        let results = match address {
+            Some(address) => builder.call_indirect(address, signature, &self.args),
+            None => builder.call(node.callee(), signature, &self.args),
+        };
+        self.args.clear();
+        self.args.extend_from_slice(results);
+        for (index, result) in source.results(call).enumerate() {
+            self.define(result, self.args[index], builder);
+        }
+    }
+
+    fn copy_terminator(&mut self, source: &Function, value: Value, exits: &[(Edge, Replica)], builder: &mut Builder) {
+        let (node, block) = (&source[value], source.homes[value]);
+        self.copy_operands(source, block, value, builder);
+        for &(edge, to) in exits {
+            let start = self.args.len() as u32;
+            for (_, arg) in source.arguments(edge) {
+                let copy = self.operand(source, block, arg, builder);
+                self.args.push(copy);
+            }
+            self.arg_ranges[self.labels[to]] = (start, self.args.len() as u32);
+        }
+        let args = |label: Label| &self.args[self.arg_ranges[label].0 as usize..self.arg_ranges[label].1 as usize];
+        let label = |exit: usize| self.labels[exits[exit].1];
+        let target = |exit: usize| label(exit).with(args(label(exit)));
+        match node.op {
+            Op::Return => builder.ret(&self.args),
+            Op::Trap => builder.trap(node.trap()),
+            _ if exits.len() == 1 => builder.jump(target(0)),
+            Op::Branch => builder.branch(self.args[0], target(0), target(1)),
+            _ => {
+                self.cases.clear();
+                self.cases.extend(source.cases(value).iter().map(|&exit| label(exit as usize)));
+                let (default, cases) = self.cases.split_last().expect("a switch has a default");
+                builder.switch_with(self.args[0], cases, *default, args);
+            }
+        }
+    }
+}
+
+/// Calls `visit` with each user in a block and each value it uses. A terminator uses its edges' arguments.
+fn for_each_use(function: &Function, block: Block, mut visit: impl FnMut(Value, Value)) {
+    for user in function.body(block) {
+        function.operands(user).iter().for_each(|&value| visit(user, value));
+    }
+    for (_, value) in function.outgoing(block).flat_map(|edge| function.arguments(edge)) {
+        visit(function.terminator(block), value);
+    }
+}

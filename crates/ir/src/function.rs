@@ -1,0 +1,360 @@
+//! A finished function: flat arrays of nodes, blocks and edges.
+
+use std::ops::Index;
+
+use sheerleg_flow::{Graph, IdMap, define_id};
+
+use crate::{Access, Convention, Effect, Op, Pinned, Scalar, Signature, Trap, Type};
+
+define_id! {
+    /// A node of a function, and the value that it computes.
+    pub struct Value;
+}
+define_id! {
+    /// A basic block. Every edge leads to a later block, but for those that close a loop.
+    pub struct Block;
+}
+define_id! {
+    /// An edge between two blocks. No two edges join the same pair.
+    pub struct Edge;
+}
+define_id! {
+    /// A function, as its callers name it.
+    pub struct FuncId;
+}
+
+/// One operation with its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Node {
+    /// The operation.
+    pub op: Op,
+    /// The type of the result, or of the value that a store writes.
+    pub ty: Type,
+    /// A packed access, trap, convention or pinned register.
+    pub(crate) detail: u16,
+    /// Operands first, or the start and length of a list of them. A number, if any, is last.
+    pub(crate) args: [Value; 3],
+}
+
+const _: () = assert!(size_of::<Node>() == 16);
+
+impl Node {
+    #[inline]
+    pub(crate) fn new<const N: usize>(op: Op, ty: Type, operands: [Value; N]) -> Self {
+        let args = std::array::from_fn(|i| operands.get(i).copied().unwrap_or(Value::new(0)));
+        Node { op, ty, detail: 0, args }
+    }
+
+    #[inline]
+    pub(crate) fn with_detail(self, detail: u16) -> Self {
+        Node { detail, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn with_number(mut self, number: u32) -> Self {
+        self.args[2] = Value::new(number as usize);
+        self
+    }
+
+    /// The first operand.
+    #[inline]
+    pub fn x(&self) -> Value {
+        self.args[0]
+    }
+
+    /// The second operand.
+    #[inline]
+    pub fn y(&self) -> Value {
+        self.args[1]
+    }
+
+    /// The third operand.
+    #[inline]
+    pub fn z(&self) -> Value {
+        self.args[2]
+    }
+
+    /// The index of a `param` or `result`, the offset of a `stack_address`, or the bytes of a `probe_stack`.
+    #[inline]
+    pub fn number(&self) -> u32 {
+        self.args[2].index() as u32
+    }
+
+    /// The number, if this is a `const`.
+    #[inline]
+    pub fn constant(&self) -> Option<Scalar> {
+        let [low, high, _] = self.args.map(|word| word.index() as u64);
+        (self.op == Op::Const).then(|| Scalar::new(self.ty, high << 32 | low))
+    }
+
+    /// How a load or store touches memory.
+    #[inline]
+    pub fn access(&self) -> Access {
+        Access::unpack(self.detail, self.number())
+    }
+
+    /// The function of a `call` or `function_address`.
+    #[inline]
+    pub fn callee(&self) -> FuncId {
+        FuncId::new(self.args[2].index())
+    }
+
+    /// The convention of a call.
+    #[inline]
+    pub fn convention(&self) -> Convention {
+        if self.detail == Convention::C as u16 { Convention::C } else { Convention::Fast }
+    }
+
+    /// The register of a `get_pinned` or `set_pinned`.
+    #[inline]
+    pub fn pinned(&self) -> Pinned {
+        if self.detail == Pinned::Context as u16 { Pinned::Context } else { Pinned::MemoryBase }
+    }
+
+    /// The reason of a `trap` or `trap_if`.
+    pub fn trap(&self) -> Trap {
+        Trap::from_code(self.detail).unwrap_or(Trap::Unreachable)
+    }
+
+    /// The block of a `param`.
+    #[inline]
+    pub fn block(&self) -> Block {
+        Block::new(self.args[0].index())
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BlockData {
+    /// Its nodes are `start..end`: parameters, then the body, then the terminator.
+    pub start: u32,
+    pub end: u32,
+    pub param_count: u32,
+    /// How far apart in the pool one edge's arguments lie. A merge makes its phis' inputs a phi at a time.
+    pub stride: u32,
+    pub first_edge: u32,
+    pub edge_count: u32,
+    pub first_incoming: Edge,
+    pub cold: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct EdgeData {
+    pub from: Block,
+    pub to: Block,
+    pub args: u32,
+    pub next_incoming: Edge,
+}
+
+/// A function in SSA form. Operands precede their users, and every block is reachable.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub(crate) signature: Signature,
+    pub(crate) nodes: IdMap<Value, Node>,
+    pub(crate) blocks: IdMap<Block, BlockData>,
+    pub(crate) edges: IdMap<Edge, EdgeData>,
+    pub(crate) pool: Vec<Value>,
+    pub(crate) cases: Vec<u32>,
+    pub(crate) homes: IdMap<Value, Block>,
+    pub(crate) use_counts: IdMap<Value, u8>,
+    pub(crate) stack_bytes: u32,
+}
+
+impl Function {
+    /// The block where execution starts. It has no predecessors, and its parameters are the function's.
+    pub const ENTRY: Block = Block::new(0);
+
+    /// What it takes and returns.
+    #[inline]
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// The size of the area that `stack_address` points into, which is aligned to 16.
+    #[inline]
+    pub fn stack_bytes(&self) -> u32 {
+        self.stack_bytes
+    }
+
+    /// Every node by its index, removed ones included.
+    #[inline]
+    pub fn nodes(&self) -> &[Node] {
+        self.nodes.values()
+    }
+
+    /// The number of blocks.
+    #[inline]
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// The number of edges.
+    #[inline]
+    pub fn edge_count(&self) -> usize {
+        self.edges.len()
+    }
+
+    /// Every block, each after its dominators.
+    #[inline]
+    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = Block> + Clone + use<> {
+        (0..self.blocks.len()).map(Block::new)
+    }
+
+    /// Whether the client said that the block seldom runs.
+    #[inline]
+    pub fn is_cold(&self, block: Block) -> bool {
+        self.blocks[block].cold
+    }
+
+    /// The block in which a node was made, unless it is a constant.
+    #[inline]
+    pub fn home(&self, value: Value) -> Option<Block> {
+        Some(self.homes[value]).filter(|&block| block != Block::NONE)
+    }
+
+    /// How often a value is an operand or an edge's argument, up to 255.
+    #[inline]
+    pub fn use_count(&self, value: Value) -> u8 {
+        self.use_counts[value]
+    }
+
+    /// A block's parameters.
+    #[inline]
+    pub fn params(&self, block: Block) -> impl Iterator<Item = Value> + Clone {
+        let data = &self.blocks[block];
+        span(data.start, data.start + data.param_count).filter(|&param| self[param].op == Op::Param)
+    }
+
+    /// A block's nodes after its parameters, with the terminator last. Constants belong to no block.
+    #[inline]
+    pub fn body(&self, block: Block) -> impl DoubleEndedIterator<Item = Value> {
+        let data = &self.blocks[block];
+        span(data.start + data.param_count, data.end)
+            .filter(|&value| self[value].op != Op::Nop && self[value].op.effect() != Effect::Constant)
+    }
+
+    /// The node that ends a block.
+    #[inline]
+    pub fn terminator(&self, block: Block) -> Value {
+        Value::new(self.blocks[block].end as usize - 1)
+    }
+
+    /// A node's operands. Those of a phi are on its block's incoming edges.
+    #[inline]
+    pub fn operands(&self, value: Value) -> &[Value] {
+        let node = &self.nodes[value];
+        match node.op.arity() {
+            Some(arity) => &node.args[..arity],
+            None => &self.pool[node.x().index()..][..node.y().index()],
+        }
+    }
+
+    /// The `result` nodes of a call, used or not.
+    #[inline]
+    pub fn results(&self, call: Value) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + Clone + use<> {
+        let first = call.index() + 1;
+        let count = self.nodes()[first..].iter().take_while(|node| node.op == Op::Result).count();
+        (first..first + count).map(Value::new)
+    }
+
+    /// For each case of a `switch`, and last for its default, the index of the outgoing edge that it takes.
+    #[inline]
+    pub fn cases(&self, switch: Value) -> &[u32] {
+        let node = &self.nodes[switch];
+        &self.cases[node.y().index()..][..node.z().index()]
+    }
+
+    /// The edges that leave a block, in the order that its terminator defines.
+    #[inline]
+    pub fn outgoing(&self, block: Block) -> impl DoubleEndedIterator<Item = Edge> + ExactSizeIterator + Clone + use<> {
+        let data = &self.blocks[block];
+        (data.first_edge..data.first_edge + data.edge_count).map(|index| Edge::new(index as usize))
+    }
+
+    /// The edges that enter a block.
+    #[inline]
+    pub fn incoming(&self, block: Block) -> impl Iterator<Item = Edge> + Clone {
+        self.chain(self.blocks[block].first_incoming)
+    }
+
+    #[inline]
+    pub(crate) fn chain(&self, mut next: Edge) -> impl Iterator<Item = Edge> + Clone {
+        std::iter::from_fn(move || {
+            let edge = next;
+            next = self.edges.get(edge)?.next_incoming;
+            Some(edge)
+        })
+    }
+
+    /// The block that an edge leaves.
+    #[inline]
+    pub fn source(&self, edge: Edge) -> Block {
+        self.edges[edge].from
+    }
+
+    /// The block that an edge enters.
+    #[inline]
+    pub fn target(&self, edge: Edge) -> Block {
+        self.edges[edge].to
+    }
+
+    /// What an edge passes to a parameter of its target.
+    #[inline]
+    pub fn argument(&self, edge: Edge, param: Value) -> Value {
+        self.pool[self.argument_index(edge, param)]
+    }
+
+    #[inline]
+    pub(crate) fn argument_index(&self, edge: Edge, param: Value) -> usize {
+        let edge = &self.edges[edge];
+        let block = &self.blocks[edge.to];
+        edge.args as usize + (param.index() - block.start as usize) * block.stride as usize
+    }
+
+    /// Each parameter of an edge's target, with what the edge passes to it.
+    #[inline]
+    pub fn arguments(&self, edge: Edge) -> impl Iterator<Item = (Value, Value)> {
+        self.params(self.target(edge)).map(move |param| (param, self.argument(edge, param)))
+    }
+
+    /// Empties the function and keeps its buffers.
+    pub(crate) fn reset(&mut self, signature: &Signature) {
+        self.signature.params.clone_from(&signature.params);
+        self.signature.results.clone_from(&signature.results);
+        self.signature.convention = signature.convention;
+        self.nodes.clear();
+        self.blocks.clear();
+        self.edges.clear();
+        self.pool.clear();
+        self.cases.clear();
+        self.homes.clear();
+        self.stack_bytes = 0;
+    }
+}
+
+#[inline]
+pub(crate) fn span(start: u32, end: u32) -> impl DoubleEndedIterator<Item = Value> + Clone {
+    (start..end).map(|index| Value::new(index as usize))
+}
+
+impl Index<Value> for Function {
+    type Output = Node;
+
+    #[inline]
+    fn index(&self, value: Value) -> &Node {
+        &self.nodes[value]
+    }
+}
+
+impl Graph for Function {
+    type Node = Block;
+
+    #[inline]
+    fn node_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    #[inline]
+    fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.outgoing(block).map(|edge| self.target(edge))
+    }
+}

@@ -1,0 +1,178 @@
+//! Value types, constants and signatures.
+
+use std::fmt;
+
+/// The type of a value. Integers have no sign; operations do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// A 32-bit integer. Conditions have this type.
+    #[default]
+    I32,
+    /// A 64-bit integer, or an address.
+    I64,
+    /// An IEEE 754 single.
+    F32,
+    /// An IEEE 754 double.
+    F64,
+}
+
+impl Type {
+    /// Every type.
+    pub const ALL: [Type; 4] = [Type::I32, Type::I64, Type::F32, Type::F64];
+
+    /// Whether this is `i32` or `i64`.
+    #[inline]
+    pub const fn is_int(self) -> bool {
+        matches!(self, Type::I32 | Type::I64)
+    }
+
+    /// Whether this is `f32` or `f64`.
+    #[inline]
+    pub const fn is_float(self) -> bool {
+        matches!(self, Type::F32 | Type::F64)
+    }
+
+    /// The width in bits.
+    #[inline]
+    pub const fn bits(self) -> u32 {
+        match self {
+            Type::I32 | Type::F32 => 32,
+            Type::I64 | Type::F64 => 64,
+        }
+    }
+
+    /// A word with the type's bits all set.
+    #[inline]
+    pub const fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+
+    /// Reads the type's bits of a word as a signed number.
+    #[inline]
+    pub const fn signed(self, bits: u64) -> i64 {
+        let unused = 64 - self.bits();
+        (bits << unused) as i64 >> unused
+    }
+
+    /// The name in the text form.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Type::I32 => "i32",
+            Type::I64 => "i64",
+            Type::F32 => "f32",
+            Type::F64 => "f64",
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// A value of any type, compared bit for bit.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Scalar {
+    ty: Type,
+    bits: u64,
+}
+
+impl Scalar {
+    /// Makes a scalar from the low bits of a word.
+    #[inline]
+    pub const fn new(ty: Type, bits: u64) -> Self {
+        Scalar { ty, bits: bits & ty.mask() }
+    }
+
+    /// Its type.
+    #[inline]
+    pub const fn ty(self) -> Type {
+        self.ty
+    }
+
+    /// Its bits, zero-extended.
+    #[inline]
+    pub const fn bits(self) -> u64 {
+        self.bits
+    }
+}
+
+macro_rules! scalar_from {
+    ($($rust:ty => $ty:ident, $to_bits:expr;)*) => {$(
+        impl From<$rust> for Scalar {
+            #[inline]
+            fn from(value: $rust) -> Self {
+                Scalar::new(Type::$ty, u64::from($to_bits(value)))
+            }
+        }
+    )*};
+}
+
+scalar_from! {
+    i32 => I32, i32::cast_unsigned;
+    i64 => I64, i64::cast_unsigned;
+    u32 => I32, u32::from;
+    u64 => I64, u64::from;
+    f32 => F32, f32::to_bits;
+    f64 => F64, f64::to_bits;
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.ty {
+            Type::I32 | Type::I64 => self.ty.signed(self.bits).fmt(f),
+            Type::F32 => f32::from_bits(self.bits as u32).fmt(f),
+            Type::F64 => f64::from_bits(self.bits).fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {self} ({:#x})", self.ty, self.bits)
+    }
+}
+
+/// How arguments, results and registers cross a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Convention {
+    /// The platform's C convention. With more than one result it is Sheerleg's own extension of it.
+    #[default]
+    C,
+    /// For calls between generated functions. It never allocates the register of [`Pinned::Context`](crate::Pinned).
+    Fast,
+}
+
+/// What a function takes and returns.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Signature {
+    /// The parameters' types.
+    pub params: Vec<Type>,
+    /// The results' types.
+    pub results: Vec<Type>,
+    /// The calling convention.
+    pub convention: Convention,
+}
+
+impl Signature {
+    /// A signature in the C convention.
+    pub fn new(params: &[Type], results: &[Type]) -> Self {
+        Signature { params: params.to_vec(), results: results.to_vec(), convention: Convention::C }
+    }
+
+    /// The same types in another convention.
+    pub fn with_convention(self, convention: Convention) -> Self {
+        Signature { convention, ..self }
+    }
+}
+
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "({}) -> ({})", list(self.params.iter().copied()), list(self.results.iter().copied()))
+    }
+}
+
+pub(crate) fn list(types: impl Iterator<Item = Type>) -> String {
+    types.map(Type::name).collect::<Vec<_>>().join(", ")
+}
