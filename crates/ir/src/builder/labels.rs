@@ -162,7 +162,8 @@ impl Builder {
             self.promise_loop(label, assigned);
         }
         let (function, block) = (&mut self.function, self.block);
-        let header = self.variables.open_loop(assigned.iter().copied(), |_, value| append_phi(function, block, &[value]));
+        let header =
+            self.variables.open_loop(assigned.iter().copied(), |_, value| append_phi(function, block, &[value]));
         self.labels[label] = LabelData { binding: Binding::Loop(block, header, entry), last_edge: edge, ..data };
         &self.received
     }
@@ -219,7 +220,8 @@ impl Builder {
         for index in 0..data.type_count as usize {
             let mut inputs = std::mem::take(&mut function.pool);
             let start = inputs.len();
-            inputs.extend(function.chain(data.first_edge).map(|e| self.passed[function.edges[e].args as usize + index]));
+            inputs
+                .extend(function.chain(data.first_edge).map(|e| self.passed[function.edges[e].args as usize + index]));
             let first = inputs[start];
             let differ = inputs[start..].iter().any(|&input| input != first);
             inputs.truncate(if differ { inputs.len() } else { start });
@@ -249,7 +251,8 @@ impl Builder {
         self.straight_start = self.block_start;
         let (start, first_edge) = (self.block_start.index() as u32, self.function.edges.len() as u32);
         let first_incoming = Edge::NONE;
-        let data = BlockData { start, end: start, param_count: 0, stride: 1, first_edge, edge_count: 0, first_incoming, cold };
+        let data =
+            BlockData { start, end: start, param_count: 0, stride: 1, first_edge, edge_count: 0, first_incoming, cold };
         self.block = self.function.blocks.push(data);
         self.dominators.push(dominator);
         self.progress.push(Progress { exit: Snapshot::NONE, dominates: self.block });
@@ -275,7 +278,12 @@ impl Builder {
 
     fn append_edge(&mut self, args: usize) -> Edge {
         self.function.blocks[self.block].edge_count += 1;
-        self.function.edges.push(EdgeData { from: self.block, to: Block::NONE, args: args as u32, next_incoming: Edge::NONE })
+        self.function.edges.push(EdgeData {
+            from: self.block,
+            to: Block::NONE,
+            args: args as u32,
+            next_incoming: Edge::NONE,
+        })
     }
 
     #[inline]
@@ -304,7 +312,8 @@ impl Builder {
             }
             Binding::Loop(block, header, entry) => self.close_loop(label.with(args), block, header, entry),
             Binding::Passed | Binding::Recorded(_) => {
-                let message = format!("label {} is already bound, and not by `bind_loop` in reachable code", label.index());
+                let message =
+                    format!("label {} is already bound, and not by `bind_loop` in reachable code", label.index());
                 return self.fail(BuildErrorKind::Order, message);
             }
         };
@@ -344,7 +353,8 @@ impl Builder {
 
     /// Gives a fresh constant to each phi that a back edge has no value for.
     fn fill_missing_arguments(&mut self, edge: Edge, entry_edge: Edge) {
-        let (first, entry_first) = (self.function.edges[edge].args as usize, self.function.edges[entry_edge].args as usize);
+        let (first, entry_first) =
+            (self.function.edges[edge].args as usize, self.function.edges[entry_edge].args as usize);
         for index in first..self.function.pool.len() {
             if self.function.pool[index] == Value::NONE {
                 let ty = self.function[self.function.pool[entry_first + index - first]].ty;

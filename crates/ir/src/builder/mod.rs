@@ -71,6 +71,8 @@ pub struct Builder {
     recording: bool,
     /// Set while the copier drives, whose input has been checked already.
     pub(crate) trusted: bool,
+    /// Set while a branch on a constant must keep both edges, lest a loop's header go while its other entries stay.
+    pub(crate) keeps_edges: bool,
     state: State,
     /// The latest block, whether or not it is still open.
     block: Block,
@@ -134,6 +136,7 @@ impl Builder {
         self.function.reset(signature);
         self.recording = order == Order::Any;
         self.trusted = false;
+        self.keeps_edges = false;
         self.dominators.clear();
         self.progress.clear();
         self.labels.clear();

@@ -39,7 +39,8 @@ impl Builder {
             return self.append(node);
         }
         let is_constant = node.op.effect() == Effect::Constant;
-        let oldest = if !is_constant && self.is_cheaper_than_a_register(&node) { self.straight_start } else { Value::new(0) };
+        let oldest =
+            if !is_constant && self.is_cheaper_than_a_register(&node) { self.straight_start } else { Value::new(0) };
         let nodes = &self.function.nodes;
         match self.numbering.table.entry(hash(&node), |&known| nodes[known] == node, |&known| hash(&nodes[known])) {
             Entry::Vacant(entry) => {

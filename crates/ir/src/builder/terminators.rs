@@ -30,12 +30,18 @@ impl Builder {
 
     /// A [`switch`](Builder::switch) that passes values to its labels.
     #[track_caller]
-    pub fn switch_with<'a>(&mut self, index: Value, cases: &[Label], default: Label, args: impl Fn(Label) -> &'a [Value]) {
+    pub fn switch_with<'a>(
+        &mut self,
+        index: Value,
+        cases: &[Label],
+        default: Label,
+        args: impl Fn(Label) -> &'a [Value],
+    ) {
         self.enter();
         self.expect(index, Type::I32, "the index of a switch");
         let labels = cases.iter().copied().chain([default]);
         labels.clone().for_each(|label| self.check_target(label.with(args(label))));
-        let only = match self.constant_of(index).filter(|_| !self.recording) {
+        let only = match self.constant_of(index).filter(|_| !self.recording && !self.keeps_edges) {
             Some(known) => Some(*cases.get(known.bits() as usize).unwrap_or(&default)),
             None => cases.iter().all(|&case| case == default).then_some(default),
         };
@@ -50,7 +56,11 @@ impl Builder {
             }
             self.function.cases.push(self.labels[label].last_edge.index().wrapping_sub(first_edge) as u32);
         }
-        self.close_block(Node::new(Op::Switch, Type::I32, [index, Value::new(first_case), Value::new(cases.len() + 1)]));
+        self.close_block(Node::new(
+            Op::Switch,
+            Type::I32,
+            [index, Value::new(first_case), Value::new(cases.len() + 1)],
+        ));
     }
 
     /// Returns from the function.
@@ -95,7 +105,7 @@ impl Builder {
         self.expect(condition, Type::I32, "a condition");
         self.check_target(if_true);
         self.check_target(if_false);
-        match self.known_condition(condition) {
+        match self.known_condition(condition).filter(|_| !self.keeps_edges) {
             _ if !self.is_open() => self.go(if_true),
             Some(true) => self.go(if_true),
             Some(false) => self.go(if_false),

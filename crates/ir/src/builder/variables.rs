@@ -124,7 +124,9 @@ impl Builder {
     #[inline]
     fn note_write(&mut self, variable: Variable, now: u32) {
         let before = std::mem::replace(&mut self.declared[variable].set_after, now);
-        if self.loops.kept.last().is_some_and(|&(ordinal, _)| ordinal >= before) && self.variables.get(variable).is_some() {
+        if self.loops.kept.last().is_some_and(|&(ordinal, _)| ordinal >= before)
+            && self.variables.get(variable).is_some()
+        {
             self.loops.broken.resize(self.labels.len(), None);
             while let Some((_, header)) = self.loops.kept.pop_if(|&mut (ordinal, _)| ordinal >= before) {
                 self.loops.broken[header] = Some((variable, self.place));
@@ -145,12 +147,16 @@ impl Builder {
         if let Some(&Some((variable, place))) = self.loops.broken.get(header) {
             let (variable, header) = (variable.index(), header.index());
             self.place = place;
-            self.fail(BuildErrorKind::Order, format!("variable {variable} is set in loop {header}, which does not list it"));
+            self.fail(
+                BuildErrorKind::Order,
+                format!("variable {variable} is set in loop {header}, which does not list it"),
+            );
         }
     }
 
     pub(super) fn check_partial_phis(&mut self) {
-        let Some(&(_, variable)) = self.loops.partial_phis.iter().find(|&&(phi, _)| self.function.use_count(phi) > 0) else {
+        let Some(&(_, variable)) = self.loops.partial_phis.iter().find(|&&(phi, _)| self.function.use_count(phi) > 0)
+        else {
             return;
         };
         let is_read = |node: &Node| node.op == Op::GetVariable && node.number() as usize == variable.index();

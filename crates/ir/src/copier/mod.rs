@@ -38,7 +38,13 @@ pub struct Copier {
 
 impl Copier {
     /// Builds the function that a plan describes, spending at most `phi_steps` as [`Builder::limit_phis`] counts.
-    pub fn copy(&mut self, source: &Function, plan: &Plan, phi_steps: u64, builder: &mut Builder) -> Result<Function, BuildError> {
+    pub fn copy(
+        &mut self,
+        source: &Function,
+        plan: &Plan,
+        phi_steps: u64,
+        builder: &mut Builder,
+    ) -> Result<Function, BuildError> {
         builder.start(source.signature(), Order::Promised);
         builder.limit_phis(phi_steps);
         self.search.compute(plan, &[Plan::first(Function::ENTRY)]);
@@ -65,7 +71,11 @@ impl Copier {
         self.list_writes(source, plan);
         self.make_labels(source, plan, builder);
 
+        let irreducible =
+            (0..self.loops.len()).map(|index| &self.loops[Loop::new(index)]).filter(|info| info.irreducible);
+        let last_open_header = irreducible.map(|info| info.start as usize).max().unwrap_or(0);
         for position in 0..self.loops.order().len() {
+            builder.keeps_edges = position < last_open_header;
             let replica = self.loops.order()[position];
             let block = plan.source(replica);
             if let Some(places) = places {
@@ -147,7 +157,8 @@ impl Copier {
     /// Recorded code has not been checked for uses that their definition fails to dominate.
     fn check_dominance(&self, record: &Function, block: Block, places: &IdMap<Value, Place>, builder: &mut Builder) {
         for_each_use(record, block, |user, value| {
-            if record.home(value).is_some_and(|home| !self.dominators.dominates(Plan::first(home), Plan::first(block))) {
+            if record.home(value).is_some_and(|home| !self.dominators.dominates(Plan::first(home), Plan::first(block)))
+            {
                 builder.place = places[user];
                 builder.fail_undefined_value();
             }
@@ -158,7 +169,9 @@ impl Copier {
         self.args.clear();
         let label = self.labels[replica];
         match self.loops.innermost(replica).filter(|&inner| self.loops[inner].header == replica) {
-            _ if block == Function::ENTRY => self.args.extend(source.params(block).map(|param| builder.param(param.index()))),
+            _ if block == Function::ENTRY => {
+                self.args.extend(source.params(block).map(|param| builder.param(param.index())))
+            }
             None => self.args.extend_from_slice(builder.bind(label)),
             Some(inner) => {
                 let entry = self.list_assigned(inner);
