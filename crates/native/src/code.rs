@@ -1,0 +1,79 @@
+//! What the compiler returns.
+
+use std::fmt;
+
+use sheerleg_ir::FuncId;
+
+/// One function's machine code. It may be placed at any multiple of 16.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Code {
+    /// Instructions, with the entry first, and then constants and jump tables.
+    pub bytes: Vec<u8>,
+    /// Where the instructions end.
+    pub data_start: u32,
+    /// References to functions, which the linker completes.
+    pub relocations: Vec<Relocation>,
+    /// The table that [`depth_at`] reads.
+    pub unwind: Vec<u8>,
+}
+
+/// A reference to a function, for [`x64::relocate`](crate::x64::relocate).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    /// Where the field to complete starts.
+    pub offset: u32,
+    /// The function that it calls or takes the address of.
+    pub target: FuncId,
+}
+
+/// Why a function was not compiled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CompileError {
+    /// The function is past a limit.
+    Limit(String),
+    /// The compiler caught a fault of its own.
+    Internal(String),
+}
+
+impl fmt::Display for CompileError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            CompileError::Limit(message) => f.write_str(message),
+            CompileError::Internal(message) => write!(f, "internal compiler error: {message}"),
+        }
+    }
+}
+
+impl std::error::Error for CompileError {}
+
+/// The distance in bytes from the stack pointer up to the return address, while the instruction that covers `offset`
+/// runs. It holds for calls and for whatever can fault; for a return address, pass the offset less one.
+pub fn depth_at(mut unwind: &[u8], offset: u32) -> u32 {
+    let (mut start, mut depth) = (0, 0);
+    while let (Some(step), Some(words)) = (take_number(&mut unwind), take_number(&mut unwind)) {
+        start += step;
+        if start > offset {
+            break;
+        }
+        depth = words * 8;
+    }
+    depth
+}
+
+/// Appends a row to an unwind table: `step` bytes after the previous row, the depth becomes `depth`.
+#[allow(dead_code)]
+pub(crate) fn push_unwind_row(unwind: &mut Vec<u8>, step: u32, depth: u32) {
+    for mut number in [step, depth / 8] {
+        while number >= 0x80 {
+            unwind.push(number as u8 | 0x80);
+            number >>= 7;
+        }
+        unwind.push(number as u8);
+    }
+}
+
+fn take_number(bytes: &mut &[u8]) -> Option<u32> {
+    let number = bytes.split_off(..=bytes.iter().position(|byte| byte & 0x80 == 0)?)?;
+    Some(number.iter().rev().fold(0, |high, byte| high << 7 | u32::from(byte & 0x7f)))
+}
