@@ -1,1 +1,3 @@
 //! A WebAssembly engine with WASI, built on Sheerleg.
+
+pub mod wasi;

@@ -1,0 +1,68 @@
+//! WASI preview 1: what a guest may see of the host.
+//!
+//! A guest gets nothing that its [`Builder`] does not name: no arguments, no environment, no folders, an empty
+//! standard input and discarded output.
+//!
+//! ```
+//! use sheerleg_wasm::wasi::Wasi;
+//!
+//! let wasi = Wasi::builder()
+//!     .args(["sort.wasm", "/data/words.txt"])
+//!     .env("LANG", "C")
+//!     .dir(std::env::temp_dir(), "/data")
+//!     .inherit_stdio()
+//!     .build()?;
+//! # Ok::<(), std::io::Error>(())
+//! ```
+//!
+//! Nothing here knows the engine, which sees only the table in `calls`. Each call is a function of the same name.
+
+#![forbid(unsafe_code)]
+
+mod abi;
+mod builder;
+#[allow(dead_code, reason = "the engine links the table")]
+pub(crate) mod calls;
+mod clock;
+mod descriptor;
+mod directory;
+mod error;
+mod file;
+mod memory;
+mod path;
+mod poll;
+mod process;
+mod socket;
+mod stat;
+#[cfg(test)]
+mod tests;
+mod transfer;
+
+use std::ffi::CString;
+use std::time::Instant;
+
+pub use builder::Builder;
+
+/// One guest's arguments, environment and open descriptors.
+#[derive(Debug)]
+pub struct Wasi {
+    args: Vec<CString>,
+    /// Each is `NAME=value`.
+    environment: Vec<CString>,
+    descriptors: descriptor::Table,
+    /// Zero on the guest's monotonic clock.
+    started: Instant,
+}
+
+impl Wasi {
+    /// Starts to describe a guest that can see nothing.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+}
+
+/// What each call works on.
+struct Guest<'a> {
+    wasi: &'a mut Wasi,
+    memory: memory::Memory<'a>,
+}

@@ -1,0 +1,116 @@
+//! Waiting for clocks and descriptors.
+
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::fs;
+use rustix::time::ClockId;
+
+use super::abi::Rights;
+use super::descriptor::Fd;
+use super::error::{Errno, Result};
+use super::memory::Span;
+use super::{Guest, Wasi, clock};
+
+const CLOCK: u8 = 0;
+const READ: u8 = 1;
+const WRITE: u8 = 2;
+
+struct Subscription {
+    userdata: u64,
+    kind: u8,
+    awaits: Awaited,
+}
+
+enum Awaited {
+    /// Measured from the start of the call.
+    Delay(Duration),
+    /// An index into the polled descriptors.
+    Descriptor(usize),
+}
+
+/// Waits until at least one subscription is ready, and reports all that are.
+pub fn poll_oneoff(guest: &mut Guest, subscriptions: u32, events: u32, count: u32) -> Result<u32> {
+    if count == 0 {
+        return Err(Errno::INVAL.into());
+    }
+    let mut polled = Vec::new();
+    let subscriptions: Vec<_> = (guest.memory.load(Span { address: subscriptions, count })?)
+        .map(|record| subscribe(guest.wasi, record, &mut polled))
+        .collect::<Result<_>>()?;
+    let delays = subscriptions.iter().filter_map(|subscription| match subscription.awaits {
+        Awaited::Delay(delay) => Some(delay),
+        Awaited::Descriptor(_) => None,
+    });
+    let (start, shortest) = (Instant::now(), delays.min());
+
+    let mut ready = Vec::new();
+    while ready.is_empty() {
+        let timeout = shortest.map(|delay| Timespec::try_from(delay.saturating_sub(start.elapsed()))).transpose()?;
+        match rustix::event::poll(&mut polled, timeout.as_ref()) {
+            Err(Errno::INTR) => continue,
+            result => result?,
+        };
+        let elapsed = start.elapsed();
+        for &Subscription { userdata, kind, ref awaits } in &subscriptions {
+            let (available, hung_up) = match *awaits {
+                Awaited::Delay(delay) if delay <= elapsed => (0, false),
+                Awaited::Descriptor(index) if !polled[index].revents().is_empty() => state(&polled[index], kind)?,
+                _ => continue,
+            };
+            // An `event`, whose error number is always success.
+            ready.push([userdata, u64::from(kind) << 16, available, hung_up.into()]);
+        }
+    }
+    guest.memory.store(events, &ready)?;
+    Ok(ready.len().try_into()?)
+}
+
+fn subscribe<'a>(wasi: &'a Wasi, record: [u64; 6], polled: &mut Vec<PollFd<'a>>) -> Result<Subscription> {
+    // Narrow fields are followed by padding, which may hold anything.
+    let [userdata, kind, subject, timeout, _precision, flags] = record;
+    let kind = kind as u8;
+    let mut watch = |direction| -> Result<Awaited> {
+        let host = wasi.descriptors.get(subject as Fd)?.channel(direction)?;
+        polled.push(PollFd::from_borrowed_fd(host, readiness(direction)));
+        Ok(Awaited::Descriptor(polled.len() - 1))
+    };
+    let awaits = match kind {
+        CLOCK => Awaited::Delay(delay(wasi, clock::host_clock(subject as u32)?, timeout, flags as u16)?),
+        READ => watch(Rights::FD_READ)?,
+        WRITE => watch(Rights::FD_WRITE)?,
+        _ => return Err(Errno::INVAL.into()),
+    };
+    Ok(Subscription { userdata, kind, awaits })
+}
+
+fn delay(wasi: &Wasi, clock: ClockId, timeout: u64, flags: u16) -> Result<Duration> {
+    const RELATIVE: u16 = 0;
+    const ABSOLUTE: u16 = 1;
+    match (clock, flags) {
+        (ClockId::Realtime | ClockId::Monotonic, RELATIVE) => Ok(timeout),
+        (ClockId::Realtime | ClockId::Monotonic, ABSOLUTE) => Ok(timeout.saturating_sub(clock::now(wasi, clock))),
+        // A guest that waits uses no processor time.
+        _ => Err(Errno::INVAL.into()),
+    }
+    .map(Duration::from_nanos)
+}
+
+pub fn readiness(direction: Rights) -> PollFlags {
+    if direction == Rights::FD_READ { PollFlags::IN } else { PollFlags::OUT }
+}
+
+/// How many bytes a ready descriptor can move, and whether it has reached its end.
+fn state(polled: &PollFd, kind: u8) -> Result<(u64, bool)> {
+    let hung_up = polled.revents().intersects(PollFlags::HUP | PollFlags::ERR);
+    if kind == WRITE {
+        return Ok((u64::from(!hung_up), hung_up));
+    }
+    let stat = fs::fstat(polled)?;
+    if fs::FileType::from_raw_mode(stat.st_mode).is_file() {
+        let left = stat.st_size.cast_unsigned().saturating_sub(fs::tell(polled)?);
+        return Ok((left, left == 0));
+    }
+    // Some devices cannot count.
+    Ok((rustix::io::ioctl_fionread(polled).unwrap_or(1), hung_up))
+}
