@@ -256,6 +256,29 @@ impl Function {
         (first..first + count).map(Value::new)
     }
 
+    /// A call's arguments: its operands, less the address of an indirect one.
+    #[inline]
+    pub fn call_arguments(&self, call: Value) -> &[Value] {
+        let operands = self.operands(call);
+        &operands[..operands.len() - usize::from(self[call].op == Op::CallIndirect)]
+    }
+
+    /// The signature that a call expects of its callee.
+    pub fn call_signature(&self, call: Value) -> Signature {
+        Signature {
+            params: self.call_arguments(call).iter().map(|&arg| self[arg].ty).collect(),
+            results: self.results(call).map(|result| self[result].ty).collect(),
+            convention: self[call].convention(),
+        }
+    }
+
+    /// Compares [`call_signature`](Function::call_signature) without allocating.
+    pub(crate) fn call_matches(&self, call: Value, signature: &Signature) -> bool {
+        self[call].convention() == signature.convention
+            && self.call_arguments(call).iter().map(|&arg| &self[arg].ty).eq(&signature.params)
+            && self.results(call).map(|result| &self[result].ty).eq(&signature.results)
+    }
+
     /// For each case of a `switch`, and last for its default, the index of the outgoing edge that it takes.
     #[inline]
     pub fn cases(&self, switch: Value) -> &[u32] {

@@ -169,7 +169,8 @@ impl Signature {
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "({}) -> ({})", list(self.params.iter().copied()), list(self.results.iter().copied()))
+        write!(f, "({}) -> ({})", list(self.params.iter().copied()), list(self.results.iter().copied()))?;
+        f.write_str(if self.convention == Convention::Fast { " fast" } else { "" })
     }
 }
 

@@ -1,0 +1,150 @@
+//! Named functions that may call each other.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::ops::Index;
+
+use sheerleg_flow::IdMap;
+
+use crate::{FuncId, Function, Op, Signature, Value};
+
+/// A set of named functions. One without a body is an import, which the host supplies.
+///
+/// ```
+/// use sheerleg_ir::{Builder, Module, Signature, Type};
+///
+/// let signature = Signature::new(&[Type::I32], &[Type::I32]);
+/// let mut module = Module::new();
+/// let host = module.declare("host", signature.clone());
+/// let main = module.declare("main", signature.clone());
+/// let mut b = Builder::new(&signature);
+/// let result = b.call(host, &signature, &[b.param(0)])[0];
+/// b.ret(&[result]);
+/// module.define(main, b.finish()?)?;
+/// assert!(module[host].body().is_none());
+/// assert_eq!(module.find("main"), Some(main));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    functions: IdMap<FuncId, Declaration>,
+    by_name: HashMap<String, FuncId>,
+}
+
+/// One function of a [`Module`].
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    name: String,
+    signature: Signature,
+    body: Option<Function>,
+}
+
+impl Declaration {
+    /// Its name, which no other function of the module has.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What it takes and returns.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// Its code, unless it is an import.
+    pub fn body(&self) -> Option<&Function> {
+        self.body.as_ref()
+    }
+}
+
+impl Module {
+    /// An empty module.
+    pub fn new() -> Self {
+        Module::default()
+    }
+
+    /// Adds a function, which is an import until it is [defined](Module::define). Ids count up from zero.
+    /// If the name is taken, the new function's gets a dot and its id at the end.
+    pub fn declare(&mut self, name: impl Into<String>, signature: Signature) -> FuncId {
+        let (id, mut name) = (self.functions.next_id(), name.into());
+        while self.by_name.contains_key(&name) {
+            name = format!("{name}.{}", id.index());
+        }
+        self.by_name.insert(name.clone(), id);
+        self.functions.push(Declaration { name, signature, body: None })
+    }
+
+    /// Gives a declared function its body, once. The functions that it refers to must be declared already.
+    pub fn define(&mut self, id: FuncId, body: Function) -> Result<(), ModuleError> {
+        let declared = self.get(id).ok_or_else(|| ModuleError(format!("function {} is not declared", id.index())))?;
+        self.check_body(declared, &body).map_err(|fault| ModuleError(format!("`{}` {fault}", declared.name)))?;
+        self.functions[id].body = Some(body);
+        Ok(())
+    }
+
+    /// The function with this name.
+    pub fn find(&self, name: &str) -> Option<FuncId> {
+        self.by_name.get(name).copied()
+    }
+
+    /// The function with this id, if there is one. Indexing panics instead.
+    pub fn get(&self, id: FuncId) -> Option<&Declaration> {
+        self.functions.get(id)
+    }
+
+    /// Every function, in the order of its id.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (FuncId, &Declaration)> + ExactSizeIterator + Clone {
+        self.functions.iter()
+    }
+
+    /// The number of functions, imports included.
+    pub fn len(&self) -> usize {
+        self.functions.len()
+    }
+
+    /// Whether nothing is declared.
+    pub fn is_empty(&self) -> bool {
+        self.functions.is_empty()
+    }
+
+    fn check_body(&self, declared: &Declaration, body: &Function) -> Result<(), String> {
+        if declared.body.is_some() {
+            return Err("is already defined".into());
+        }
+        if *body.signature() != declared.signature {
+            return Err(format!("is declared as {}, but its body is {}", declared.signature, body.signature()));
+        }
+        for (index, node) in body.nodes().iter().enumerate() {
+            if !matches!(node.op, Op::Call | Op::FunctionAddress) {
+                continue;
+            }
+            let Some(callee) = self.get(node.callee()) else {
+                return Err(format!("refers to function {}, which is not declared", node.callee().index()));
+            };
+            if node.op == Op::Call && !body.call_matches(Value::new(index), &callee.signature) {
+                let (name, wanted, found) = (&callee.name, &callee.signature, body.call_signature(Value::new(index)));
+                return Err(format!("calls `{name}` as {found}, but that is declared as {wanted}"));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Index<FuncId> for Module {
+    type Output = Declaration;
+
+    fn index(&self, id: FuncId) -> &Declaration {
+        &self.functions[id]
+    }
+}
+
+/// Why [`Module::define`] refused a body.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ModuleError(String);
+
+impl fmt::Display for ModuleError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for ModuleError {}
