@@ -121,6 +121,26 @@ impl<N: Id> Ancestry<N> {
         Some(node)
     }
 
+    /// The highest ancestor of `node`, itself included, that passes a test. Whatever lies between `node` and an
+    /// ancestor that passes must pass too.
+    #[inline]
+    pub fn farthest(&self, mut node: N, passes: impl Fn(N) -> bool) -> Option<N> {
+        if !passes(node) {
+            return None;
+        }
+        while let Some(parent) = self.parent(node).filter(|&parent| passes(parent)) {
+            let jump = self.jump(node);
+            node = if passes(jump) { jump } else { parent };
+        }
+        Some(node)
+    }
+
+    /// The ancestor that a node's jump pointer names: its parent, or the end of its parent's next two jumps.
+    #[inline]
+    pub(crate) fn jump(&self, node: N) -> N {
+        N::new(self.links[node.index()].jump as usize)
+    }
+
     /// The deepest ancestor that is no deeper than `depth`.
     #[inline]
     fn lift(&self, mut node: usize, depth: u32) -> usize {

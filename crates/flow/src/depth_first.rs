@@ -6,9 +6,10 @@
 use alloc::vec::Vec;
 use core::iter;
 use core::marker::PhantomData;
+use core::sync::atomic::AtomicBool;
 
 use crate::id::NONE;
-use crate::{Graph, Id, IdMap};
+use crate::{Cancelled, Graph, Id, IdMap, cancel};
 
 /// A depth-first spanning forest, with the predecessors of every reachable node.
 #[derive(Clone, Debug)]
@@ -52,6 +53,26 @@ impl<N: Id> DepthFirst<N> {
 
     /// Walks a graph from each root in turn, first successors first.
     pub fn compute(&mut self, graph: &impl Graph<Node = N>, roots: &[N]) {
+        let Ok(()) = self.run(graph, roots, cancel::never);
+    }
+
+    /// Like [`compute`](Self::compute), but stops soon after `flag` is set, and then nothing is reachable.
+    pub fn compute_cancellable(
+        &mut self,
+        graph: &impl Graph<Node = N>,
+        roots: &[N],
+        flag: &AtomicBool,
+    ) -> Result<(), Cancelled> {
+        self.run(graph, roots, cancel::polling(flag)).inspect_err(|_| self.compute(graph, &[]))
+    }
+
+    #[inline]
+    fn run<E>(
+        &mut self,
+        graph: &impl Graph<Node = N>,
+        roots: &[N],
+        mut poll: impl FnMut() -> Result<(), E>,
+    ) -> Result<(), E> {
         let Self { numbers, vertices, postorder, edges, .. } = self;
         numbers.clear();
         numbers.resize(graph.node_count(), NONE);
@@ -67,6 +88,7 @@ impl<N: Id> DepthFirst<N> {
         vertices.push(Vertex { node: NONE, parent: NONE, end: 0, edges_end: limit, incoming: NONE });
         loop {
             while cursor < limit {
+                poll()?;
                 let edge = &mut edges[cursor];
                 let node = edge.other;
                 let number = &mut numbers[node as usize];
@@ -88,7 +110,7 @@ impl<N: Id> DepthFirst<N> {
             }
             vertices[current].end = vertices.next_id();
             if current == 0 {
-                return;
+                return Ok(());
             }
             postorder.push(current);
             current = vertices[current].parent;

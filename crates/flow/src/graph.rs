@@ -31,10 +31,15 @@ impl<N: Id> EdgeList<N> {
 
     /// The graph of these edges, with at least `node_count` nodes.
     pub fn with_nodes(node_count: usize, edges: &[(N, N)]) -> Self {
-        let node_count = edges.iter().map(|(from, to)| from.index().max(to.index()) + 1).fold(node_count, usize::max);
         let mut graph = Self::default();
-        graph.successors.fill(node_count, edges.iter().map(|&(from, to)| (from.index(), to)));
+        graph.assign(node_count, edges);
         graph
+    }
+
+    /// Replaces the graph as [`with_nodes`](Self::with_nodes) would, and keeps the memory.
+    pub fn assign(&mut self, node_count: usize, edges: &[(N, N)]) {
+        let node_count = edges.iter().map(|(from, to)| from.index().max(to.index()) + 1).fold(node_count, usize::max);
+        self.successors.fill(node_count, edges.iter().map(|&(from, to)| (from.index(), to)));
     }
 }
 

@@ -12,7 +12,7 @@ use core::mem;
 use core::ops::Index;
 
 use crate::id::NONE;
-use crate::{Ancestry, DepthFirst, Graph, Id, IdMap};
+use crate::{Ancestry, DepthFirst, Dominators, Graph, Id, IdMap};
 
 crate::define_id! {
     /// A loop. Loops are numbered by the position of their headers, so a parent comes before its children.
@@ -73,7 +73,18 @@ impl<N: Id> Loops<N> {
 
     /// Replaces the contents with the loops of a walked graph.
     pub fn compute(&mut self, walk: &DepthFirst<N>) {
-        self.finder.find(walk);
+        self.finder.find(walk, |_, _| true);
+        self.arrange(walk);
+    }
+
+    /// Finds only natural loops: a header with whatever reaches one of the edges back to it from a node that it
+    /// dominates. Other cycles are not loops, and [`order`](Self::order) may go backward along them.
+    pub fn compute_natural(&mut self, walk: &DepthFirst<N>, dominators: &Dominators<N>) {
+        self.finder.find(walk, |source, header| dominators.dominates(walk.node(header), walk.node(source)));
+        self.arrange(walk);
+    }
+
+    fn arrange(&mut self, walk: &DepthFirst<N>) {
         let members = &mut self.finder.members;
         self.loops.clear();
         self.places.clear();
@@ -219,7 +230,8 @@ struct SideEntry {
 }
 
 impl Finder {
-    fn find<N: Id>(&mut self, walk: &DepthFirst<N>) {
+    /// `closes_loop` says which edges from a descendant to an ancestor count.
+    fn find<N: Id>(&mut self, walk: &DepthFirst<N>, closes_loop: impl Fn(u32, u32) -> bool) {
         let alone = Member {
             header: 0,
             outer: 0,
@@ -238,7 +250,7 @@ impl Finder {
             }
             let descendants = header..walk.vertices[header].end;
             for source in walk.other_sources(header) {
-                if descendants.contains(&source) {
+                if descendants.contains(&source) && closes_loop(source, header) {
                     self.members[header].is_header = true;
                     self.absorb(source, header);
                 }

@@ -1,6 +1,9 @@
 //! SSA construction on the fly, in the manner of V8's Turboshaft: the client sets and gets variables, and is asked
 //! for a phi wherever values meet.
 
+mod copy_map;
+mod lazy;
+mod merge_values;
 mod narrow_merge;
 mod snapshots;
 mod wide_merge;
@@ -8,9 +11,16 @@ mod wide_merge;
 use alloc::vec::Vec;
 
 use crate::IdMap;
+pub use copy_map::CopyMap;
+pub use lazy::LazyVariableTable;
+pub use merge_values::{MergeValues, ValueKind, ValueMerger};
 use narrow_merge::NarrowMerge;
 use snapshots::SnapshotTable;
 use wide_merge::WideMerge;
+
+/// Entries of `last_loop` that no loop exceeds.
+const INVARIANT: u32 = u32::MAX - 1;
+const PINNED: u32 = u32::MAX;
 
 crate::define_id! {
     /// A variable of a [`VariableTable`].
@@ -42,14 +52,15 @@ pub struct VariableTable<V> {
     table: SnapshotTable<V>,
     narrow: NarrowMerge<V>,
     wide: WideMerge<V>,
-    /// The number of loops that were open or closed when each variable last got a pending phi.
+    /// How many loops had been opened when each variable last got a pending phi.
     last_loop: IdMap<Variable, u32>,
     /// Each loop's part of `pending`.
     loops: IdMap<LoopHeader, (u32, u32)>,
     pending: Vec<Variable>,
+    predecessor_count: usize,
 }
 
-crate::default_fields!(VariableTable<V> { table, narrow, wide, last_loop, loops, pending });
+crate::default_fields!(VariableTable<V> { table, narrow, wide, last_loop, loops, pending, predecessor_count });
 
 impl<V: Copy + Eq> VariableTable<V> {
     /// Forgets all variables and snapshots, and opens a root block.
@@ -58,12 +69,26 @@ impl<V: Copy + Eq> VariableTable<V> {
         self.last_loop.clear();
         self.loops.clear();
         self.pending.clear();
+        self.predecessor_count = 0;
     }
 
     /// Adds a variable, which has no value in any block so far. Ids are dense.
     #[inline]
     pub fn declare(&mut self) -> Variable {
         self.last_loop.push(0);
+        self.table.declare()
+    }
+
+    /// Adds a variable that gets no phi at loop headers. No loop may carry a new value of it around.
+    pub fn declare_invariant(&mut self) -> Variable {
+        self.last_loop.push(INVARIANT);
+        self.table.declare()
+    }
+
+    /// Adds a variable whose values all mark one pinned register. It never gets a phi: a merge keeps the mark of its
+    /// first predecessor.
+    pub fn declare_pinned(&mut self) -> Variable {
+        self.last_loop.push(PINNED);
         self.table.declare()
     }
 
@@ -110,18 +135,48 @@ impl<V: Copy + Eq> VariableTable<V> {
             [only] if only == current => {}
             [only] => self.table.move_to(only),
             [] => self.table.move_to(snapshots::EMPTY),
-            _ if predecessors.len() <= narrow_merge::WIDTH => {
-                self.narrow.merge(&mut self.table, predecessors, make_phi)
-            }
-            _ => self.wide.merge(&mut self.table, predecessors, make_phi),
+            _ => self.merge(predecessors, make_phi),
         }
-        self.table.is_open = true;
+        (self.table.is_open, self.predecessor_count) = (true, predecessors.len());
+    }
+
+    fn merge(&mut self, predecessors: &[Snapshot], mut make_phi: impl FnMut(Variable, &[V]) -> Option<V>) {
+        let make_phi = |variable: Variable, inputs: &[V]| match self.last_loop[variable] {
+            PINNED => Some(inputs[0]),
+            _ => make_phi(variable, inputs),
+        };
+        self.table.prepare();
+        if predecessors.len() <= narrow_merge::WIDTH {
+            self.narrow.merge(&mut self.table, predecessors, make_phi);
+        } else {
+            self.wide.merge(&mut self.table, predecessors, make_phi);
+        }
+    }
+
+    /// A variable's value at the end of one predecessor of the open block, by its place in the list given to
+    /// [`begin`](Self::begin). `None` too if there is no such predecessor or no open block.
+    pub fn predecessor_value(&mut self, variable: Variable, predecessor: usize) -> Option<V> {
+        if !self.table.is_open || predecessor >= self.predecessor_count {
+            return None;
+        }
+        let changed = match self.predecessor_count {
+            1 => None,
+            2..=narrow_merge::WIDTH => self.narrow.input(&self.table, variable, predecessor),
+            _ => self.wide.input(&self.table, variable, predecessor),
+        };
+        changed.unwrap_or_else(|| self.table.inherited(variable))
+    }
+
+    /// Ends the open block and shows the values of a finished one. Writes are ignored until the next block begins.
+    pub fn reopen(&mut self, snapshot: Snapshot) {
+        self.table.seal();
+        self.table.move_to(snapshot);
     }
 
     /// Makes the open block the header of a loop that may assign these variables.
     ///
-    /// `make_phi` turns a variable's value on entry into a pending phi. Repeats and variables with no value are
-    /// skipped.
+    /// `make_phi` turns a variable's value on entry into a pending phi. Repeats, invariant variables and those with
+    /// no value are skipped.
     pub fn open_loop(
         &mut self,
         assigned: impl IntoIterator<Item = Variable>,
@@ -137,7 +192,7 @@ impl<V: Copy + Eq> VariableTable<V> {
                 self.set(variable, make_phi(variable, entry));
             }
         }
-        self.table.work += self.pending.len() as u64 - u64::from(start);
+        self.table.phi_inputs += self.pending.len() as u64 - u64::from(start);
         self.loops.push((start, self.pending.len() as u32))
     }
 
@@ -152,6 +207,6 @@ impl<V: Copy + Eq> VariableTable<V> {
     /// counts once, whatever its back edges.
     #[inline]
     pub fn work(&self) -> u64 {
-        self.table.work
+        self.table.walked + self.table.phi_inputs
     }
 }

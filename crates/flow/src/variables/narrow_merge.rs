@@ -25,6 +25,12 @@ struct Row<V> {
 }
 
 impl<V: Copy + Eq> NarrowMerge<V> {
+    /// A variable's value in one predecessor of the last merge, if it changed in any.
+    pub fn input(&self, table: &SnapshotTable<V>, variable: Variable, predecessor: usize) -> Option<Option<V>> {
+        let row = self.rows.get(table.slots[variable].row as usize).filter(|row| row.variable == variable)?;
+        Some(row.values[predecessor])
+    }
+
     /// Opens a block in the sealed table.
     pub fn merge(
         &mut self,
@@ -38,15 +44,14 @@ impl<V: Copy + Eq> NarrowMerge<V> {
         for (column, &predecessor) in predecessors.iter().enumerate().take(WIDTH) {
             let mut snapshot = predecessor;
             while snapshot != ancestor {
-                let delta = table.snapshots[snapshot];
-                table.work += delta.changes().len() as u64;
+                let delta = table.step(snapshot, ancestor);
                 for change in &table.log[delta.changes()] {
                     let slot = &mut table.slots[change.variable];
                     match self.rows.get_mut(slot.row as usize) {
                         Some(row) if row.variable == change.variable => {
                             // The newest change comes first.
                             if row.column != column as u32 {
-                                (row.column, row.values[column]) = (column as u32, change.other);
+                                (row.column, row.values[column]) = (column as u32, change.new);
                             }
                         }
                         _ => {
@@ -54,7 +59,7 @@ impl<V: Copy + Eq> NarrowMerge<V> {
                             slot.row = row as u32;
                             let values = [slot.value; WIDTH];
                             self.rows.push(Row { variable: change.variable, column: column as u32, values });
-                            self.rows[row].values[column] = change.other;
+                            self.rows[row].values[column] = change.new;
                         }
                     }
                 }
@@ -73,7 +78,7 @@ impl<V: Copy + Eq> NarrowMerge<V> {
                 if !differ {
                     return Some(first);
                 }
-                table.work += predecessors.len() as u64;
+                table.phi_inputs += predecessors.len() as u64;
                 make_phi(row.variable, &inputs[..predecessors.len()])
             });
             table.set(row.variable, merged);

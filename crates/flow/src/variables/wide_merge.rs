@@ -6,10 +6,10 @@
 use alloc::vec::Vec;
 use core::{iter, mem};
 
-use super::snapshots::SnapshotTable;
+use super::snapshots::{Change, Delta, SnapshotTable};
 use super::{Snapshot, Variable};
-use crate::IdMap;
 use crate::id::NONE;
+use crate::{Ancestry, IdMap};
 
 #[derive(Clone, Debug)]
 pub(super) struct WideMerge<V> {
@@ -19,14 +19,17 @@ pub(super) struct WideMerge<V> {
     runs: IdMap<u32, Run<V>>,
     /// The rank of each predecessor.
     ranks: Vec<u32>,
+    /// Jump pointers along each row's runs, built for the first query.
+    run_index: Ancestry<u32>,
     by_rank: Vec<V>,
     inputs: Vec<V>,
 }
 
-crate::default_fields!(WideMerge<V> { stops, rows, runs, ranks, by_rank, inputs });
+crate::default_fields!(WideMerge<V> { stops, rows, runs, ranks, run_index, by_rank, inputs });
 
 #[derive(Clone, Copy, Debug)]
 struct Stop {
+    delta: Delta,
     child: Snapshot,
     sibling: Snapshot,
     rank: u32,
@@ -34,8 +37,14 @@ struct Stop {
     is_predecessor: bool,
 }
 
-const UNVISITED: Stop =
-    Stop { child: Snapshot::NONE, sibling: Snapshot::NONE, rank: 0, on_tour: false, is_predecessor: false };
+const UNVISITED: Stop = Stop {
+    delta: Delta::NONE,
+    child: Snapshot::NONE,
+    sibling: Snapshot::NONE,
+    rank: 0,
+    on_tour: false,
+    is_predecessor: false,
+};
 
 #[derive(Clone, Copy, Debug)]
 struct Row {
@@ -69,6 +78,16 @@ impl Row {
 }
 
 impl<V: Copy + Eq> WideMerge<V> {
+    /// A variable's value in one predecessor of the last merge, if it changed in any.
+    pub fn input(&mut self, table: &SnapshotTable<V>, variable: Variable, predecessor: usize) -> Option<Option<V>> {
+        let row = self.rows.get(table.slots[variable].row as usize).filter(|row| row.variable == variable)?;
+        for run in &self.runs.values()[self.run_index.len()..] {
+            self.run_index.push((run.previous != NONE).then_some(run.previous));
+        }
+        let run = self.run_index.nearest(row.last_run, |run| self.runs[run].start <= self.ranks[predecessor])?;
+        Some(self.runs[run].value)
+    }
+
     /// Opens a block in the sealed table.
     pub fn merge(
         &mut self,
@@ -97,7 +116,7 @@ impl<V: Copy + Eq> WideMerge<V> {
                 }
                 self.inputs.clear();
                 self.inputs.extend(self.ranks.iter().map(|&rank| self.by_rank[rank as usize]));
-                table.work += predecessors.len() as u64;
+                table.phi_inputs += predecessors.len() as u64;
                 make_phi(row.variable, &self.inputs)
             });
             table.set(row.variable, merged);
@@ -105,16 +124,20 @@ impl<V: Copy + Eq> WideMerge<V> {
     }
 
     /// Links the union of the paths into a tree, and returns its top.
-    fn plan_tour(&mut self, table: &SnapshotTable<V>, predecessors: &[Snapshot]) -> Snapshot {
+    fn plan_tour(&mut self, table: &mut SnapshotTable<V>, predecessors: &[Snapshot]) -> Snapshot {
         if self.stops.len() < table.snapshots.len() {
             self.stops.resize(table.snapshots.len(), UNVISITED);
         }
-        let climb = |stops: &mut IdMap<Snapshot, Stop>, snapshot: Snapshot| {
-            let parent = table.snapshots[snapshot].parent;
-            stops[snapshot].sibling = mem::replace(&mut stops[parent].child, snapshot);
-            parent
-        };
         let mut top = predecessors[0];
+        if table.has_shortcuts() {
+            top = predecessors.iter().fold(top, |a, &b| table.common(a, b));
+        }
+        let mut climb = |stops: &mut IdMap<Snapshot, Stop>, snapshot: Snapshot, top: Snapshot| {
+            let delta = table.step(snapshot, top);
+            stops[snapshot].delta = delta;
+            stops[snapshot].sibling = mem::replace(&mut stops[delta.parent].child, snapshot);
+            delta.parent
+        };
         self.stops[top].on_tour = true;
         for &predecessor in predecessors {
             self.stops[predecessor].is_predecessor = true;
@@ -122,9 +145,9 @@ impl<V: Copy + Eq> WideMerge<V> {
             while !self.stops[snapshot].on_tour {
                 if snapshot > top {
                     self.stops[snapshot].on_tour = true;
-                    snapshot = climb(&mut self.stops, snapshot);
+                    snapshot = climb(&mut self.stops, snapshot, top);
                 } else {
-                    top = climb(&mut self.stops, top);
+                    top = climb(&mut self.stops, top, top);
                     self.stops[top].on_tour = true;
                 }
             }
@@ -136,6 +159,7 @@ impl<V: Copy + Eq> WideMerge<V> {
     fn tour(&mut self, table: &mut SnapshotTable<V>, top: Snapshot) -> u32 {
         self.rows.clear();
         self.runs.clear();
+        self.run_index.clear();
         let (mut snapshot, mut met) = (top, 0);
         loop {
             let stop = &mut self.stops[snapshot];
@@ -147,26 +171,28 @@ impl<V: Copy + Eq> WideMerge<V> {
             let child = stop.child;
             if child != Snapshot::NONE {
                 self.stops[snapshot].child = self.stops[child].sibling;
-                self.exchange(table, child, met);
+                self.cross(table, self.stops[child].delta, met, |change| change.new);
                 snapshot = child;
             } else if snapshot != top {
-                self.exchange(table, snapshot, met);
-                snapshot = table.snapshots[snapshot].parent;
+                let delta = stop.delta;
+                self.cross(table, delta, met, |change| change.old);
+                snapshot = delta.parent;
             } else {
                 return met;
             }
         }
     }
 
-    fn exchange(&mut self, table: &mut SnapshotTable<V>, snapshot: Snapshot, met: u32) {
-        for &super::snapshots::Change { variable, .. } in &table.log[table.snapshots[snapshot].changes()] {
-            let slot = &mut table.slots[variable];
+    /// Follows a delta down or up, as `value` picks the new or the old.
+    #[inline]
+    fn cross(&mut self, table: &mut SnapshotTable<V>, delta: Delta, met: u32, value: impl Fn(&Change<V>) -> Option<V>) {
+        for change in &table.log[delta.changes()] {
+            let (variable, slot) = (change.variable, &mut table.slots[change.variable]);
             if self.rows.get(slot.row as usize).is_none_or(|row| row.variable != variable) {
                 slot.row = self.rows.len() as u32;
                 self.rows.push(Row { variable, last_run: NONE, covered: 0 });
             }
-            self.rows[slot.row as usize].cover(&mut self.runs, slot.value, met);
+            self.rows[slot.row as usize].cover(&mut self.runs, mem::replace(&mut slot.value, value(change)), met);
         }
-        table.exchange(snapshot);
     }
 }

@@ -4,10 +4,20 @@
 //! semidominator and its parent in the walk. That climb uses jump pointers, which removes the original's quadratic
 //! case: a long chain that ends in many targets which the top also reaches.
 
+mod dynamic;
+mod editable;
+mod frontiers;
+mod post;
+
 use alloc::vec::Vec;
+use core::iter;
+use core::sync::atomic::AtomicBool;
 
 use crate::id::NONE;
-use crate::{Ancestry, DepthFirst, Graph, Id, IdMap};
+use crate::{Ancestry, Cancelled, DepthFirst, Graph, Id, IdMap, cancel};
+pub use dynamic::DynamicDominators;
+pub use frontiers::{Frontiers, IteratedFrontier};
+pub use post::PostDominators;
 
 /// The dominator forest of a graph.
 ///
@@ -31,10 +41,11 @@ pub struct Dominators<N> {
     subtrees: IdMap<u32, Subtree>,
     forest: IdMap<u32, Semi>,
     path: Vec<u32>,
-    node: core::marker::PhantomData<fn(N) -> N>,
+    /// The nodes, at their subtrees' `start` less one.
+    preorder: Vec<N>,
 }
 
-crate::default_fields!(Dominators<N> { numbers, tree, subtrees, forest, path, node });
+crate::default_fields!(Dominators<N> { numbers, tree, subtrees, forest, path, preorder });
 
 /// What a vertex dominates: an interval in the preorder of the dominator tree.
 #[derive(Clone, Copy, Debug)]
@@ -70,10 +81,24 @@ impl<N: Id> Dominators<N> {
 
     /// Replaces the contents with the dominators of a walked graph.
     pub fn compute(&mut self, walk: &DepthFirst<N>) {
+        let Ok(()) = self.run(walk, cancel::never);
+    }
+
+    /// Like [`compute`](Self::compute), but stops soon after `flag` is set, and then nothing is reachable.
+    pub fn compute_cancellable(&mut self, walk: &DepthFirst<N>, flag: &AtomicBool) -> Result<(), Cancelled> {
+        self.run(walk, cancel::polling(flag)).inspect_err(|_| {
+            self.numbers.fill(NONE);
+            self.preorder.clear();
+        })
+    }
+
+    #[inline]
+    fn run<E>(&mut self, walk: &DepthFirst<N>, mut poll: impl FnMut() -> Result<(), E>) -> Result<(), E> {
         let count = walk.vertices.next_id();
         self.numbers.clone_from(&walk.numbers);
         self.forest.resize(count as usize, Semi { semidominator: 0, ancestor: 0, least: 0 });
         for vertex in (1..count).rev() {
+            poll()?;
             let parent = walk.vertices[vertex].parent;
             let mut least = parent;
             for source in walk.other_sources(vertex) {
@@ -87,11 +112,13 @@ impl<N: Id> Dominators<N> {
         self.subtrees.clear();
         self.subtrees.push(Subtree { node: NONE, start: 0, size: 1 });
         for (vertex, found) in walk.vertices.iter().skip(1) {
+            poll()?;
             let semidominator = self.forest[vertex].semidominator;
             self.tree.push(self.tree.nearest(found.parent, |above| above <= semidominator));
             self.subtrees.push(Subtree { node: found.node, start: 0, size: 1 });
         }
         self.number_subtrees();
+        Ok(())
     }
 
     /// The least semidominator on the tree path from `source` up through the vertices after `vertex`.
@@ -112,17 +139,19 @@ impl<N: Id> Dominators<N> {
     }
 
     fn number_subtrees(&mut self) {
-        // Going backward, `start` is the offset from the parent's start.
+        // Going backward, `start` is the distance to the end of the parent's interval.
         for vertex in self.subtrees.ids().rev() {
             let Some(parent) = self.tree.parent(vertex) else { break };
-            let offset = self.subtrees[parent].size;
             self.subtrees[parent].size += self.subtrees[vertex].size;
-            self.subtrees[vertex].start = offset;
+            self.subtrees[vertex].start = self.subtrees[parent].size - 1;
         }
+        self.preorder.resize(self.subtrees.len() - 1, N::new(0));
         for vertex in self.subtrees.ids() {
-            if let Some(parent) = self.tree.parent(vertex) {
-                self.subtrees[vertex].start += self.subtrees[parent].start;
-            }
+            let Some(parent) = self.tree.parent(vertex) else { continue };
+            let end = self.subtrees[parent].start + self.subtrees[parent].size;
+            let subtree = &mut self.subtrees[vertex];
+            subtree.start = end - subtree.start;
+            self.preorder[subtree.start as usize - 1] = N::new(subtree.node as usize);
         }
     }
 
@@ -162,6 +191,43 @@ impl<N: Id> Dominators<N> {
         let (a, b) = (self.vertex(a)?, self.vertex(b)?);
         let position = self.subtrees[a.max(b)].start;
         self.node(self.tree.nearest(a.min(b), |above| self.subtrees[above].contains(position))?)
+    }
+
+    /// The reachable nodes, each followed by the others that it dominates.
+    #[inline]
+    pub fn preorder(&self) -> &[N] {
+        &self.preorder
+    }
+
+    /// Where a reachable node stands in [`preorder`](Self::preorder).
+    #[inline]
+    pub fn preorder_index(&self, node: N) -> Option<usize> {
+        Some(self.subtree(node)?.start as usize - 1)
+    }
+
+    /// The nodes that `node` dominates, itself first. Their count takes constant time.
+    #[inline]
+    pub fn dominated(&self, node: N) -> &[N] {
+        self.subtree(node).map_or(&[], |subtree| &self.preorder[subtree.start as usize - 1..][..subtree.size as usize])
+    }
+
+    /// The nodes that `node` immediately dominates, in the order that the walk found them.
+    pub fn children(&self, node: N) -> impl Iterator<Item = N> {
+        self.tops(self.dominated(node).get(1..).unwrap_or_default())
+    }
+
+    /// The roots of the forest, in the order that the walk found them.
+    pub fn roots(&self) -> impl Iterator<Item = N> {
+        self.tops(&self.preorder)
+    }
+
+    /// The first node of each subtree in a run of them.
+    fn tops(&self, mut subtrees: &[N]) -> impl Iterator<Item = N> {
+        iter::from_fn(move || {
+            let top = *subtrees.first()?;
+            subtrees = &subtrees[self.dominated(top).len()..];
+            Some(top)
+        })
     }
 
     #[inline]

@@ -4,12 +4,22 @@
 //! latest, the common dominator of its uses. Given the nodes with inputs first, each bound takes one sweep and no use
 //! lists.
 
+mod blocks;
+mod cheapest;
+mod schedule;
+mod sea;
+mod sorter;
+
 use alloc::vec::Vec;
 use core::fmt;
 
 use crate::groups::Groups;
 use crate::id::NONE;
 use crate::{Dominators, Id};
+pub use blocks::{Predecessor, SeaBlock, SeaBlocks};
+pub use cheapest::CheapestBlocks;
+pub use schedule::Schedule;
+pub use sea::{Role, ScheduleError, SeaNode, SeaOfNodes};
 
 /// Nodes to place in blocks.
 pub trait Program {
@@ -53,6 +63,8 @@ impl<N: fmt::Debug> fmt::Display for Misplaced<N> {
 impl<N: fmt::Debug> core::error::Error for Misplaced<N> {}
 
 /// The block of every live node, and the nodes of every block.
+///
+/// This is for clients that have blocks and an order. [`Schedule`] finds both for those that do not.
 #[derive(Clone, Debug)]
 pub struct CodeMotion<N, B> {
     bounds: Vec<Bounds>,

@@ -1,0 +1,13 @@
+//! Holds each algorithm to a plain reference on seeded random input.
+
+mod code_motion;
+mod dominators;
+mod graphs;
+mod large;
+mod loops;
+mod parallel_moves;
+mod redundant_phis;
+mod regions;
+mod structured;
+mod variables;
+mod workloads;
