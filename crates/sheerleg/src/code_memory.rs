@@ -1,0 +1,120 @@
+//! Executable memory. No mapping is ever both writable and executable.
+//!
+//! A large image is written into pages of its own, which then become executable. Small ones share a chunk that is
+//! mapped twice, to write and to run, so that they need no system call. A chunk's bytes are written once only, and a
+//! forked child starts a new chunk, so neither process can disturb the other's code.
+
+use std::cell::RefCell;
+use std::slice;
+use std::sync::Arc;
+
+use crate::Error;
+use crate::os::{self, Mapping, PAGE, Protection};
+use crate::registry::Registered;
+
+const CHUNK: usize = 64 << 10;
+const MOST_SHARED: usize = 8 << 10;
+/// A cache line. It also keeps a write away from any line that another thread is running.
+pub(crate) const IMAGE_ALIGNMENT: usize = 64;
+
+/// An image's bytes while they are being written.
+#[derive(Default)]
+pub(crate) struct Buffer {
+    small: Vec<u8>,
+    large: Option<Mapping>,
+    len: usize,
+}
+
+/// An image's bytes, ready to run.
+pub(crate) struct CodeMemory {
+    pages: Arc<Registered>,
+    offset: usize,
+    len: usize,
+}
+
+impl Buffer {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Lengthens the buffer and gives the new bytes.
+    pub fn extend(&mut self, count: usize) -> Result<&mut [u8], Error> {
+        let (start, end) = (self.len, self.len + count);
+        match &mut self.large {
+            Some(pages) if end > pages.len() => pages.resize(capacity_for(end))?,
+            Some(_) => {}
+            None if end <= MOST_SHARED => self.small.resize(end, 0),
+            None => self.move_to_pages(capacity_for(end))?,
+        }
+        self.len = end;
+        Ok(&mut self.bytes()[start..])
+    }
+
+    pub fn bytes(&mut self) -> &mut [u8] {
+        match &self.large {
+            // SAFETY: the mapping is writable, at least `len` long, and reachable through this buffer alone.
+            Some(pages) => unsafe { slice::from_raw_parts_mut(pages.start(), self.len) },
+            None => &mut self.small,
+        }
+    }
+
+    pub fn publish(mut self) -> Result<CodeMemory, Error> {
+        let pages_len = self.len.next_multiple_of(PAGE);
+        let Some(mut pages) = self.large else {
+            if let Ok(Some(shared)) = CURRENT.try_with(|chunk| share(&mut chunk.borrow_mut(), &self.small)) {
+                return Ok(shared);
+            }
+            // The thread is ending, or a sandbox forbids shared executable memory.
+            self.move_to_pages(pages_len)?;
+            return self.publish();
+        };
+        pages.resize(pages_len)?;
+        pages.protect(0..pages_len, Protection::Execute)?;
+        Ok(CodeMemory { pages: Arc::new(Registered::new(pages)), offset: 0, len: self.len })
+    }
+
+    fn move_to_pages(&mut self, capacity: usize) -> Result<(), Error> {
+        self.large = Some(Mapping::new(capacity, Protection::Write)?);
+        let small = std::mem::take(&mut self.small);
+        self.bytes().copy_from_slice(&small);
+        Ok(())
+    }
+}
+
+/// Untouched pages cost nothing, and growing moves pages without copying them.
+fn capacity_for(len: usize) -> usize {
+    len.next_power_of_two().max(1 << 20)
+}
+
+impl CodeMemory {
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: the range lies in the readable pages that `self` keeps mapped, and is never written again.
+        unsafe { slice::from_raw_parts(self.pages.start().add(self.offset), self.len) }
+    }
+}
+
+struct Chunk {
+    writable: Mapping,
+    executable: Arc<Registered>,
+    used: usize,
+    fork_count: usize,
+}
+
+thread_local! {
+    static CURRENT: RefCell<Option<Chunk>> = const { RefCell::new(None) };
+}
+
+fn share(current: &mut Option<Chunk>, bytes: &[u8]) -> Option<CodeMemory> {
+    let fork_count = os::fork_count()?;
+    current.take_if(|chunk| chunk.fork_count != fork_count || chunk.used + bytes.len() > CHUNK);
+    if current.is_none() {
+        let (writable, executable) = Mapping::two_views(CHUNK).ok()?;
+        *current = Some(Chunk { writable, executable: Arc::new(Registered::new(executable)), used: 0, fork_count });
+    }
+    let chunk = current.as_mut()?;
+    let offset = chunk.used;
+    // SAFETY: the range is within the writable view, and nothing refers to it in either view yet.
+    unsafe { chunk.writable.start().add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+    chunk.used += bytes.len().next_multiple_of(IMAGE_ALIGNMENT);
+    Some(CodeMemory { pages: chunk.executable.clone(), offset, len: bytes.len() })
+}

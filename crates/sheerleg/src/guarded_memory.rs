@@ -1,0 +1,55 @@
+//! Address space for `memory_load` and `memory_store`.
+
+use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::Error;
+use crate::os::{Mapping, PAGE, Protection};
+
+/// A memory whose [`base`](Self::base) suits [`Pinned::MemoryBase`](crate::Pinned): every address that generated code
+/// can form from it is either accessible or traps. It never moves, and is freed when dropped.
+#[derive(Debug)]
+pub struct GuardedMemory {
+    mapping: Mapping,
+    size: AtomicUsize,
+}
+
+impl GuardedMemory {
+    /// The most bytes that can be made accessible.
+    pub const MAX_SIZE: u64 = 1 << 32;
+
+    /// Reserves the address space, with no byte accessible.
+    pub fn reserve() -> Result<Self, Error> {
+        // An address and an offset each reach 4 GiB, and the access itself a little further.
+        let bytes = usize::try_from(2 * Self::MAX_SIZE + PAGE as u64).unwrap_or(usize::MAX);
+        Ok(GuardedMemory { mapping: Mapping::new(bytes, Protection::None)?, size: AtomicUsize::new(0) })
+    }
+
+    /// Makes the first `size` bytes accessible, which must be a multiple of 4,096. New bytes are zero.
+    /// A memory never shrinks.
+    pub fn grow_to(&self, size: usize) -> Result<(), Error> {
+        if size as u64 > Self::MAX_SIZE || !size.is_multiple_of(PAGE) {
+            let reason = format!("{size} bytes is not a whole number of pages up to 4 GiB");
+            let error = io::Error::new(io::ErrorKind::InvalidInput, reason);
+            return Err(Error::System { action: "grow a memory", error });
+        }
+        let old_size = self.size();
+        if size > old_size {
+            self.mapping.protect(old_size..size, Protection::Write)?;
+            self.size.fetch_max(size, Ordering::Release);
+        }
+        Ok(())
+    }
+
+    /// The address of the first byte.
+    #[inline]
+    pub fn base(&self) -> *mut u8 {
+        self.mapping.start()
+    }
+
+    /// How many bytes are accessible.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.size.load(Ordering::Acquire)
+    }
+}

@@ -1,0 +1,187 @@
+//! Linked code, and the way from an address back to its function.
+//!
+//! An image starts with a header of two words: the distance to the next image in the same mapping, and the address of
+//! its tables. The registry gives a mapping's start, and the headers lead on from there.
+
+use std::sync::Arc;
+use std::{fmt, ptr};
+
+use crate::code_memory::{Buffer, CodeMemory, IMAGE_ALIGNMENT};
+use crate::{Error, Frame, FuncId, registry};
+
+pub(crate) const HEADER: usize = 16;
+
+/// Executable code from a [`Linker`](crate::Linker). Clones share it, and it is freed with the last of them.
+#[derive(Clone)]
+pub struct Image(Arc<(CodeMemory, Arc<Tables>)>);
+
+/// One function's bytes, where they run.
+#[derive(Clone, Copy, Debug)]
+pub struct MachineCode<'a> {
+    /// The instructions, with the entry first.
+    pub instructions: &'a [u8],
+    /// The constants and jump tables that follow them.
+    pub data: &'a [u8],
+}
+
+impl Image {
+    pub(crate) fn new(mut buffer: Buffer, tables: Tables) -> Result<Self, Error> {
+        let tables = Arc::new(tables);
+        let header = [buffer.len().next_multiple_of(IMAGE_ALIGNMENT), Arc::as_ptr(&tables).expose_provenance()];
+        buffer.bytes()[..HEADER].copy_from_slice(header.map(|word| (word as u64).to_ne_bytes()).as_flattened());
+        Ok(Image(Arc::new((buffer.publish()?, tables))))
+    }
+
+    /// A function's entry, which is valid while the image lives.
+    pub fn address(&self, id: FuncId) -> Option<*const u8> {
+        self.machine_code(id).map(|code| code.instructions.as_ptr())
+    }
+
+    /// A function's bytes. Those of a host address are its stub's.
+    pub fn machine_code(&self, id: FuncId) -> Option<MachineCode<'_>> {
+        let placed = self.tables().get(id)?;
+        let bytes = &self.bytes()[placed.start as usize..][..placed.len as usize];
+        let (instructions, data) = bytes.split_at(placed.data_start as usize);
+        Some(MachineCode { instructions, data })
+    }
+
+    /// Every function, in the order of their addresses.
+    pub fn functions(&self) -> impl ExactSizeIterator<Item = FuncId> {
+        self.tables().rows.iter().map(|row| row.placed.id)
+    }
+
+    /// A function's name, if it has one.
+    pub fn name(&self, id: FuncId) -> Option<String> {
+        self.tables().name(id)
+    }
+
+    /// The function that holds an address, and the offset in it.
+    pub fn function_at(&self, address: usize) -> Option<(FuncId, u32)> {
+        let (index, offset) = self.tables().find(address.checked_sub(self.bytes().as_ptr().addr())?)?;
+        Some((self.tables().rows[index].placed.id, offset))
+    }
+
+    /// The bytes of code, with constants, jump tables, stubs, padding, and the tables for traps and backtraces.
+    pub fn size(&self) -> usize {
+        let Tables { rows, row_of, unwind, names: _ } = self.tables();
+        self.bytes().len() + size_of_val(&rows[..]) + size_of_val(&row_of[..]) + unwind.len()
+    }
+
+    fn bytes(&self) -> &[u8] {
+        self.0.0.bytes()
+    }
+
+    fn tables(&self) -> &Tables {
+        &self.0.1
+    }
+}
+
+impl fmt::Debug for Image {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Image").field("functions", &self.functions().len()).field("size", &self.size()).finish()
+    }
+}
+
+/// Where a function lies in its image.
+#[derive(Clone, Copy)]
+pub(crate) struct Placed {
+    pub id: FuncId,
+    pub start: u32,
+    pub len: u32,
+    pub data_start: u32,
+}
+
+struct Row {
+    placed: Placed,
+    unwind_start: u32,
+}
+
+type Names = dyn Fn(FuncId) -> Option<String> + Send + Sync;
+
+#[derive(Default)]
+pub(crate) struct Tables {
+    /// In the order of their addresses.
+    rows: Vec<Row>,
+    /// By id, an index into `rows` or `u32::MAX`.
+    row_of: Vec<u32>,
+    unwind: Vec<u8>,
+    pub names: Option<Box<Names>>,
+}
+
+impl Tables {
+    pub fn push(&mut self, placed: Placed, unwind: &[u8]) {
+        self.row_of.resize(self.row_of.len().max(placed.id.index() + 1), u32::MAX);
+        self.row_of[placed.id.index()] = self.rows.len() as u32;
+        self.rows.push(Row { placed, unwind_start: self.unwind.len() as u32 });
+        self.unwind.extend_from_slice(unwind);
+    }
+
+    pub fn get(&self, id: FuncId) -> Option<Placed> {
+        Some(self.rows.get(*self.row_of.get(id.index())? as usize)?.placed)
+    }
+
+    pub fn name(&self, id: FuncId) -> Option<String> {
+        self.names.as_ref().map_or_else(|| Some(Self::default_name(id)), |names| names(id))
+    }
+
+    pub fn default_name(id: FuncId) -> String {
+        format!("function {}", id.index())
+    }
+
+    /// The row that covers an offset in the image, and the offset in its function.
+    fn find(&self, offset: usize) -> Option<(usize, u32)> {
+        let index = self.rows.partition_point(|row| row.placed.start as usize <= offset).checked_sub(1)?;
+        let placed = self.rows[index].placed;
+        let within = offset - placed.start as usize;
+        (within < placed.len as usize).then_some((index, within as u32))
+    }
+}
+
+/// An address in generated code. Only [`Site::frame`] is unfit for a signal handler.
+pub(crate) struct Site<'a> {
+    address: usize,
+    tables: &'a Tables,
+    row: usize,
+    offset: u32,
+}
+
+impl Site<'_> {
+    /// # Safety
+    /// If the address is in an image, that image must outlive the result.
+    pub unsafe fn at(address: usize) -> Option<Self> {
+        let mut start = registry::mapping_start(address)?;
+        let tables = loop {
+            // SAFETY: `start` is a header in the mapping that holds `address`. Headers outlast their images, and
+            // past the last one the mapping is zero.
+            let [span, tables] = unsafe { *ptr::with_exposed_provenance::<[u64; 2]>(start) }.map(|word| word as usize);
+            match span {
+                0 => return None,
+                _ if address < start + span => break tables,
+                _ => start += span,
+            }
+        };
+        // SAFETY: the image holds `address`, so the caller keeps it and its tables alive.
+        let tables = unsafe { &*ptr::with_exposed_provenance::<Tables>(tables) };
+        let (row, offset) = tables.find(address - start)?;
+        Some(Site { address, tables, row, offset })
+    }
+
+    /// The function's bytes from here on.
+    pub fn code(&self) -> &[u8] {
+        let len = self.tables.rows[self.row].placed.len - self.offset;
+        // SAFETY: these bytes belong to the function, whose image outlives `self`.
+        unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(self.address), len as usize) }
+    }
+
+    /// The distance from the stack pointer up to the return address.
+    pub fn depth(&self) -> usize {
+        let Tables { rows, unwind, .. } = self.tables;
+        let end = rows.get(self.row + 1).map_or(unwind.len(), |next| next.unwind_start as usize);
+        sheerleg_native::depth_at(&unwind[rows[self.row].unwind_start as usize..end], self.offset) as usize
+    }
+
+    pub fn frame(&self) -> Option<Frame> {
+        let function = self.tables.rows[self.row].placed.id;
+        Some(Frame { function, name: self.tables.name(function)?, offset: self.offset })
+    }
+}

@@ -1,0 +1,90 @@
+//! Joins compiled functions into an image.
+
+use sheerleg_native::x64::{self, FUNCTION_ALIGNMENT, PADDING};
+
+use crate::code_memory::Buffer;
+use crate::image::{HEADER, Placed, Tables};
+use crate::{Code, Error, FuncId, Image, os};
+
+/// Joins compiled functions and host addresses into one [`Image`].
+///
+/// Functions are laid out in the order in which they are defined, and each is copied straight to its final pages.
+/// Ids may come in any order, but should be dense. The linker does not compare signatures.
+#[derive(Default)]
+pub struct Linker {
+    buffer: Buffer,
+    tables: Tables,
+    /// The fields that refer to functions which were not yet defined.
+    forward: Vec<(u32, FuncId)>,
+}
+
+impl Linker {
+    /// The most bytes that an image may have.
+    pub const MAX_SIZE: usize = 1 << 30;
+
+    /// Adds a compiled function.
+    pub fn define(&mut self, id: FuncId, code: &Code) -> Result<(), Error> {
+        let fits = |offset: u32, bytes: usize| offset as usize + bytes <= code.bytes.len();
+        if !fits(code.data_start, 0) || !code.relocations.iter().all(|relocation| fits(relocation.offset, 4)) {
+            return Err(Error::Link(format!("the tables of `{}` point outside its code", self.name(id))));
+        }
+        let start = self.place(id, &code.bytes, code.data_start, &code.unwind)?;
+        for relocation in &code.relocations {
+            let field = start + relocation.offset;
+            match self.tables.get(relocation.target) {
+                Some(target) => x64::relocate(self.buffer.bytes(), field as usize, target.start as usize),
+                None => self.forward.push((field, relocation.target)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes `id` stand for the code at any address, such as an `extern "C"` function or a function of another image.
+    pub fn define_address(&mut self, id: FuncId, address: *const u8) -> Result<(), Error> {
+        let stub = x64::far_jump(address.expose_provenance() as u64);
+        self.place(id, &stub, (stub.len() - size_of::<u64>()) as u32, &[]).map(drop)
+    }
+
+    /// Says how to name functions, which is asked only when a name is needed. A function without a name, such as an
+    /// adapter, is left out of backtraces. By default they are called `function 0` and so on.
+    pub fn set_names(&mut self, names: impl Fn(FuncId) -> Option<String> + Send + Sync + 'static) {
+        self.tables.names = Some(Box::new(names));
+    }
+
+    /// Completes every call and makes the code executable.
+    pub fn finish(mut self) -> Result<Image, Error> {
+        os::check_host()?;
+        self.reserve_header()?;
+        for &(field, id) in &self.forward {
+            let Some(target) = self.tables.get(id) else {
+                return Err(Error::Link(format!("`{}` is used but never defined", self.name(id))));
+            };
+            x64::relocate(self.buffer.bytes(), field as usize, target.start as usize);
+        }
+        Image::new(self.buffer, self.tables)
+    }
+
+    fn place(&mut self, id: FuncId, bytes: &[u8], data_start: u32, unwind: &[u8]) -> Result<u32, Error> {
+        self.reserve_header()?;
+        let (start, padded) = (self.buffer.len(), bytes.len().next_multiple_of(FUNCTION_ALIGNMENT));
+        if start + padded > Self::MAX_SIZE || id.index() >= Self::MAX_SIZE / FUNCTION_ALIGNMENT {
+            return Err(Error::Link(format!("function {} does not fit in 1 GiB of code", id.index())));
+        }
+        if self.tables.get(id).is_some() {
+            return Err(Error::Link(format!("`{}` is defined twice", self.name(id))));
+        }
+        let (body, gap) = self.buffer.extend(padded)?.split_at_mut(bytes.len());
+        body.copy_from_slice(bytes);
+        gap.fill(PADDING);
+        self.tables.push(Placed { id, start: start as u32, len: bytes.len() as u32, data_start }, unwind);
+        Ok(start as u32)
+    }
+
+    fn reserve_header(&mut self) -> Result<(), Error> {
+        self.buffer.extend(HEADER.saturating_sub(self.buffer.len())).map(drop)
+    }
+
+    fn name(&self, id: FuncId) -> String {
+        self.tables.name(id).unwrap_or_else(|| Tables::default_name(id))
+    }
+}

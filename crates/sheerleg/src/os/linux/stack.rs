@@ -1,0 +1,108 @@
+//! A thread's stacks for generated code and for signals, and the switch onto them.
+
+use std::arch::asm;
+use std::mem::offset_of;
+use std::ops::Range;
+use std::ptr;
+
+use super::{Mapping, check, check_host, signals};
+use crate::os::{Landing, Protection, Registers};
+use crate::{Error, STACK_GUARD, STACK_SIZE};
+
+const GUARD: usize = STACK_GUARD as usize;
+/// Room for the kernel's frame, which grows with the vector registers, and for a foreign handler.
+const SIGNAL_STACK: Range<usize> = GUARD..GUARD + (128 << 10);
+const CODE_STACK: Range<usize> = SIGNAL_STACK.end + GUARD..SIGNAL_STACK.end + GUARD + STACK_SIZE;
+const NO_SIGNAL_STACK: libc::stack_t = libc::stack_t { ss_sp: ptr::null_mut(), ss_flags: libc::SS_DISABLE, ss_size: 0 };
+
+/// Both stacks, each above a guard. It must be dropped on the thread that made it.
+pub(crate) struct Stack(Mapping);
+
+impl Stack {
+    /// Maps the stacks, and readies this thread to take traps.
+    #[cold]
+    pub fn new() -> Result<Self, Error> {
+        check_host()?;
+        signals::install();
+        let stack = Stack(Mapping::new(CODE_STACK.end, Protection::None)?);
+        stack.0.protect(CODE_STACK, Protection::Write)?;
+        if signal_stack().ss_size < SIGNAL_STACK.len() {
+            stack.0.protect(SIGNAL_STACK, Protection::Write)?;
+            let ours = libc::stack_t { ss_sp: stack.signal_start(), ss_flags: 0, ss_size: SIGNAL_STACK.len() };
+            // SAFETY: the pages are writable, and `drop` withdraws them before they are unmapped.
+            check(unsafe { libc::sigaltstack(&ours, ptr::null_mut()) } == 0, "set a signal stack")?;
+        }
+        Ok(stack)
+    }
+
+    /// The addresses that generated code may use.
+    #[inline]
+    pub fn range(&self) -> Range<usize> {
+        let start = self.0.start().expose_provenance();
+        start + CODE_STACK.start..start + CODE_STACK.end
+    }
+
+    fn signal_start(&self) -> *mut libc::c_void {
+        self.0.start().wrapping_add(SIGNAL_STACK.start).cast()
+    }
+}
+
+impl Drop for Stack {
+    fn drop(&mut self) {
+        // The one that it replaced is not put back, as its owner may have unmapped it by now.
+        if signal_stack().ss_sp == self.signal_start() {
+            // SAFETY: disabling the signal stack refers to no memory.
+            unsafe { libc::sigaltstack(&NO_SIGNAL_STACK, ptr::null_mut()) };
+        }
+    }
+}
+
+fn signal_stack() -> libc::stack_t {
+    let mut current = NO_SIGNAL_STACK;
+    // SAFETY: this only writes to `current`.
+    unsafe { libc::sigaltstack(ptr::null(), &mut current) };
+    current
+}
+
+/// Fills in `landing`, moves to the stack that ends at `top` if one is given, and calls a System V function.
+/// It returns as usual if the thread resumes at the landing instead, whatever the other registers then hold.
+///
+/// # Safety
+/// The call must be sound, the stack idle, and `landing` writable. [`check_host`] must have passed.
+#[inline]
+pub(crate) unsafe fn call(code: *const u8, registers: &mut Registers, top: Option<usize>, landing: *mut Landing) {
+    let Registers { ints, floats } = registers;
+    // SAFETY: on both ways out the stack pointer is restored, `rbx` and `rbp` are popped, and every other register is
+    // declared as clobbered. The stack is aligned on entry, and two pushes keep it so.
+    unsafe {
+        asm!(
+            "push rbp",
+            "push rbx",
+            "lea rbx, [rip + 2f]",
+            "mov [r11 + {pc}], rbx",
+            "mov [r11 + {sp}], rsp",
+            "rdgsbase rbx",
+            "mov [r11 + {memory_base}], rbx",
+            "mov rbx, rsp",
+            "test r10, r10",
+            "cmovnz rsp, r10",
+            "call rax",
+            "mov rsp, rbx",
+            "2:",
+            "pop rbx",
+            "pop rbp",
+            pc = const offset_of!(Landing, pc),
+            sp = const offset_of!(Landing, sp),
+            memory_base = const offset_of!(Landing, memory_base),
+            inout("rax") code.expose_provenance() as u64 => ints[0],
+            in("r10") top.unwrap_or(0),
+            in("r11") landing,
+            in("rdi") ints[0], in("rsi") ints[1], in("rdx") ints[2], in("rcx") ints[3], in("r8") ints[4],
+            in("r9") ints[5],
+            inout("xmm0") floats[0], in("xmm1") floats[1], in("xmm2") floats[2], in("xmm3") floats[3],
+            in("xmm4") floats[4], in("xmm5") floats[5], in("xmm6") floats[6], in("xmm7") floats[7],
+            lateout("r12") _, lateout("r13") _, lateout("r14") _, lateout("r15") _,
+            clobber_abi("sysv64"),
+        );
+    }
+}

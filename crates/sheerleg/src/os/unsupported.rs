@@ -1,0 +1,64 @@
+//! A host on which code can be compiled but not run. Neither a mapping nor a stack can exist here.
+
+use std::env::consts::{ARCH, OS};
+use std::ops::Range;
+
+use super::{Landing, Protection, Registers};
+use crate::Error;
+
+pub(crate) fn check_host() -> Result<(), Error> {
+    refuse()
+}
+
+pub(crate) fn fork_count() -> Option<usize> {
+    None
+}
+
+fn refuse<T>() -> Result<T, Error> {
+    Err(Error::UnsupportedHost(format!("generated code runs only on x86-64 Linux, and this is {ARCH} {OS}")))
+}
+
+#[derive(Debug)]
+pub(crate) enum Mapping {}
+
+impl Mapping {
+    pub fn new(_: usize, _: Protection) -> Result<Self, Error> {
+        refuse()
+    }
+
+    pub fn two_views(_: usize) -> Result<(Self, Self), Error> {
+        refuse()
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        match *self {}
+    }
+
+    pub fn len(&self) -> usize {
+        match *self {}
+    }
+
+    pub fn resize(&mut self, _: usize) -> Result<(), Error> {
+        match *self {}
+    }
+
+    pub fn protect(&self, _: Range<usize>, _: Protection) -> Result<(), Error> {
+        match *self {}
+    }
+}
+
+pub(crate) enum Stack {}
+
+impl Stack {
+    pub fn new() -> Result<Self, Error> {
+        refuse()
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        match *self {}
+    }
+}
+
+pub(crate) unsafe fn call(_: *const u8, _: &mut Registers, _: Option<usize>, _: *mut Landing) {
+    unreachable!("a call needs a stack")
+}
