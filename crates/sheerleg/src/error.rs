@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use crate::{BuildError, CompileError};
+use crate::{BuildError, CompileError, ModuleError};
 
 /// Why code could not be made ready to run.
 #[derive(Debug)]
@@ -48,5 +48,11 @@ impl std::error::Error for Error {}
 impl From<BuildError> for Error {
     fn from(error: BuildError) -> Self {
         Error::Build(error)
+    }
+}
+
+impl From<ModuleError> for Error {
+    fn from(error: ModuleError) -> Self {
+        Error::Link(error.to_string())
     }
 }

@@ -1,4 +1,13 @@
 //! An optimizing JIT compiler back end that compiles at a baseline compiler's speed.
+//!
+//! Build each function with a [`Builder`], gather them in a [`Module`], compile that into a [`Program`], and call it:
+//!
+//! ```
+#![doc = include_str!("../examples/divide.rs")]
+//! ```
+//!
+//! A front end that manages its own functions uses the layer beneath: [`Compiler`], [`Linker`], [`Image`], [`enter`],
+//! [`catch_host`] and [`GuardedMemory`]. Code runs on x86-64 Linux; elsewhere, linking it is an error.
 
 mod activation;
 mod code_memory;
@@ -7,6 +16,7 @@ mod guarded_memory;
 mod image;
 mod linker;
 mod os;
+mod program;
 mod registry;
 mod run_error;
 
@@ -15,6 +25,7 @@ pub use error::Error;
 pub use guarded_memory::GuardedMemory;
 pub use image::{Image, MachineCode};
 pub use linker::Linker;
+pub use program::{Dynamic, HostFunction, HostResult, Hosts, Program, Typed, Values, Word};
 pub use run_error::{Backtrace, Cause, Frame, HostError, RunError};
 pub use sheerleg_ir::*;
 pub use sheerleg_native::{Code, CompileError, Compiler, Relocation};

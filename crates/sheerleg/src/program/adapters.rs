@@ -1,0 +1,69 @@
+//! Generated functions that pass values between a signature and an array of 64-bit words.
+//!
+//! The array holds the arguments on the way in and the results on the way out, each zero-extended.
+
+use std::sync::Arc;
+
+use super::hosts::Closure;
+use crate::{Builder, Error, Function, HOST_RESERVE, Order, Signature, Trap, Type, Value, catch_host};
+
+/// The length of the array for a signature.
+pub(super) fn word_count(signature: &Signature) -> usize {
+    signature.params.len().max(signature.results.len())
+}
+
+/// A C function that takes the array's address and calls the code at `address`.
+pub(super) fn from_words(signature: &Signature, address: usize) -> Result<Function, Error> {
+    let mut b = Builder::default();
+    b.start(&Signature::new(&[Type::I64], &[]), Order::Promised);
+    let (words, callee) = (b.param(0), b.constant(address as u64));
+    let args = load(&mut b, words, &signature.params);
+    let results = b.call_indirect(callee, signature, &args).to_vec();
+    store(&mut b, words, &results);
+    b.ret(&[]);
+    Ok(b.finish()?)
+}
+
+/// A function of this signature that calls a closure, which must outlive it.
+pub(super) fn to_closure(signature: &Signature, closure: &Arc<Closure>) -> Result<Function, Error> {
+    let mut b = Builder::default();
+    b.start(signature, Order::Promised);
+    let count = word_count(signature);
+    let words = b.stack_slot(u32::try_from(8 * count.max(1)).unwrap_or(u32::MAX));
+    let mut args: Vec<_> = (0..signature.params.len()).map(|index| b.param(index)).collect();
+    args.resize(count, b.constant(0u64));
+    store(&mut b, words, &args);
+    b.probe_stack(HOST_RESERVE);
+    let callee = b.constant(run_closure as unsafe extern "C" fn(_, _) -> _ as usize as u64);
+    let closure = b.constant(Arc::as_ptr(closure).expose_provenance() as u64);
+    let failed = b.call_indirect(callee, &Signature::new(&[Type::I64; 2], &[Type::I32]), &[closure, words])[0];
+    b.trap_if(failed, Trap::Unreachable);
+    let results = load(&mut b, words, &signature.results);
+    b.ret(&results);
+    Ok(b.finish()?)
+}
+
+unsafe extern "C" fn run_closure(closure: *const Closure, words: *mut u64) -> u32 {
+    // SAFETY: the program keeps the closure alive, and its adapter passes a filled array for the same types.
+    let (closure, words) =
+        unsafe { (&*closure, std::slice::from_raw_parts_mut(words, word_count(&(*closure).signature))) };
+    catch_host(|| (closure.body)(words))
+}
+
+fn load(b: &mut Builder, words: Value, types: &[Type]) -> Vec<Value> {
+    types.iter().zip((0..).step_by(8)).map(|(&ty, offset): (_, u32)| b.load(ty, words, offset)).collect()
+}
+
+fn store(b: &mut Builder, words: Value, values: &[Value]) {
+    for (&value, offset) in values.iter().zip((0u32..).step_by(8)) {
+        let word = match b.type_of(value) {
+            Some(Type::I32) => b.extend_u(value),
+            Some(Type::F32) => {
+                let bits = b.bitcast(Type::I32, value);
+                b.extend_u(bits)
+            }
+            _ => value,
+        };
+        b.store(words, word, offset);
+    }
+}

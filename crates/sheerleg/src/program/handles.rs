@@ -1,0 +1,162 @@
+//! Handles that call a program's functions.
+
+use std::marker::PhantomData;
+use std::{fmt, ptr};
+
+use super::values::{MOST_VALUES, Values};
+use super::{Program, adapters, compile};
+use crate::activation::enter_with;
+use crate::os::Registers;
+use crate::{Compiler, Convention, Error, FuncId, Image, Linker, RunError, Scalar, Signature, Type, enter};
+
+/// A function that takes and returns [`Scalar`]s. It keeps its code alive, and any thread may call it.
+#[derive(Clone)]
+pub struct Dynamic {
+    pub(super) program: Program,
+    pub(super) id: FuncId,
+    pub(super) entry: Entry,
+}
+
+/// A function that takes `P` and returns `R`. It keeps its code alive, and any thread may call it.
+#[derive(Clone)]
+pub struct Typed<P, R> {
+    function: Dynamic,
+    types: PhantomData<fn(P) -> R>,
+}
+
+/// The way into a function.
+#[derive(Clone)]
+pub(super) struct Entry {
+    address: usize,
+    /// Whether the function is a C function that cannot trap.
+    is_plain: bool,
+    /// An adapter and its address, if the values do not all fit the registers of the C convention.
+    adapter: Option<(Image, usize)>,
+}
+
+impl Entry {
+    pub fn new(address: *const u8, signature: &Signature, cannot_trap: bool) -> Result<Self, Error> {
+        let address = address.expose_provenance();
+        let is_c = signature.convention == Convention::C && signature.results.len() <= 1;
+        let ints = signature.params.iter().filter(|ty| ty.is_int()).count();
+        let fits = is_c && ints <= Registers::INTS && signature.params.len() - ints <= Registers::FLOATS;
+        let adapter = if fits { None } else { Some(link_adapter(signature, address)?) };
+        Ok(Entry { address, is_plain: is_c && cannot_trap, adapter })
+    }
+
+    /// Calls the function on the arguments in `words`, and leaves its results there.
+    ///
+    /// # Safety
+    /// The types must be the function's, `words` long enough for both lists, and the call sound.
+    #[inline]
+    unsafe fn call(&self, params: &[Type], results: &[Type], words: &mut [u64]) -> Result<(), RunError> {
+        if let Some((_, adapter)) = self.adapter {
+            let words = words.as_mut_ptr().expose_provenance() as u64;
+            // SAFETY: the adapter takes the array's address, and lives in `self`.
+            return unsafe { enter(ptr::with_exposed_provenance(adapter), [words]) }.map(drop);
+        }
+        let mut registers = Registers::default();
+        let (mut ints, mut floats) = (registers.ints.iter_mut(), registers.floats.iter_mut());
+        for (ty, &word) in params.iter().zip(&*words) {
+            if let Some(register) = if ty.is_int() { ints.next() } else { floats.next() } {
+                *register = word;
+            }
+        }
+        // SAFETY: there is no adapter, so it is a C function whose values all travel in these registers.
+        unsafe { enter_with(ptr::with_exposed_provenance(self.address), &mut registers) }?;
+        if let [ty] = results {
+            words[0] = if ty.is_int() { registers.ints[0] } else { registers.floats[0] };
+        }
+        Ok(())
+    }
+}
+
+fn link_adapter(signature: &Signature, address: usize) -> Result<(Image, usize), Error> {
+    let (id, mut linker) = (FuncId::new(0), Linker::default());
+    let body = adapters::from_words(signature, address)?;
+    linker.define(id, compile(&mut Compiler::default(), &body, "an adapter", &mut ())?)?;
+    linker.set_names(|_| None);
+    let image = linker.finish()?;
+    let address = image.address(id).expect("the adapter was just defined").expose_provenance();
+    Ok((image, address))
+}
+
+impl Dynamic {
+    /// Calls the function. Arguments of the wrong types are an error.
+    pub fn call(&self, args: &[Scalar]) -> Result<Vec<Scalar>, RunError> {
+        let signature = self.signature();
+        if !args.iter().map(|arg| arg.ty()).eq(signature.params.iter().copied()) {
+            let params: Vec<_> = args.iter().map(|arg| arg.ty()).collect();
+            return Err(self.mismatch(&params, &signature.results).into());
+        }
+        let mut words: Vec<_> = args.iter().map(|arg| arg.bits()).collect();
+        words.resize(adapters::word_count(signature), 0);
+        // SAFETY: the types were just checked. Obtaining the handle showed, or promised, that calls are sound.
+        unsafe { self.entry.call(&signature.params, &signature.results, &mut words) }?;
+        Ok(signature.results.iter().zip(words).map(|(&ty, word)| Scalar::new(ty, word)).collect())
+    }
+
+    /// What the function takes and returns.
+    pub fn signature(&self) -> &Signature {
+        &self.program.0.functions[self.id.index()].signature
+    }
+
+    /// The same function, with Rust types that must match its signature.
+    pub fn typed<P: Values, R: Values>(self) -> Result<Typed<P, R>, Error> {
+        if self.signature().params != P::TYPES || self.signature().results != R::TYPES {
+            return Err(self.mismatch(P::TYPES, R::TYPES));
+        }
+        Ok(Typed { function: self, types: PhantomData })
+    }
+
+    fn mismatch(&self, params: &[Type], results: &[Type]) -> Error {
+        let (name, found) = (self.program.name(self.id), Signature::new(params, results));
+        Error::Link(format!("`{name}` is {}, not {found}", self.signature()))
+    }
+}
+
+impl<P: Values, R: Values> Typed<P, R> {
+    /// Calls the function.
+    #[inline]
+    pub fn call(&self, args: P) -> Result<R, RunError> {
+        let entry = &self.function.entry;
+        let mut words = [0; MOST_VALUES];
+        if entry.is_plain {
+            let code = ptr::with_exposed_provenance(entry.address);
+            // SAFETY: `typed` checked the types, and a plain function is a C function with at most one result.
+            // Obtaining the handle showed, or promised, that calls are sound.
+            unsafe {
+                match R::TYPES.first() {
+                    None => args.call(code),
+                    Some(Type::I32) => words[0] = args.call::<u32>(code).into(),
+                    Some(Type::I64) => words[0] = args.call(code),
+                    Some(Type::F32) => words[0] = args.call::<f32>(code).to_bits().into(),
+                    Some(Type::F64) => words[0] = args.call::<f64>(code).to_bits(),
+                }
+            }
+        } else {
+            args.write(&mut words);
+            // SAFETY: as above, and no tuple is longer than `words`.
+            unsafe { entry.call(P::TYPES, R::TYPES, &mut words) }?;
+        }
+        Ok(R::read(&words))
+    }
+
+    /// Whether a call is a plain C call: the function has the C convention and at most one result, and nothing that it
+    /// reaches can trap, recurse, call a closure or need much stack.
+    pub fn is_plain(&self) -> bool {
+        self.function.entry.is_plain
+    }
+}
+
+impl fmt::Debug for Dynamic {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}{}", self.program.name(self.id), self.signature())
+    }
+}
+
+impl<P, R> fmt::Debug for Typed<P, R> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.function.fmt(f)
+    }
+}

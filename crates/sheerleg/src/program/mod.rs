@@ -1,0 +1,161 @@
+//! A whole [`Module`], compiled and ready to call.
+
+mod adapters;
+mod handles;
+mod hosts;
+mod needs;
+mod values;
+
+use std::sync::{Arc, OnceLock};
+
+pub use handles::{Dynamic, Typed};
+pub use hosts::{HostFunction, HostResult, Hosts};
+pub use values::{Values, Word};
+
+use self::handles::Entry;
+use self::hosts::{Closure, Host};
+use self::needs::{Hazard, Needs};
+use crate::{Code, Compiler, Error, FuncId, Function, Image, Linker, Module, Observer, Signature};
+
+/// A compiled [`Module`]. Clones and handles share its code, which is freed with the last of them.
+///
+/// A handle is safe to obtain if neither the function nor anything that it calls uses a raw address, an indirect
+/// call, a pinned register or a host address.
+#[derive(Clone)]
+pub struct Program(Arc<Compiled>);
+
+struct Compiled {
+    image: Image,
+    functions: Vec<Callable>,
+    /// The image holds their addresses.
+    _closures: Vec<Arc<Closure>>,
+}
+
+struct Callable {
+    signature: Signature,
+    needs: Needs,
+    entry: OnceLock<Entry>,
+}
+
+impl Program {
+    /// Compiles every function of a module, and links each import to the host function of the same name.
+    pub fn new(module: &Module, hosts: &Hosts) -> Result<Self, Error> {
+        Self::with_compiler(module, hosts, &mut Compiler::default(), &mut ())
+    }
+
+    /// Like [`new`](Self::new), with a compiler that is reused or configured, and an observer such as `&mut ()`.
+    pub fn with_compiler(
+        module: &Module,
+        hosts: &Hosts,
+        compiler: &mut Compiler,
+        observer: &mut dyn Observer,
+    ) -> Result<Self, Error> {
+        let mut linker = Linker::default();
+        let mut needs = Vec::with_capacity(module.len());
+        let mut closures = Vec::new();
+        for (id, declared) in module.iter() {
+            let mut add = |body: &Function| {
+                let code = compile(compiler, body, declared.name(), observer)?;
+                linker.define(id, code).map(|()| Needs::of(id, body, code))
+            };
+            needs.push(match declared.body() {
+                Some(body) => add(body)?,
+                None => match hosts.resolve(declared)? {
+                    Host::Closure(closure) => {
+                        closures.push(closure.clone());
+                        add(&adapters::to_closure(declared.signature(), closure)?)?;
+                        Needs::of_closure()
+                    }
+                    Host::Address(address) => {
+                        linker.define_address(id, std::ptr::with_exposed_provenance(*address))?;
+                        Needs::of_address(id)
+                    }
+                },
+            });
+        }
+        needs::spread_to_callers(module, &mut needs);
+        let names: Vec<String> = module.iter().map(|(_, declared)| declared.name().to_owned()).collect();
+        linker.set_names(move |id| names.get(id.index()).cloned());
+        let functions = module.iter().zip(needs).map(|((_, declared), needs)| Callable {
+            signature: declared.signature().clone(),
+            needs,
+            entry: OnceLock::new(),
+        });
+        Ok(Program(Arc::new(Compiled { image: linker.finish()?, functions: functions.collect(), _closures: closures })))
+    }
+
+    /// A handle that takes `P` and returns `R`, each of which is `()`, a number or a tuple of numbers.
+    pub fn typed<P: Values, R: Values>(&self, id: FuncId) -> Result<Typed<P, R>, Error> {
+        self.dynamic(id)?.typed()
+    }
+
+    /// A handle that takes and returns [`Scalar`](crate::Scalar)s.
+    pub fn dynamic(&self, id: FuncId) -> Result<Dynamic, Error> {
+        let Some((culprit, hazard)) = self.callable(id)?.needs.hazard else {
+            // SAFETY: all that the function can reach is arithmetic, closures, and calls that the module has checked.
+            return unsafe { self.dynamic_unchecked(id) };
+        };
+        let reason = match hazard {
+            Hazard::Operation(op) => format!("`{}` uses `{}`", self.name(culprit), op.name()),
+            Hazard::HostAddress => format!("`{}` is a host address", self.name(culprit)),
+        };
+        Err(Error::Unsafe(format!("`{}` needs an unchecked handle, because {reason}", self.name(id))))
+    }
+
+    /// [`typed`](Self::typed), for any function.
+    ///
+    /// # Safety
+    /// As for [`dynamic_unchecked`](Self::dynamic_unchecked).
+    pub unsafe fn typed_unchecked<P: Values, R: Values>(&self, id: FuncId) -> Result<Typed<P, R>, Error> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.dynamic_unchecked(id) }?.typed()
+    }
+
+    /// [`dynamic`](Self::dynamic), for any function.
+    ///
+    /// # Safety
+    /// Every call made through the handle must be sound: raw addresses valid, indirect callees and host addresses
+    /// alive and of the right signature, and pinned registers set before use and restored. Code at a host address
+    /// may run generated code that traps only through a handle or [`enter`](crate::enter).
+    pub unsafe fn dynamic_unchecked(&self, id: FuncId) -> Result<Dynamic, Error> {
+        let callable = self.callable(id)?;
+        let entry = match callable.entry.get() {
+            Some(entry) => entry,
+            None => {
+                let address = self.image().address(id).expect("every function of the module was linked");
+                let entry = Entry::new(address, &callable.signature, callable.needs.is_plain())?;
+                callable.entry.get_or_init(|| entry)
+            }
+        };
+        Ok(Dynamic { program: self.clone(), id, entry: entry.clone() })
+    }
+
+    /// The linked code, with its addresses, bytes and size.
+    pub fn image(&self) -> &Image {
+        &self.0.image
+    }
+
+    fn callable(&self, id: FuncId) -> Result<&Callable, Error> {
+        let callable = self.0.functions.get(id.index());
+        callable.ok_or_else(|| Error::Link(format!("the program has no function {}", id.index())))
+    }
+
+    fn name(&self, id: FuncId) -> String {
+        self.image().name(id).unwrap_or_default()
+    }
+}
+
+impl std::fmt::Debug for Program {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_tuple("Program").field(self.image()).finish()
+    }
+}
+
+fn compile<'c>(
+    compiler: &'c mut Compiler,
+    body: &Function,
+    name: &str,
+    observer: &mut dyn Observer,
+) -> Result<&'c Code, Error> {
+    compiler.compile(body, observer).map_err(|error| Error::Compile { function: name.to_owned(), error })
+}

@@ -1,0 +1,112 @@
+//! What it takes to call a function, counting all that it calls in turn.
+
+use crate::{Code, Effect, FuncId, Function, Module, Op, STACK_GUARD};
+
+/// The most stack that a plain call may use. It runs on the caller's stack, like a modest Rust function.
+const MOST_PLAIN_STACK: usize = 32 << 10;
+const UNBOUNDED: usize = usize::MAX;
+
+#[derive(Clone, Copy)]
+pub(super) struct Needs {
+    /// A reason why calling it takes `unsafe`, and the function that has it.
+    pub hazard: Option<(FuncId, Hazard)>,
+    /// A bound on the stack that it uses, or `UNBOUNDED` if it may recurse or trap.
+    plain_stack: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Hazard {
+    Operation(Op),
+    HostAddress,
+}
+
+impl Needs {
+    /// The needs of a function's own code.
+    pub fn of(id: FuncId, body: &Function, code: &Code) -> Self {
+        let mut needs = Needs { hazard: None, plain_stack: frame_bound(body, code) };
+        for node in body.nodes() {
+            let is_hazard = match node.op {
+                Op::Load | Op::Store | Op::MemoryLoad | Op::MemoryStore => true,
+                Op::CallIndirect | Op::GetPinned | Op::SetPinned => true,
+                // A longer probe could step over the guard.
+                Op::ProbeStack => node.number() > STACK_GUARD / 2,
+                _ => false,
+            };
+            if is_hazard {
+                needs.hazard.get_or_insert((id, Hazard::Operation(node.op)));
+            }
+            if node.op.effect() == Effect::Traps || matches!(node.op, Op::Trap | Op::MemoryStore | Op::CallIndirect) {
+                needs.plain_stack = UNBOUNDED;
+            }
+        }
+        needs
+    }
+
+    /// A closure may fail or panic, which its adapter turns into a trap.
+    pub fn of_closure() -> Self {
+        Needs { hazard: None, plain_stack: UNBOUNDED }
+    }
+
+    pub fn of_address(id: FuncId) -> Self {
+        Needs { hazard: Some((id, Hazard::HostAddress)), plain_stack: 0 }
+    }
+
+    /// Whether it can be called as a C function, with nothing to catch.
+    pub fn is_plain(self) -> bool {
+        self.plain_stack <= MOST_PLAIN_STACK
+    }
+}
+
+/// Beyond its stack area and return address, each word of a frame belongs to a parameter or a result, or is written
+/// by an instruction. The densest of those is a `push` of one byte.
+fn frame_bound(body: &Function, code: &Code) -> usize {
+    let signature = body.signature();
+    let words = code.data_start as usize + signature.params.len() + signature.results.len();
+    body.stack_bytes() as usize + 8 * words + 32
+}
+
+/// Turns each function's own needs into those of everything that it can reach, in O(calls log calls).
+pub(super) fn spread_to_callers(module: &Module, needs: &mut [Needs]) {
+    let mut calls = Vec::new();
+    for (caller, declared) in module.iter() {
+        let nodes = declared.body().map_or(&[][..], Function::nodes);
+        let callees = nodes.iter().filter(|node| node.op == Op::Call).map(|call| call.callee().index());
+        calls.extend(callees.map(|callee| (callee, caller.index())));
+    }
+    if calls.is_empty() {
+        return;
+    }
+    calls.sort_unstable();
+    let callers = |callee: usize| {
+        let rest = &calls[calls.partition_point(|call| call.0 < callee)..];
+        rest.iter().take_while(move |call| call.0 == callee).map(|call| call.1)
+    };
+
+    let mut work: Vec<usize> = (0..needs.len()).filter(|&function| needs[function].hazard.is_some()).collect();
+    while let Some(callee) = work.pop() {
+        for caller in callers(callee) {
+            if needs[caller].hazard.is_none() {
+                needs[caller].hazard = needs[callee].hazard;
+                work.push(caller);
+            }
+        }
+    }
+
+    // Callees first. Whatever still waits at the end can reach a cycle.
+    let (mut waiting, mut deepest) = (vec![0usize; needs.len()], vec![0; needs.len()]);
+    calls.iter().for_each(|&(_, caller)| waiting[caller] += 1);
+    work.extend((0..needs.len()).filter(|&function| waiting[function] == 0));
+    while let Some(callee) = work.pop() {
+        needs[callee].plain_stack = needs[callee].plain_stack.saturating_add(deepest[callee]);
+        for caller in callers(callee) {
+            deepest[caller] = deepest[caller].max(needs[callee].plain_stack);
+            waiting[caller] -= 1;
+            if waiting[caller] == 0 {
+                work.push(caller);
+            }
+        }
+    }
+    for (needs, _) in needs.iter_mut().zip(waiting).filter(|&(_, waiting)| waiting > 0) {
+        needs.plain_stack = UNBOUNDED;
+    }
+}
