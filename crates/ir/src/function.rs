@@ -226,7 +226,7 @@ impl Function {
 
     /// A block's nodes after its parameters, with the terminator last. Constants belong to no block.
     #[inline]
-    pub fn body(&self, block: Block) -> impl DoubleEndedIterator<Item = Value> {
+    pub fn body(&self, block: Block) -> impl DoubleEndedIterator<Item = Value> + Clone {
         let data = &self.blocks[block];
         span(data.start + data.param_count, data.end)
             .filter(|&value| self[value].op != Op::Nop && self[value].op.effect() != Effect::Constant)

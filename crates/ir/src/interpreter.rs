@@ -1,0 +1,285 @@
+//! Runs a [`Module`] one node at a time: the plain judge of what a function means.
+//!
+//! Addresses are made up. Stack areas, memory and functions each get a range of their own, so a stray pointer is
+//! noticed rather than followed.
+
+use std::fmt;
+
+use crate::{Block, Edge, FuncId, Function, Module, Node, Op, Pinned, Scalar, Trap, Type, Value, eval};
+
+const CODE_BASE: u64 = 1 << 40;
+const STACK_BASE: u64 = 2 << 40;
+const MEMORY_BASE: u64 = 3 << 40;
+/// What the live frames' values and stack areas may take before [`Trap::StackOverflow`].
+const STACK_LIMIT: usize = 1 << 29;
+
+/// Why the interpreter gave no results.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// The program trapped, as its compiled code would.
+    Trap(Trap),
+    /// [`Interpreter::fuel`] ran out.
+    OutOfFuel,
+    /// The program did something that has no defined result, or was called wrongly.
+    Invalid(String),
+}
+
+impl From<Trap> for Stop {
+    fn from(trap: Trap) -> Self {
+        Stop::Trap(trap)
+    }
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Stop::Trap(trap) => trap.fmt(f),
+            Stop::OutOfFuel => f.write_str("the interpreter ran out of fuel"),
+            Stop::Invalid(message) => f.write_str(message),
+        }
+    }
+}
+
+impl std::error::Error for Stop {}
+
+/// Runs functions without compiling them. Raw loads and stores reach only the live stack slots.
+///
+/// ```
+/// use sheerleg_ir::{Interpreter, Module};
+///
+/// let module: Module = "sir 1
+/// function square(x: i32) -> i32 {
+///     y = mul x, x
+///     return y
+/// }".parse()?;
+/// let square = module.find("square").unwrap();
+/// assert_eq!(Interpreter::new(&module).call(square, &[7.into()])?, [49.into()]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Interpreter<'a> {
+    /// What `memory_load` and `memory_store` reach. An access past its end traps. It starts empty.
+    pub memory: Vec<u8>,
+    /// The value of [`Pinned::Context`] when a call starts.
+    pub context: u64,
+    /// How many more nodes may run. It starts at `u64::MAX`.
+    pub fuel: u64,
+    module: &'a Module,
+    pinned: [u64; 2],
+    /// The values and stack areas of every live frame.
+    values: Vec<u64>,
+    stack: Vec<u8>,
+}
+
+struct Frame<'a> {
+    function: &'a Function,
+    block: Block,
+    next: usize,
+    first_value: usize,
+    stack_start: usize,
+}
+
+/// What leaves a frame.
+enum Transfer {
+    Call(FuncId, Vec<Scalar>),
+    Return(Vec<Scalar>),
+}
+
+impl<'a> Interpreter<'a> {
+    /// An interpreter for this module.
+    pub fn new(module: &'a Module) -> Self {
+        let (memory, values, stack) = Default::default();
+        Interpreter { memory, context: 0, fuel: u64::MAX, module, pinned: [0; 2], values, stack }
+    }
+
+    /// Runs a function that calls no import.
+    pub fn call(&mut self, function: FuncId, args: &[Scalar]) -> Result<Vec<Scalar>, Stop> {
+        let module = self.module;
+        self.call_with_host(function, args, |import, _, _| {
+            Err(Stop::Invalid(format!("nothing supplies the import `{}`", module[import].name())))
+        })
+    }
+
+    /// Runs a function. For each call of an import, `host` gets its id, the arguments and the memory.
+    pub fn call_with_host(
+        &mut self,
+        function: FuncId,
+        args: &[Scalar],
+        mut host: impl FnMut(FuncId, &[Scalar], &mut Vec<u8>) -> Result<Vec<Scalar>, Stop>,
+    ) -> Result<Vec<Scalar>, Stop> {
+        let Some(declared) = self.module.get(function) else {
+            return Err(Stop::Invalid(format!("function {} is not declared", function.index())));
+        };
+        check_types(args, &declared.signature().params, "arguments", declared.name())?;
+        self.values.clear();
+        self.stack.clear();
+        self.pinned[Pinned::Context as usize] = self.context;
+        self.pinned[Pinned::MemoryBase as usize] = MEMORY_BASE;
+
+        let mut frames: Vec<Frame> = Vec::new();
+        let mut transfer = Transfer::Call(function, args.to_vec());
+        loop {
+            // A frame takes its arguments, like a call's results, in the nodes that come next.
+            let received = match transfer {
+                Transfer::Call(callee, args) => match self.module[callee].body() {
+                    Some(body) => {
+                        frames.push(self.push_frame(body, frames.len())?);
+                        args
+                    }
+                    None => {
+                        let (import, results) = (&self.module[callee], host(callee, &args, &mut self.memory)?);
+                        check_types(&results, &import.signature().results, "results", import.name())?;
+                        results
+                    }
+                },
+                Transfer::Return(results) => {
+                    let frame = frames.pop().expect("only a frame returns");
+                    self.values.truncate(frame.first_value);
+                    self.stack.truncate(frame.stack_start);
+                    results
+                }
+            };
+            let Some(frame) = frames.last_mut() else { return Ok(received) };
+            for scalar in received {
+                self.values[frame.first_value + frame.next] = scalar.bits();
+                frame.next += 1;
+            }
+            transfer = self.run(frame)?;
+        }
+    }
+
+    fn push_frame(&mut self, function: &'a Function, depth: usize) -> Result<Frame<'a>, Trap> {
+        let (first_value, stack_start) = (self.values.len(), self.stack.len().next_multiple_of(16));
+        let (value_end, stack_end) =
+            (first_value + function.nodes().len(), stack_start + function.stack_bytes() as usize);
+        if value_end * size_of::<u64>() + stack_end + depth * size_of::<Frame>() > STACK_LIMIT {
+            return Err(Trap::StackOverflow);
+        }
+        self.stack.resize(stack_end, 0);
+        self.values.extend(function.nodes().iter().map(|node| match node.op {
+            Op::StackAddress => STACK_BASE + stack_start as u64 + u64::from(node.number()),
+            Op::FunctionAddress => CODE_BASE + node.callee().index() as u64,
+            _ => node.constant().map_or(0, Scalar::bits),
+        }));
+        Ok(Frame { function, block: Function::ENTRY, next: 0, first_value, stack_start })
+    }
+
+    /// Runs a frame until it calls or returns.
+    fn run(&mut self, frame: &mut Frame) -> Result<Transfer, Stop> {
+        let f = frame.function;
+        loop {
+            self.fuel = self.fuel.checked_sub(1).ok_or(Stop::OutOfFuel)?;
+            let value = Value::new(frame.next);
+            let node = &f[value];
+            frame.next += 1;
+            let read = |value: Value| self.read(frame, value);
+            let read_all = |values: &[Value]| values.iter().map(|&value| read(value)).collect();
+            let result = match node.op {
+                Op::Const | Op::StackAddress | Op::FunctionAddress | Op::Param | Op::Nop | Op::ProbeStack => continue,
+                Op::Select => read(if read(node.x()).bits() != 0 { node.y() } else { node.z() }).bits(),
+                Op::Load | Op::MemoryLoad => self.load(node, read(node.x()).bits())?,
+                Op::Store | Op::MemoryStore => {
+                    let stored = read(node.y()).bits().to_le_bytes();
+                    let bytes = self.bytes(node, read(node.x()).bits())?;
+                    bytes.copy_from_slice(&stored[..bytes.len()]);
+                    continue;
+                }
+                Op::GetPinned => self.pinned[node.pinned() as usize],
+                Op::SetPinned => {
+                    self.pinned[node.pinned() as usize] = read(node.x()).bits();
+                    continue;
+                }
+                Op::Call => return Ok(Transfer::Call(node.callee(), read_all(f.operands(value)))),
+                Op::CallIndirect => {
+                    let args = f.call_arguments(value);
+                    let callee = self.resolve(f, value, read(f.operands(value)[args.len()]).bits())?;
+                    return Ok(Transfer::Call(callee, read_all(args)));
+                }
+                Op::Return => return Ok(Transfer::Return(read_all(f.operands(value)))),
+                Op::TrapIf if read(node.x()).bits() == 0 => continue,
+                Op::TrapIf | Op::Trap => return Err(node.trap().into()),
+                Op::Jump | Op::Branch | Op::Switch => {
+                    self.follow(frame, self.chosen_edge(frame, value));
+                    continue;
+                }
+                op if op.arity() == Some(2) => eval::binary(op, read(node.x()), read(node.y()))?.bits(),
+                op => eval::unary(op, node.ty, read(node.x()))?.bits(),
+            };
+            self.values[frame.first_value + value.index()] = result;
+        }
+    }
+
+    fn read(&self, frame: &Frame, value: Value) -> Scalar {
+        Scalar::new(frame.function[value].ty, self.values[frame.first_value + value.index()])
+    }
+
+    fn chosen_edge(&self, frame: &Frame, terminator: Value) -> Edge {
+        let (f, node) = (frame.function, &frame.function[terminator]);
+        let index = match node.op {
+            Op::Branch => usize::from(self.read(frame, node.x()).bits() == 0),
+            Op::Switch => {
+                let cases = f.cases(terminator);
+                cases[(self.read(frame, node.x()).bits() as usize).min(cases.len() - 1)] as usize
+            }
+            _ => 0,
+        };
+        f.outgoing(frame.block).nth(index).expect("a terminator has its edges")
+    }
+
+    fn follow(&mut self, frame: &mut Frame, edge: Edge) {
+        let f = frame.function;
+        let passed: Vec<_> = f.arguments(edge).map(|(param, arg)| (param, self.read(frame, arg))).collect();
+        for (param, scalar) in passed {
+            self.values[frame.first_value + param.index()] = scalar.bits();
+        }
+        frame.block = f.target(edge);
+        frame.next = f.blocks[frame.block].start as usize;
+    }
+
+    fn resolve(&self, caller: &Function, call: Value, address: u64) -> Result<FuncId, Stop> {
+        let index = address.wrapping_sub(CODE_BASE);
+        if index >= self.module.len() as u64 {
+            return Err(Stop::Invalid(format!("an indirect call goes to {address:#x}, which is no function")));
+        }
+        let id = FuncId::new(index as usize);
+        let (name, wanted) = (self.module[id].name(), self.module[id].signature());
+        if !caller.call_matches(call, wanted) {
+            let found = caller.call_signature(call);
+            return Err(Stop::Invalid(format!("`{name}` is called as {found}, but it is {wanted}")));
+        }
+        Ok(id)
+    }
+
+    fn load(&mut self, node: &Node, address: u64) -> Result<u64, Stop> {
+        let bits = self.bytes(node, address)?.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let signed = node.access().narrow.filter(|narrow| narrow.is_signed());
+        let unused = signed.map_or(0, |narrow| 64 - narrow.bits());
+        Ok(((bits << unused) as i64 >> unused) as u64)
+    }
+
+    /// The bytes that a load or store touches.
+    fn bytes(&mut self, node: &Node, address: u64) -> Result<&mut [u8], Stop> {
+        let access = node.access();
+        let address = address.wrapping_add(access.offset.into());
+        let length = access.bits(node.ty) as usize / 8;
+        if matches!(node.op, Op::Load | Op::Store) {
+            return part(&mut self.stack, address.wrapping_sub(STACK_BASE), length).ok_or_else(|| {
+                Stop::Invalid(format!("a `{}` at {address:#x} is outside the stack slots", node.op.name()))
+            });
+        }
+        let start = self.pinned[Pinned::MemoryBase as usize].wrapping_sub(MEMORY_BASE).wrapping_add(address);
+        part(&mut self.memory, start, length).ok_or(Trap::MemoryOutOfBounds.into())
+    }
+}
+
+fn part(bytes: &mut [u8], start: u64, length: usize) -> Option<&mut [u8]> {
+    bytes.get_mut(usize::try_from(start).ok()?..)?.get_mut(..length)
+}
+
+fn check_types(scalars: &[Scalar], wanted: &[Type], role: &str, function: &str) -> Result<(), Stop> {
+    let found = scalars.iter().map(|scalar| scalar.ty());
+    if found.clone().eq(wanted.iter().copied()) {
+        return Ok(());
+    }
+    let (wanted, found) = (crate::types::list(wanted.iter().copied()), crate::types::list(found));
+    Err(Stop::Invalid(format!("the {role} of `{function}` must be ({wanted}), not ({found})")))
+}

@@ -1,0 +1,227 @@
+//! Reads each operation's operands and hands them to the builder. Arithmetic follows the operation table.
+
+use std::collections::HashMap;
+
+use super::body::{Body, Output};
+use super::lexer::{Parsed, Token};
+use super::{PINNED, narrow_name};
+use crate::{Access, AliasClass, FuncId, Label, Narrow, Op, Pinned, Signature, Trap, Type, Typing, Value};
+
+impl Body<'_, '_> {
+    /// Reads an instruction and gives its results.
+    pub fn instruction(&mut self, outputs: &[Output]) -> Parsed<Vec<Value>> {
+        let token = self.cursor.next;
+        if self.cursor.eat("stack_slot") {
+            let bytes = self.number()?;
+            let offset = self.builder.reserve_stack(bytes);
+            self.stack_bytes = offset.saturating_add(bytes);
+            return Ok(vec![self.builder.stack_address(offset)]);
+        }
+        let op = self.cursor.require("an operation", |text| Op::ALL.iter().copied().find(|op| op.name() == text))?;
+        match op {
+            Op::Param | Op::Result | Op::Nop => self.cursor.error(token, format!("{token} is never written in text")),
+            Op::Call | Op::CallIndirect => self.call(op, outputs),
+            _ if op.typing() == Typing::Void => self.effect(op).map(|()| Vec::new()),
+            _ => Ok(vec![self.computation(op, token, outputs.first().and_then(|output| output.1))?]),
+        }
+    }
+
+    fn computation(&mut self, op: Op, token: Token, stated: Option<Type>) -> Parsed<Value> {
+        let cursor = self.cursor;
+        let needed = || match stated {
+            Some(ty) => Ok(ty),
+            None => cursor.error(token, format!("{token} needs its result's type, as in `x: i64 = {} ...`", op.name())),
+        };
+        let context = match op.typing() {
+            Typing::Int | Typing::Float => stated,
+            Typing::Fixed(from, _) => Some(from),
+            _ => None,
+        };
+        Ok(match op {
+            Op::Const => self.builder.constant(self.cursor.literal(needed()?)?),
+            Op::StackAddress => {
+                let offset = self.cursor.count(self.stack_bytes.into())?;
+                self.builder.stack_address(offset as u32)
+            }
+            Op::FunctionAddress => {
+                let function = self.function()?;
+                self.builder.function_address(function)
+            }
+            Op::Select => {
+                let condition = self.operand_and_comma(Type::I32)?;
+                let (if_true, if_false) = self.pair(stated)?;
+                self.builder.select(condition, if_true, if_false)
+            }
+            Op::Load | Op::MemoryLoad => {
+                let (ty, address, access) = (needed()?, self.operand(Some(address_type(op)))?, self.access()?);
+                self.builder.read(op, ty, address, access)
+            }
+            Op::GetPinned => {
+                let register = self.pinned()?;
+                self.builder.get_pinned(register)
+            }
+            Op::GetVariable => self.builder.get(self.variables.read(&mut self.cursor)?.0),
+            _ if op.arity() == Some(2) => {
+                let (x, y) = self.pair(context)?;
+                self.builder.binary(op, x, y)
+            }
+            _ => {
+                let x = self.operand(context)?;
+                if op.typing().is_stated() { self.builder.convert(op, needed()?, x) } else { self.builder.unary(op, x) }
+            }
+        })
+    }
+
+    fn effect(&mut self, op: Op) -> Parsed<()> {
+        match op {
+            Op::Store | Op::MemoryStore => {
+                let (address, value) = (self.operand_and_comma(address_type(op))?, self.operand(None)?);
+                let access = self.access()?;
+                self.builder.write(op, address, value, access);
+            }
+            Op::SetPinned => {
+                let (register, value) = (self.pinned()?, self.comma_and_operand(Type::I64)?);
+                self.builder.set_pinned(register, value);
+            }
+            Op::SetVariable => {
+                let (variable, ty) = self.variables.read(&mut self.cursor)?;
+                let value = self.comma_and_operand(ty)?;
+                self.builder.set(variable, value);
+            }
+            Op::ProbeStack => {
+                let bytes = self.number()?;
+                self.builder.probe_stack(bytes);
+            }
+            Op::TrapIf => {
+                let (condition, trap) = (self.operand_and_comma(Type::I32)?, self.trap()?);
+                self.builder.trap_if(condition, trap);
+            }
+            Op::Trap => {
+                let trap = self.trap()?;
+                self.builder.trap(trap);
+            }
+            Op::Jump => {
+                let (label, args) = self.target()?;
+                self.builder.jump(label.with(&args));
+            }
+            Op::Branch => {
+                let (condition, if_true) = (self.operand_and_comma(Type::I32)?, self.target()?);
+                self.cursor.expect(",")?;
+                let if_false = self.target()?;
+                self.builder.branch(condition, if_true.0.with(&if_true.1), if_false.0.with(&if_false.1));
+            }
+            Op::Switch => self.switch()?,
+            Op::Return => {
+                let mut values = Vec::new();
+                while if values.is_empty() { !self.cursor.at_line_end() } else { self.cursor.eat(",") } {
+                    values.push(self.operand(self.signature.results.get(values.len()).copied())?);
+                }
+                self.builder.ret(&values);
+            }
+            _ => unreachable!("`{}` has a result", op.name()),
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, op: Op, outputs: &[Output]) -> Parsed<Vec<Value>> {
+        if op == Op::Call {
+            let callee = self.function()?;
+            let signature = self.module[callee].signature();
+            self.cursor.expect("(")?;
+            let args = self.arguments(&signature.params)?;
+            return Ok(self.builder.call(callee, signature, &args).to_vec());
+        }
+        let results = outputs.iter().map(|(name, stated)| {
+            stated.map_or_else(|| self.cursor.error(name.token, "a result of `call_indirect` needs its type"), Ok)
+        });
+        let results = results.collect::<Parsed<_>>()?;
+        let address = self.operand(Some(Type::I64))?;
+        self.cursor.expect("(")?;
+        let args = self.arguments(&[])?;
+        let params = args.iter().filter_map(|&arg| self.builder.type_of(arg)).collect();
+        let signature = Signature { params, results, convention: self.cursor.convention() };
+        Ok(self.builder.call_indirect(address, &signature, &args).to_vec())
+    }
+
+    fn switch(&mut self) -> Parsed<()> {
+        let index = self.operand_and_comma(Type::I32)?;
+        let (mut cases, mut passed) = (Vec::new(), HashMap::new());
+        self.cursor.expect("[")?;
+        while self.cursor.has_item(cases.is_empty(), "]")? {
+            cases.push(self.case(&mut passed)?);
+        }
+        self.cursor.expect(",")?;
+        let default = self.case(&mut passed)?;
+        self.builder.switch_with(index, &cases, default, |label| &passed[&label]);
+        Ok(())
+    }
+
+    fn case(&mut self, passed: &mut HashMap<Label, Vec<Value>>) -> Parsed<Label> {
+        let token = self.cursor.next;
+        let (label, args) = self.target()?;
+        if passed.contains_key(&label) && !args.is_empty() {
+            return self.cursor.error(token, format!("a switch passes values to {token} only where it first names it"));
+        }
+        passed.entry(label).or_insert(args);
+        Ok(label)
+    }
+
+    fn target(&mut self) -> Parsed<(Label, Vec<Value>)> {
+        let (label, types) = self.blocks.read(&mut self.cursor)?;
+        Ok((label, if self.cursor.eat("(") { self.arguments(&types)? } else { Vec::new() }))
+    }
+
+    fn access(&mut self) -> Parsed<Access> {
+        let (mut offset, mut class, mut narrow) = (None, None, None);
+        while self.cursor.eat(",") {
+            let token = self.cursor.next;
+            let is_repeat = if self.cursor.eat("offset") {
+                offset.replace(self.number()?).is_some()
+            } else if self.cursor.eat("class") {
+                class.replace(AliasClass(self.cursor.count(u8::MAX.into())? as u8)).is_some()
+            } else {
+                let named = |text: &str| Narrow::ALL.into_iter().find(|&narrow| narrow_name(narrow) == text);
+                narrow.replace(self.cursor.require("`offset`, `class` or a width such as `u8`", named)?).is_some()
+            };
+            if is_repeat {
+                return self.cursor.error(token, "an access states its offset, width and class once each");
+            }
+        }
+        Ok(Access { offset: offset.unwrap_or(0), narrow, class: class.unwrap_or_default() })
+    }
+
+    fn function(&mut self) -> Parsed<FuncId> {
+        let name = self.cursor.name("a function")?;
+        match self.module.find(&name.text) {
+            Some(id) => Ok(id),
+            None => self.cursor.error(name.token, format!("there is no function or import {}", name.token)),
+        }
+    }
+
+    fn pinned(&mut self) -> Parsed<Pinned> {
+        self.cursor
+            .require("`context` or `memory_base`", |text| PINNED.iter().find(|row| row.1 == text).map(|row| row.0))
+    }
+
+    fn trap(&mut self) -> Parsed<Trap> {
+        self.cursor.require("a trap such as `unreachable` or `user0`", Trap::from_name)
+    }
+
+    fn number(&mut self) -> Parsed<u32> {
+        Ok(self.cursor.count(u32::MAX.into())? as u32)
+    }
+
+    fn operand_and_comma(&mut self, ty: Type) -> Parsed<Value> {
+        let value = self.operand(Some(ty))?;
+        self.cursor.expect(",").map(|()| value)
+    }
+
+    fn comma_and_operand(&mut self, ty: Type) -> Parsed<Value> {
+        self.cursor.expect(",")?;
+        self.operand(Some(ty))
+    }
+}
+
+fn address_type(op: Op) -> Type {
+    if matches!(op, Op::Load | Op::Store) { Type::I64 } else { Type::I32 }
+}

@@ -1,0 +1,93 @@
+//! Reads a module: every header first, so that a function may call a later one, and then the bodies.
+
+use std::str::FromStr;
+
+use super::body::Body;
+use super::lexer::{Cursor, Kind, Name, Parsed};
+use super::{ParseError, VERSION};
+use crate::{Builder, Convention, Module, Signature};
+
+impl FromStr for Module {
+    type Err = ParseError;
+
+    /// Parses the text form. Bodies go through a [`Builder`], so they come back simplified.
+    fn from_str(text: &str) -> Parsed<Module> {
+        let mut cursor = Cursor::new(text);
+        if u32::try_from(text.len()).is_err() {
+            return cursor.error(cursor.next, "the text exceeds 4 GiB");
+        }
+        version(&mut cursor)?;
+        let (mut module, mut bodies) = (Module::new(), Vec::new());
+        while cursor.next.kind != Kind::End {
+            let is_import = cursor.eat("import");
+            if !is_import && !cursor.eat("function") {
+                return cursor.expected("`function` or `import`");
+            }
+            let name = cursor.name("the function's name")?;
+            if module.find(&name.text).is_some() {
+                return cursor.error(name.token, format!("there is already a function {}", name.token));
+            }
+            let (signature, params) = header(&mut cursor, is_import)?;
+            let id = module.declare(name.text, signature);
+            if !is_import {
+                bodies.push((id, name.token, params, skip_body(&mut cursor)?));
+            }
+            cursor.end_line()?;
+        }
+
+        let mut builder = Builder::default();
+        for (id, name, params, start) in bodies {
+            let function = Body::parse(start, &module, module[id].signature(), params, &mut builder)?;
+            module.define(id, function).or_else(|error| cursor.error(name, error.to_string()))?;
+        }
+        Ok(module)
+    }
+}
+
+fn version(cursor: &mut Cursor) -> Parsed<()> {
+    if !cursor.eat("sir") {
+        return cursor.expected(format_args!("`sir {VERSION}`, which starts the text form"));
+    }
+    let token = cursor.next;
+    if cursor.count(u32::MAX.into())? != u64::from(VERSION) {
+        return cursor.error(token, format!("this is version {token} of the text form; only {VERSION} is supported"));
+    }
+    cursor.end_line()
+}
+
+/// Reads a signature, and the names of its parameters unless it is an import's.
+fn header<'a>(cursor: &mut Cursor<'a>, is_import: bool) -> Parsed<(Signature, Vec<Name<'a>>)> {
+    cursor.expect("(")?;
+    let (names, params) = if is_import {
+        (Vec::new(), cursor.list(Cursor::ty)?)
+    } else {
+        cursor.list(Cursor::typed_name)?.into_iter().unzip()
+    };
+    let results = match cursor.eat("->") {
+        false => Vec::new(),
+        true if cursor.eat("(") => cursor.list(Cursor::ty)?,
+        true => vec![cursor.ty()?],
+    };
+    Ok((Signature { params, results, convention: cursor.convention() }, names))
+}
+
+/// Moves past a body's braces, and gives a cursor at its first line.
+fn skip_body<'a>(cursor: &mut Cursor<'a>) -> Parsed<Cursor<'a>> {
+    cursor.skip_blank_lines();
+    let brace = cursor.next;
+    cursor.expect("{")?;
+    cursor.end_line()?;
+    let start = *cursor;
+    while !cursor.eat("}") {
+        if cursor.next.kind == Kind::End || cursor.skip_line().text == "{" {
+            return cursor.error(brace, "this `{` has no `}` on a line of its own");
+        }
+    }
+    Ok(start)
+}
+
+impl Cursor<'_> {
+    pub(super) fn convention(&mut self) -> Convention {
+        if self.eat("fast") { Convention::Fast } else { Convention::C }
+    }
+}

@@ -1,0 +1,48 @@
+//! The types of operands, results and edges.
+
+use super::{Verdict, VerifyError, ensure};
+use crate::{Function, Op, Type, Value};
+
+pub(super) fn check(f: &Function) -> Verdict {
+    let params = f.params(Function::ENTRY).map(|param| &f[param].ty);
+    ensure!(params.eq(&f.signature.params), "the entry's parameters differ from the signature's");
+    let mut types = Vec::new();
+    for (value, node) in f.nodes.iter() {
+        types.clear();
+        types.extend(f.operands(value).iter().map(|&operand| f[operand].ty));
+        ensure!(is_typed(f, value, &types), "{value:?} is an ill-typed `{}` of {types:?}", node.op.name());
+    }
+    for edge in f.edges.ids() {
+        ensure!(f.arguments(edge).all(|(param, arg)| f[param].ty == f[arg].ty), "{edge:?} passes an ill-typed value");
+    }
+    Ok(())
+}
+
+fn is_typed(f: &Function, value: Value, operands: &[Type]) -> bool {
+    use Type::{I32, I64};
+    let (node, ty) = (&f[value], f[value].ty);
+    let access_fits = || node.access().narrow.is_none_or(|narrow| ty.is_int() && narrow.bits() < ty.bits());
+    match node.op {
+        Op::Const => node.y().index() == 0 || ty.bits() == 64,
+        Op::StackAddress => ty == I64 && node.number() <= f.stack_bytes,
+        Op::FunctionAddress | Op::GetPinned => ty == I64,
+        Op::Select => operands == [I32, ty, ty],
+        Op::Load => operands == [I64] && access_fits(),
+        Op::Store => operands == [I64, ty] && access_fits(),
+        Op::MemoryLoad => operands == [I32] && access_fits(),
+        Op::MemoryStore => operands == [I32, ty] && access_fits(),
+        Op::SetPinned => operands == [I64],
+        Op::CallIndirect => operands.last() == Some(&I64),
+        Op::Result => value.index().checked_sub(1).map(|before| &f.nodes()[before]).is_some_and(|before| {
+            match node.number().checked_sub(1) {
+                None => matches!(before.op, Op::Call | Op::CallIndirect),
+                Some(number) => before.op == Op::Result && before.number() == number,
+            }
+        }),
+        Op::TrapIf | Op::Branch | Op::Switch => operands == [I32],
+        Op::Return => operands == f.signature.results,
+        Op::Param | Op::ProbeStack | Op::Call | Op::Nop | Op::Jump | Op::Trap => true,
+        Op::GetVariable | Op::SetVariable => false,
+        op => operands.iter().all(|&from| from == operands[0] && op.typing().result(from, ty) == Some(ty)),
+    }
+}
