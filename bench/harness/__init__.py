@@ -1,0 +1,1 @@
+"""Measures Sheerleg beside Wasmtime and V8. Start it with bench/run."""

@@ -1,0 +1,61 @@
+"""How compile time and memory grow with a function's size."""
+
+import math
+from pathlib import Path
+
+import wasmtime
+
+from .engines import WORK, Failed, Sheerleg, best_of, execute, peak_megabytes, peer_command, peer_timer
+from .markdown import Table, milliseconds, number, ratio
+from .session import Session
+from .shapes import SHAPES, module_text
+
+SIZES = 2_000, 20_000
+ARGUMENT = 5
+# Cranelift needs minutes on some shapes, so it gets one attempt of this many seconds.
+CRANELIFT_LIMIT = 15
+
+
+def shapes(session: Session) -> None:
+    """Time and memory on generated functions of two sizes, whose results are checked."""
+    small, large = (f"{size:,}" for size in SIZES)
+    ours = [f"ms, {small}", f"ms, {large}", "growth", f"MB, {small}", f"MB, {large}", "growth", "result"]
+    theirs = [f"cranelift ms, {size}" for size in (small, large)] if "cranelift" in session.peers else []
+    table = Table("Compiling one large function", "shape", (ours if session.sheerleg else []) + theirs)
+    for name in filter(session.wants, SHAPES):
+        modules = [generate(name, size, session.limit) for size in SIZES]
+        cells = []
+        if session.sheerleg:
+            try:
+                cells = measure(session, session.sheerleg, modules)
+            except Failed as failure:
+                session.faults.append(f"{name}: {failure}")
+                cells = ["failed"] * len(ours)
+        if theirs:
+            times = map(peer_timer("cranelift", "compile", CRANELIFT_LIMIT), modules)
+            cells += [milliseconds(t) if math.isfinite(t) else f"none in {CRANELIFT_LIMIT} s" for t in times]
+        table.row(name, cells)
+
+
+def generate(name: str, size: int, limit: float) -> Path:
+    """Writes a module, and beside it Wasmtime's result. That comes from Winch, which is quick on every shape."""
+    module = WORK / f"shapes/{name}-{size}.wasm"
+    module.parent.mkdir(exist_ok=True)
+    module.write_bytes(wasmtime.wat2wasm(module_text(name, size)))
+    result = execute([*peer_command("winch", f"invoke={ARGUMENT}"), module], limit).stdout
+    module.with_suffix(".result").write_bytes(result)
+    return module
+
+
+def measure(session: Session, sheerleg: Sheerleg, modules: list[Path]) -> list[str]:
+    times = [best_of(session.rounds, {"sheerleg": sheerleg.timer("compile")}, path)["sheerleg"] for path in modules]
+    peaks = [peak_megabytes([*sheerleg.command("compile"), path], session.limit) for path in modules]
+    verdict = "right"
+    for module in modules:
+        found = execute([*sheerleg.command("run"), "--invoke", "main", module, str(ARGUMENT)], session.limit).stdout
+        expected = module.with_suffix(".result").read_bytes()
+        if found != expected:
+            session.faults.append(f"{module.name}: printed {found!r}, but Wasmtime printed {expected!r}")
+            verdict = "WRONG"
+    growth = [ratio(large / small) for small, large in (times, peaks)]
+    return [*map(milliseconds, times), growth[0], *map(number, peaks), growth[1], verdict]

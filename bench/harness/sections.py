@@ -1,0 +1,121 @@
+"""The measurements on real modules. Each function prints one section of the report."""
+
+import io
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from elftools.elf.elffile import ELFFile
+
+from .engines import Failed, best_of, empty_module, execute, peak_megabytes, peer_command
+from .markdown import Table, mean_and_range, milliseconds, number, ratio
+from .session import Session
+
+Groups = Mapping[str, Sequence[Path]]
+# What Wasmtime keeps beside its code in order to trap and unwind.
+SIDE_TABLES = [".eh_frame", ".wasmtime.traps", ".wasmtime.addrmap"]
+
+
+def compile_time(session: Session) -> None:
+    """Compile time on one thread, of the programs and the large modules."""
+    compare(session, "compile", "Compile time on one thread, ms", with_large(session))
+
+
+def run_time(session: Session) -> None:
+    """Run time of the programs, whose output is checked."""
+    go = [path for path in session.programs if path.stem.split("-")[0] == "go"]
+    others = [path for path in session.programs if path not in go]
+    groups = by_origin(session) | {"Go": go, "not Go": others, "all": session.programs}
+    compare(session, "run", "Run time, ms", groups)
+
+
+def threads(session: Session) -> None:
+    """Sheerleg's compile time on two threads against one, on the large modules."""
+    if not session.sheerleg:
+        return
+    timers = {"1 thread": session.sheerleg.timer("compile"), "2 threads": session.sheerleg.timer("compile", 2)}
+    table = Table("Sheerleg's compile time by threads, ms", "module", [*timers, "speed-up"])
+    gains = []
+    for module in session.large:
+        one, two = best_of(session.rounds, timers, module).values()
+        gains.append(one / two)
+        table.row(module.stem, [milliseconds(one), milliseconds(two), ratio(one / two)])
+    table.row("geometric mean", ["", "", mean_and_range(gains)])
+
+
+def memory(session: Session) -> None:
+    """Peak memory while compiling esbuild."""
+    commands = {name: peer_command(name, "compile") for name in session.peers}
+    if session.sheerleg:
+        commands["sheerleg"] = session.sheerleg.command("compile")
+    for module in (path for path in session.large if path.stem == "esbuild"):
+        table = Table("Peak memory compiling esbuild on one thread", "engine", ["MB", "net MB", "of cranelift's net"])
+        whole, idle = (
+            {name: peak_megabytes([*command, path], session.limit) for name, command in commands.items()}
+            for path in (module, empty_module())
+        )
+        net = {name: whole[name] - idle[name] for name in commands}
+        for name in commands:
+            share = ratio(net[name] / net["cranelift"]) if "cranelift" in net else "-"
+            table.row(name, [number(whole[name], 0), number(net[name], 0), share])
+
+
+def size(session: Session) -> None:
+    """Machine code size against Cranelift's."""
+    groups = with_large(session)
+    ours = ["sheerleg", "of .text", "of .text and tables"] if session.sheerleg else []
+    table = Table("Machine code, kB", "module", ["cranelift .text", "and tables", *ours])
+    shares = {}
+    for module in groups["all"]:
+        image = execute([*peer_command("cranelift", "serialize"), module], session.limit).stdout
+        sections = {section.name: section for section in ELFFile(io.BytesIO(image)).iter_sections()}
+        text = len(sections[".text"].data().rstrip(b"\0"))  # It is padded to a whole page.
+        sizes = [text, text + sum(sections[name].data_size for name in SIDE_TABLES)]
+        if session.sheerleg:
+            outcome = session.sheerleg.execute("compile", module)
+            found = re.search(rb"(\d[\d,]*) bytes of code", outcome.stdout + outcome.stderr)
+            if not found:
+                raise Failed(f"{module.name}: `sheerleg compile` printed no size")
+            code = int(found[1].replace(b",", b""))
+            shares[module] = [code / theirs for theirs in sizes]
+            sizes.append(code)
+        table.row(module.stem, [number(size / 1000) for size in sizes] + list(map(ratio, shares.get(module, []))))
+    summarize(groups, ours[1:], shares)
+
+
+def by_origin(session: Session) -> dict[str, list[Path]]:
+    return {
+        "corpus": [path for path in session.programs if not session.held_out(path)],
+        "held out": [path for path in session.programs if session.held_out(path)],
+    }
+
+
+def with_large(session: Session) -> Groups:
+    groups = by_origin(session)
+    return groups | {
+        "large": session.large,
+        "corpus and large": groups["corpus"] + session.large,
+        "all": session.programs + session.large,
+    }
+
+
+def compare(session: Session, mode: str, title: str, groups: Groups) -> None:
+    """A ratio above 1 means that Sheerleg is faster."""
+    rivals = session.peers if session.sheerleg else []
+    columns = [f"against {peer}" for peer in rivals]
+    table = Table(title, "module", [*session.engines, *columns])
+    ratios = {}
+    for module in groups["all"]:
+        times = session.times(mode, module)
+        ratios[module] = [times[peer] / times["sheerleg"] for peer in rivals]
+        table.row(module.stem, [*map(milliseconds, times.values()), *map(ratio, ratios[module])])
+    summarize(groups, columns, ratios)
+
+
+def summarize(groups: Groups, columns: Sequence[str], ratios: Mapping[Path, Sequence[float]]) -> None:
+    if not columns:
+        return
+    table = Table(None, "geometric mean (range)", [column.rjust(23) for column in columns])
+    for name, modules in groups.items():
+        if modules:
+            table.row(name, [mean_and_range(column) for column in zip(*(ratios[m] for m in modules), strict=True)])
