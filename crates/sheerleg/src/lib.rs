@@ -28,5 +28,10 @@ pub use linker::Linker;
 pub use program::{Dynamic, HostFunction, HostResult, Hosts, Program, Typed, Values, Word};
 pub use run_error::{Backtrace, Cause, Frame, HostError, RunError};
 pub use sheerleg_ir::*;
+pub use sheerleg_native::x64::trap_at;
 pub use sheerleg_native::{Code, CompileError, Compiler, Relocation};
 pub use sheerleg_opt::{Observer, Timings};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct Guide;

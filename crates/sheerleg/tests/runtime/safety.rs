@@ -1,0 +1,83 @@
+//! Which handles are safe to obtain, and which calls are plain.
+
+use sheerleg::{Error, Hosts};
+
+use crate::{Compiled, DIVIDE};
+
+#[test]
+fn each_hazard_needs_an_unchecked_handle_through_any_caller() {
+    for (line, op) in [
+        ("x: i32 = load p\n trap_if x, user0", "load"),
+        ("store p, p", "store"),
+        ("x: i32 = memory_load 0", "memory_load"),
+        ("memory_store 0, p", "memory_store"),
+        ("call_indirect p()", "call_indirect"),
+        ("x = get_pinned context\n y = wrap x\n trap_if y, user0", "get_pinned"),
+        ("set_pinned memory_base, p", "set_pinned"),
+        ("probe_stack 1000000", "probe_stack"),
+    ] {
+        let compiled = Compiled::new(&format!(
+            "function outer(p: i64) {{\n call middle(p)\n return\n}}
+             function middle(p: i64) {{\n call outer(p)\n call inner(p)\n return\n}}
+             function inner(p: i64) {{\n {line}\n return\n}}
+             function bystander(p: i64) -> i64 {{\n a = function_address inner\n return a\n}}"
+        ));
+        let error = compiled.program.typed::<i64, ()>(compiled.id("outer")).unwrap_err();
+        assert_eq!(error.to_string(), format!("`outer` needs an unchecked handle, because `inner` uses `{op}`"));
+        assert!(matches!(compiled.program.dynamic(compiled.id("inner")), Err(Error::Unsafe(_))));
+        let address = compiled.typed::<i64, *const u8>("bystander").call(0).unwrap();
+        assert_eq!(Some(address), compiled.program.image().address(compiled.id("inner")));
+    }
+}
+
+#[test]
+fn a_host_address_needs_an_unchecked_handle() {
+    extern "C" fn scale(x: i64, by: f64) -> f64 {
+        x as f64 * by
+    }
+    let mut hosts = Hosts::new();
+    hosts.add_address("scale", scale as *const u8);
+    let text = "import scale(i64, f64) -> f64\n function f(x: i64) -> f64 {\n y = call scale(x, 1.5)\n return y\n}";
+    let compiled = Compiled::with_hosts(text, &hosts).unwrap();
+    let error = compiled.program.dynamic(compiled.id("f")).unwrap_err();
+    assert_eq!(error.to_string(), "`f` needs an unchecked handle, because `scale` is a host address");
+    // SAFETY: `scale` has the import's signature.
+    let function = unsafe { compiled.unchecked::<i64, f64>("f") };
+    assert!(function.is_plain());
+    assert_eq!(function.call(4).unwrap(), 6.0);
+}
+
+#[test]
+fn only_code_that_cannot_trap_is_plain() {
+    let mut hosts = Hosts::new();
+    hosts.add("closure", |x: i32| x);
+    let caller = |name: &str, call: &str| format!("function {name}(x: i32) -> i32 {{\n y = {call}\n return y\n}}\n");
+    let text = [
+        "import closure(i32) -> i32\n",
+        DIVIDE,
+        &caller("leaf", "add x, 1"),
+        &caller("calls_leaf", "call leaf(x)"),
+        &caller("calls_divide", "call divide(1, x)"),
+        &caller("calls_closure", "call closure(x)"),
+        &caller("recursive", "call recursive(x)"),
+        &caller("calls_recursive", "call recursive(x)"),
+        "function large(x: i32) -> i32 {\n s = stack_slot 1000000\n y = wrap s\n return y\n}\n",
+        &caller("calls_large", "call large(x)"),
+    ];
+    let compiled = Compiled::with_hosts(&text.concat(), &hosts).unwrap();
+    let is_plain = |name| compiled.typed::<i32, i32>(name).is_plain();
+    assert!(is_plain("leaf") && is_plain("calls_leaf"));
+    for name in ["calls_divide", "calls_closure", "recursive", "calls_recursive", "large", "calls_large"] {
+        assert!(!is_plain(name), "{name}");
+    }
+}
+
+#[test]
+fn a_long_chain_of_calls_is_not_plain() {
+    let link = |n| format!("function f{n}(x: i32) -> i32 {{\n y = call f{}(x)\n z = add y, 1\n return z\n}}\n", n + 1);
+    let compiled =
+        Compiled::new(&((0..3000).map(link).collect::<String>() + "function f3000(x: i32) -> i32 {\n return x\n}"));
+    let (first, near_end) = (compiled.typed::<i32, i32>("f0"), compiled.typed::<i32, i32>("f2998"));
+    assert_eq!((first.is_plain(), near_end.is_plain()), (false, true));
+    assert_eq!((first.call(0).unwrap(), near_end.call(0).unwrap()), (3000, 2));
+}
