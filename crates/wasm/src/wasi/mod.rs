@@ -21,7 +21,6 @@
 
 mod abi;
 mod builder;
-#[allow(dead_code, reason = "the engine links the table")]
 pub(crate) mod calls;
 mod clock;
 mod descriptor;

@@ -1,0 +1,124 @@
+//! Translates a function body to IR in the same visit that validates it.
+//!
+//! Locals become the builder's variables and blocks its labels. Wasm's structure keeps the promise of
+//! [`Order::Promised`], so the function is optimized as it is read.
+
+mod control;
+mod environment;
+mod locals;
+mod loops;
+mod operators;
+mod visitor;
+
+use std::mem;
+
+use sheerleg::{BuildError, BuildErrorKind, Builder, Function, Label, Order, Value};
+use wasmparser::{FuncValidator, FuncValidatorAllocations, FunctionBody, ValidatorResources};
+
+pub(crate) use environment::{Environment, Rare};
+use locals::Storage;
+
+use crate::Result;
+use crate::declarations::Declarations;
+use crate::decode::{self, Bodies};
+
+/// The steps that a function may spend on phis, and the further steps per byte of its body.
+const PHI_BUDGET: u64 = 4 << 20;
+const PHI_BUDGET_PER_BYTE: u64 = 64;
+
+type Validator<'a> = FuncValidator<&'a ValidatorResources>;
+
+/// Translates one function at a time, and keeps its buffers between them.
+pub(crate) struct Translator<'m, E> {
+    pub builder: Builder,
+    module: &'m Declarations,
+    pub environment: E,
+    allocations: FuncValidatorAllocations,
+    stack: Vec<Value>,
+    frames: Vec<control::Frame>,
+    /// Whether the next operator may run. If so the builder has an open block, and otherwise none.
+    live: bool,
+    /// How many constructs are open that began in dead code. They have no frames.
+    dead_depth: u32,
+    storage: Storage,
+    local_types: Vec<sheerleg::Type>,
+    loops: loops::LoopScan,
+    cases: Vec<Label>,
+}
+
+impl<'m, E: Environment> Translator<'m, E> {
+    pub fn new(module: &'m Declarations, environment: E) -> Self {
+        Translator {
+            builder: Builder::default(),
+            module,
+            environment,
+            allocations: FuncValidatorAllocations::default(),
+            stack: Vec::new(),
+            frames: Vec::new(),
+            live: false,
+            dead_depth: 0,
+            storage: Storage::Variables,
+            local_types: Vec::new(),
+            loops: loops::LoopScan::default(),
+            cases: Vec::new(),
+        }
+    }
+
+    /// The outer error is the module's fault. The inner one is the builder's refusal of a valid function.
+    pub fn translate(&mut self, bodies: &Bodies, function: u32) -> Result<Result<Function, BuildError>> {
+        let mut built = self.attempt(bodies, function, false)?;
+        if self.loops.gave_up() || built.as_ref().is_err_and(|error| error.kind() == BuildErrorKind::TooManyPhis) {
+            built = self.attempt(bodies, function, true)?;
+        }
+        Ok(built)
+    }
+
+    fn attempt(&mut self, bodies: &Bodies, function: u32, in_memory: bool) -> Result<Result<Function, BuildError>> {
+        let (unvalidated, body) = bodies.get(function);
+        let mut validator = unvalidated.into_validator(mem::take(&mut self.allocations));
+        self.read_body(&mut validator, body, in_memory).map_err(decode::refusal)?;
+        self.allocations = validator.into_allocations();
+        Ok(self.builder.finish())
+    }
+
+    fn read_body(&mut self, validator: &mut Validator, body: &FunctionBody, in_memory: bool) -> wasmparser::Result<()> {
+        let ty = self.module.functions[validator.index() as usize];
+        let signature = &self.module.signatures[ty as usize];
+        let mut reader = body.get_binary_reader();
+        self.local_types.clone_from(&signature.params);
+        for _ in 0..reader.read_var_u32()? {
+            let (offset, count, ty) = (reader.original_position(), reader.read_var_u32()?, reader.read()?);
+            validator.define_locals(offset, count, ty)?;
+            self.local_types.resize(self.local_types.len() + count as usize, decode::val_type(ty).lower());
+        }
+
+        let budget = PHI_BUDGET + PHI_BUDGET_PER_BYTE * body.as_bytes().len() as u64;
+        self.builder.start(signature, Order::Promised);
+        if !in_memory {
+            self.builder.limit_phis(budget);
+        }
+        self.loops.start(self.local_types.len(), budget as usize);
+        self.environment.enter(&mut self.builder);
+        self.declare_locals(signature.params.len(), in_memory);
+        self.open_function(signature.results.len());
+        visitor::visit(self, validator, reader, body)
+    }
+
+    #[inline]
+    fn push(&mut self, value: Value) {
+        self.stack.push(value);
+    }
+
+    #[inline]
+    fn pop(&mut self) -> Value {
+        self.stack.pop().expect("validation counted the operands")
+    }
+
+    /// Pops operands, and gives them in the order of their pushing.
+    #[inline]
+    fn pop_array<const N: usize>(&mut self) -> [Value; N] {
+        let operands = *self.stack.last_chunk().expect("validation counted the operands");
+        self.stack.truncate(self.stack.len() - N);
+        operands
+    }
+}

@@ -1,0 +1,76 @@
+//! Hands each operator, as it is decoded, to the validator and then to the translator.
+
+use wasmparser::{BinaryReader, FrameKind, FrameStack, FunctionBody, Result, VisitOperator};
+
+use super::{Environment, Translator, Validator};
+
+pub(super) fn visit<'a, E: Environment>(
+    translator: &mut Translator<E>,
+    validator: &mut Validator,
+    mut reader: BinaryReader<'a>,
+    body: &FunctionBody<'a>,
+) -> Result<()> {
+    let mut visitor = Visitor { translator, validator, body, offset: 0 };
+    while !reader.eof() {
+        visitor.offset = reader.original_position();
+        reader.visit_operator(&mut visitor)??;
+    }
+    reader.finish_expression(&visitor)
+}
+
+struct Visitor<'v, 'm, 'r, E> {
+    translator: &'v mut Translator<'m, E>,
+    validator: &'v mut Validator<'r>,
+    body: &'v FunctionBody<'v>,
+    offset: u64,
+}
+
+impl<E> FrameStack for Visitor<'_, '_, '_, E> {
+    #[inline]
+    fn current_frame(&self) -> Option<FrameKind> {
+        self.validator.get_control_frame(0).map(|frame| frame.kind)
+    }
+}
+
+macro_rules! visit_methods {
+    ($(@$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident $arity:tt)*) => {$(
+        #[inline]
+        #[allow(clippy::clone_on_copy, reason = "a few immediates are not `Copy`")]
+        fn $visit(&mut self $($(, $arg: $ty)*)?) -> Result<()> {
+            self.validator.visitor(self.offset).$visit($($($arg.clone()),*)?)?;
+            translate!(self $proposal $op $visit($($($arg),*)?))
+        }
+    )*};
+}
+
+macro_rules! translate {
+    ($self:ident mvp Block $($call:tt)*) => { translate!(@opens $self $($call)*) };
+    ($self:ident mvp If $($call:tt)*) => { translate!(@opens $self $($call)*) };
+    ($self:ident mvp Loop $visit:ident($ty:ident)) => {{
+        let rest = &$self.body.as_bytes()[($self.offset - $self.body.range().start) as usize..];
+        translate!(@opens $self $visit($ty, $self.offset, rest))
+    }};
+    ($self:ident mvp Else $($call:tt)*) => { Ok($self.translator.$($call)*) };
+    ($self:ident mvp End $($call:tt)*) => { Ok($self.translator.$($call)*) };
+    ($self:ident reference_types TypedSelectMulti $($call:tt)*) => { translate!(@refused) };
+
+    ($self:ident mvp $op:ident $($call:tt)*) => { translate!(@if_live $self $($call)*) };
+    ($self:ident sign_extension $op:ident $($call:tt)*) => { translate!(@if_live $self $($call)*) };
+    ($self:ident saturating_float_to_int $op:ident $($call:tt)*) => { translate!(@if_live $self $($call)*) };
+    ($self:ident bulk_memory $op:ident $($call:tt)*) => { translate!(@if_live $self $($call)*) };
+    ($self:ident reference_types $op:ident $($call:tt)*) => { translate!(@if_live $self $($call)*) };
+    ($self:ident $($other:tt)*) => { translate!(@refused) };
+
+    (@opens $self:ident $($call:tt)*) => {
+        Ok(if $self.translator.live { $self.translator.$($call)* } else { $self.translator.dead_depth += 1 })
+    };
+    (@if_live $self:ident $($call:tt)*) => { Ok(if $self.translator.live { $self.translator.$($call)* }) };
+    (@refused) => { unreachable!("validation refuses this operator") };
+}
+
+#[allow(clippy::unit_arg, reason = "translation cannot fail")]
+impl<'a, E: Environment> VisitOperator<'a> for Visitor<'_, '_, '_, E> {
+    type Output = Result<()>;
+
+    wasmparser::for_each_visit_operator!(visit_methods);
+}
