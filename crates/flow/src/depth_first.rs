@@ -77,6 +77,7 @@ impl<N: Id> DepthFirst<N> {
         numbers.clear();
         numbers.resize(graph.node_count(), NONE);
         vertices.clear();
+        vertices.reserve(graph.node_count() + 1);
         postorder.clear();
         edges.clear();
 

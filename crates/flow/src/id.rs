@@ -180,6 +180,12 @@ impl<K: Id, V> IdMap<K, V> {
         self.values.resize(len, value);
     }
 
+    /// Makes room for `additional` more values.
+    #[inline]
+    pub fn reserve(&mut self, additional: usize) {
+        self.values.reserve(additional);
+    }
+
     /// Keeps the first `len` values.
     #[inline]
     pub fn truncate(&mut self, len: usize) {

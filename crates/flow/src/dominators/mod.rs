@@ -40,12 +40,11 @@ pub struct Dominators<N> {
     tree: Ancestry<u32>,
     subtrees: IdMap<u32, Subtree>,
     forest: IdMap<u32, Semi>,
-    path: Vec<u32>,
     /// The nodes, at their subtrees' `start` less one.
     preorder: Vec<N>,
 }
 
-crate::default_fields!(Dominators<N> { numbers, tree, subtrees, forest, path, preorder });
+crate::default_fields!(Dominators<N> { numbers, tree, subtrees, forest, preorder });
 
 /// What a vertex dominates: an interval in the preorder of the dominator tree.
 #[derive(Clone, Copy, Debug)]
@@ -97,12 +96,13 @@ impl<N: Id> Dominators<N> {
         let count = walk.vertices.next_id();
         self.numbers.clone_from(&walk.numbers);
         self.forest.resize(count as usize, Semi { semidominator: 0, ancestor: 0, least: 0 });
+(0..).zip(self.forest.values_mut()).for_each(|(vertex, semi)| (semi.ancestor, semi.least) = (0, vertex));
         for vertex in (1..count).rev() {
             poll()?;
             let parent = walk.vertices[vertex].parent;
             let mut least = parent;
             for source in walk.other_sources(vertex) {
-                least = least.min(if source <= vertex { source } else { self.least_above(source, vertex) });
+                least = least.min(self.least_above(source, vertex));
             }
             self.forest[vertex] = Semi { semidominator: least, ancestor: parent, least };
         }
@@ -110,6 +110,7 @@ impl<N: Id> Dominators<N> {
         self.tree.clear();
         self.tree.push(None);
         self.subtrees.clear();
+        self.subtrees.reserve(count as usize);
         self.subtrees.push(Subtree { node: NONE, start: 0, size: 1 });
         for (vertex, found) in walk.vertices.iter().skip(1) {
             poll()?;
@@ -121,21 +122,18 @@ impl<N: Id> Dominators<N> {
         Ok(())
     }
 
-    /// The least semidominator on the tree path from `source` up through the vertices after `vertex`.
+    /// The least semidominator on the tree path from `source` up through the vertices after `vertex`, or `source`
+    /// if the sweep has not reached it. Splitting the path takes one loop where compressing it takes two.
     #[inline]
     fn least_above(&mut self, mut source: u32, vertex: u32) -> u32 {
-        let mut top = self.forest[source];
-        while top.ancestor > vertex {
-            self.path.push(source);
-            source = top.ancestor;
-            top = self.forest[source];
+        let mut here = self.forest[source];
+        let mut least = here.least;
+        while here.ancestor > vertex {
+            let above = self.forest[here.ancestor];
+            self.forest[source] = Semi { ancestor: above.ancestor, least: here.least.min(above.least), ..here };
+            (source, here, least) = (here.ancestor, above, least.min(above.least));
         }
-        while let Some(below) = self.path.pop() {
-            let below = &mut self.forest[below];
-            top.least = top.least.min(below.least);
-            (below.ancestor, below.least) = (top.ancestor, top.least);
-        }
-        top.least
+        least
     }
 
     fn number_subtrees(&mut self) {

@@ -1,7 +1,8 @@
-use crate::workloads::{WORKLOADS, shapes};
+use crate::workloads::{SHAPES, Shape, WORKLOADS};
 
 fn run_on_small_stack(node_count: u32) {
-    let run = move || shapes(node_count).for_each(|shape| WORKLOADS.iter().for_each(|(_, prepare)| prepare(&shape)()));
+    let shapes = SHAPES.into_iter().map(move |recipe| Shape::new(recipe, node_count));
+    let run = || shapes.for_each(|shape| WORKLOADS.iter().for_each(|(_, prepare)| prepare(&shape)()));
     std::thread::Builder::new().stack_size(256 << 10).spawn(run).unwrap().join().unwrap();
 }
 

@@ -11,31 +11,34 @@ pub struct Shape {
     pub has_small_frontiers: bool,
 }
 
-/// Each shape in turn, with about `count` nodes.
-pub fn shapes(count: u32) -> impl Iterator<Item = Shape> {
-    type Successors = fn(u32, u32) -> Vec<u32>;
-    let recipes: [(&str, bool, Successors); 6] = [
-        ("chain", true, |node, _| vec![node + 1]),
-        ("ladder", false, |node, half| if node < half { vec![node + 1, node + half] } else { vec![node + 1] }),
-        ("deep nest", false, |node, half| if node > half { vec![2 * half - node, node + 1] } else { vec![node + 1] }),
-        ("wide switch", true, |node, half| if node == 0 { (1..2 * half).collect() } else { vec![2 * half] }),
-        // A ring that runs both ways and has chords, entered at every node: loops with several entries, all nested.
-        ("dense cycle", true, |node, half| match node {
-            0 => (1..=2 * half).collect(),
-            _ => [0, 2 * half - 2, 2, 6].map(|step| (node + step) % (2 * half) + 1).into(),
-        }),
-        // Plain Semi-NCA's quadratic case: a long chain ends in many targets that the top also reaches.
-        ("comb", false, |node, half| match node {
-            _ if node == 0 || node == half => [node + 1].into_iter().chain(half + 1..=2 * half).collect(),
-            _ if node < half => vec![node + 1],
-            _ => Vec::new(),
-        }),
-    ];
-    recipes.into_iter().map(move |(name, has_small_frontiers, successors)| {
+/// A name, whether frontiers are small, and the successors of each node below `2 * half`.
+pub type Recipe = (&'static str, bool, fn(node: u32, half: u32) -> Vec<u32>);
+
+pub const SHAPES: [Recipe; 6] = [
+    ("chain", true, |node, _| vec![node + 1]),
+    ("ladder", false, |node, half| if node < half { vec![node + 1, node + half] } else { vec![node + 1] }),
+    ("deep nest", false, |node, half| if node > half { vec![2 * half - node, node + 1] } else { vec![node + 1] }),
+    ("wide switch", true, |node, half| if node == 0 { (1..2 * half).collect() } else { vec![2 * half] }),
+    // A ring that runs both ways and has chords, entered at every node: loops with several entries, all nested.
+    ("dense cycle", true, |node, half| match node {
+        0 => (1..=2 * half).collect(),
+        _ => [0, 2 * half - 2, 2, 6].map(|step| (node + step) % (2 * half) + 1).into(),
+    }),
+    // Plain Semi-NCA's quadratic case: a long chain ends in many targets that the top also reaches.
+    ("comb", false, |node, half| match node {
+        _ if node == 0 || node == half => [node + 1].into_iter().chain(half + 1..=2 * half).collect(),
+        _ if node < half => vec![node + 1],
+        _ => Vec::new(),
+    }),
+];
+
+impl Shape {
+    /// With about `count` nodes.
+    pub fn new((name, has_small_frontiers, successors): Recipe, count: u32) -> Self {
         let from = |node| successors(node, count / 2).into_iter().map(move |to| (node, to));
         let edges: Vec<_> = (0..count / 2 * 2).flat_map(from).collect();
-        Shape { name, graph: EdgeList::new(&edges), edges, has_small_frontiers }
-    })
+        Self { name, graph: EdgeList::new(&edges), edges, has_small_frontiers }
+    }
 }
 
 /// Prepares a job for a shape. Running the job checks its result.
