@@ -1,0 +1,177 @@
+//! Feeds a program to the builder, one call for each piece of it.
+
+use std::error::Error;
+
+use fastrand::Rng;
+use sheerleg_ir::{Builder, FuncId, Label, Module, Order, Pinned, Value, Variable};
+
+use crate::Program;
+use crate::program::{Block, Callee, Exit, Expr, Routine, Statement};
+
+impl Program {
+    /// The program's module and its entry. With [`Order::Any`] the blocks are filled in a shuffled order, as they
+    /// always are in a function that may be irreducible.
+    pub fn build(&self, order: Order) -> Result<(Module, FuncId), Box<dyn Error>> {
+        let (mut module, mut builder) = (Module::new(), Builder::default());
+        for routine in &self.routines {
+            let id = module.declare(&routine.name, routine.signature.clone());
+            if !routine.blocks.is_empty() {
+                let order = if routine.may_be_irreducible { Order::Any } else { order };
+                builder.start(&routine.signature, order);
+                Emitter::new(self, routine, &mut builder).blocks(routine, order);
+                module.define(id, builder.finish()?)?;
+            }
+        }
+        Ok((module, FuncId::new(self.routines.len() - 1)))
+    }
+}
+
+struct Emitter<'a> {
+    program: &'a Program,
+    b: &'a mut Builder,
+    variables: Vec<Variable>,
+    slots: Vec<Value>,
+    labels: Vec<Label>,
+}
+
+impl<'a> Emitter<'a> {
+    fn new(program: &'a Program, routine: &Routine, b: &'a mut Builder) -> Self {
+        let variables = routine.variables.iter().map(|&ty| b.variable(ty)).collect();
+        let slots = routine.slots.iter().map(|&bytes| b.stack_slot(bytes)).collect();
+        let label = |block: &Block| {
+            let label = b.label_with(&block.params.iter().map(|&param| routine.variables[param]).collect::<Vec<_>>());
+            if block.cold {
+                b.mark_cold(label);
+            }
+            label
+        };
+        let labels = routine.blocks.iter().map(label).collect();
+        Emitter { program, b, variables, slots, labels }
+    }
+
+    fn blocks(&mut self, routine: &Routine, order: Order) {
+        let mut sequence = routine.order.clone();
+        if order == Order::Any {
+            Rng::with_seed(sequence.len() as u64).shuffle(&mut sequence[1..]);
+        }
+        for (position, &index) in sequence.iter().enumerate() {
+            let (block, label) = (&routine.blocks[index], self.labels[index]);
+            let later = sequence[position..].iter().map(|&later| &routine.blocks[later]);
+            let latch = later.clone().rposition(|later| later.exit.edges().iter().any(|edge| edge.block == index));
+            let received = match latch {
+                _ if position == 0 => (0..block.params.len()).map(|index| self.b.param(index)).collect(),
+                Some(latch) if order == Order::Promised => {
+                    let assigned: Vec<_> =
+                        later.take(latch + 1).flat_map(assigned).map(|v| self.variables[v]).collect();
+                    self.b.bind_loop(label, &assigned).to_vec()
+                }
+                _ => self.b.bind(label).to_vec(),
+            };
+            self.set_all(&block.params, received);
+            block.statements.iter().for_each(|statement| self.statement(statement));
+            self.exit(&block.exit);
+        }
+    }
+
+    fn set_all(&mut self, variables: &[usize], values: Vec<Value>) {
+        variables.iter().zip(values).for_each(|(&variable, value)| self.b.set(self.variables[variable], value));
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        match statement {
+            Statement::Set(variable, expr) => {
+                let value = self.value(expr);
+                self.b.set(self.variables[*variable], value);
+            }
+            Statement::Store(place, _, expr) => {
+                let (address, value) = (self.value(&place.address), self.value(expr));
+                match place.is_raw {
+                    true => self.b.store(address, value, place.access),
+                    false => self.b.memory_store(address, value, place.access),
+                }
+            }
+            Statement::Call { callee: Callee::Direct(callee), args, results } => {
+                let args = self.values(args);
+                let values =
+                    self.b.call(FuncId::new(*callee), &self.program.routines[*callee].signature, &args).to_vec();
+                self.set_all(results, values);
+            }
+            Statement::Call { callee: Callee::Indirect(address, signature), args, results } => {
+                let (address, args) = (self.value(address), self.values(args));
+                let values = self.b.call_indirect(address, signature, &args).to_vec();
+                self.set_all(results, values);
+            }
+            Statement::TrapIf(condition, trap) => {
+                let condition = self.value(condition);
+                self.b.trap_if(condition, *trap);
+            }
+            Statement::SetContext(expr) => {
+                let value = self.value(expr);
+                self.b.set_pinned(Pinned::Context, value);
+            }
+            Statement::ProbeStack(bytes) => self.b.probe_stack(*bytes),
+        }
+    }
+
+    fn exit(&mut self, exit: &Exit) {
+        let operands = match exit {
+            Exit::Branch(operand, _) | Exit::Switch(operand, ..) => vec![self.value(operand)],
+            Exit::Return(results) => self.values(results),
+            Exit::Jump(_) | Exit::Trap(_) => Vec::new(),
+        };
+        let edges: Vec<_> =
+            exit.edges().iter().map(|edge| (self.labels[edge.block], self.values(&edge.args))).collect();
+        let target = |index: usize| edges[index].0.with(&edges[index].1);
+        match exit {
+            Exit::Jump(_) => self.b.jump(target(0)),
+            Exit::Branch(..) => self.b.branch(operands[0], target(0), target(1)),
+            Exit::Switch(_, _, cases) => {
+                let mut labels: Vec<_> = cases.iter().map(|&case| edges[case].0).collect();
+                let default = labels.pop().expect("a switch has a default");
+                let args = |label| edges.iter().find(|edge| edge.0 == label).map_or(&[][..], |edge| &edge.1);
+                self.b.switch_with(operands[0], &labels, default, args);
+            }
+            Exit::Return(_) => self.b.ret(&operands),
+            Exit::Trap(trap) => self.b.trap(*trap),
+        }
+    }
+
+    fn values(&mut self, exprs: &[Expr]) -> Vec<Value> {
+        exprs.iter().map(|expr| self.value(expr)).collect()
+    }
+
+    fn value(&mut self, expr: &Expr) -> Value {
+        match expr {
+            Expr::Const(scalar) => self.b.constant(*scalar),
+            Expr::Get(variable) => self.b.get(self.variables[*variable]),
+            Expr::Unary(op, to, x) => {
+                let x = self.value(x);
+                self.b.convert(*op, *to, x)
+            }
+            Expr::Binary(op, operands) => {
+                let [x, y] = operands.each_ref().map(|operand| self.value(operand));
+                self.b.binary(*op, x, y)
+            }
+            Expr::Select(operands) => {
+                let [condition, x, y] = operands.each_ref().map(|operand| self.value(operand));
+                self.b.select(condition, x, y)
+            }
+            Expr::Load(ty, place) => match self.value(&place.address) {
+                address if place.is_raw => self.b.load(*ty, address, place.access),
+                address => self.b.memory_load(*ty, address, place.access),
+            },
+            Expr::Slot(slot) => self.slots[*slot],
+            Expr::Function(routine) => self.b.function_address(FuncId::new(*routine)),
+            Expr::Context => self.b.get_pinned(Pinned::Context),
+        }
+    }
+}
+
+fn assigned(block: &Block) -> impl Iterator<Item = usize> {
+    let by_statements = block.statements.iter().flat_map(|statement| match statement {
+        Statement::Set(variable, _) => std::slice::from_ref(variable),
+        Statement::Call { results, .. } => results,
+        _ => &[],
+    });
+    block.params.iter().chain(by_statements).copied()
+}

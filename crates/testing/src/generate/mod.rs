@@ -1,0 +1,222 @@
+//! Writes random programs: their functions here, and the parts of those in the modules below.
+
+mod control;
+mod expressions;
+mod places;
+mod statements;
+
+use fastrand::Rng;
+use sheerleg_ir::{Convention, Signature, Trap, Type};
+
+use crate::Program;
+use crate::outcome::{ENTRY_PARAMS, imports};
+use crate::program::{Block, Exit, Expr, Place, Routine, Statement, Var};
+
+/// What a random program may hold. Turning things off narrows down a fault.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// How many variables each function keeps live throughout.
+    pub variables: usize,
+    /// About how many statements each function has.
+    pub statements: usize,
+    /// How many functions there are besides the entry.
+    pub callees: usize,
+    /// Whether floats are computed with. They cross calls regardless.
+    pub floats: bool,
+    /// Whether imports are called.
+    pub host_calls: bool,
+    /// Whether there are stack slots.
+    pub stack_slots: bool,
+    /// Whether the pinned context register is read and set.
+    pub context: bool,
+    /// Whether loops may have several entries.
+    pub irreducible: bool,
+    /// Whether the program may trap. Operations that could trap occur regardless.
+    pub traps: bool,
+}
+
+impl Default for Settings {
+    /// Everything, at a moderate size.
+    fn default() -> Self {
+        Settings {
+            variables: 16,
+            statements: 40,
+            callees: 2,
+            floats: true,
+            host_calls: true,
+            stack_slots: true,
+            context: true,
+            irreducible: true,
+            traps: true,
+        }
+    }
+}
+
+impl Settings {
+    /// A seeded mix: some programs are tiny, some have 60 live variables, and each lacks a few features.
+    pub fn varied(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed ^ 0x5e77_1e65);
+        Settings {
+            variables: [1, 2, 4, 8, 12, 20, 36, 60][rng.usize(..8)],
+            statements: [2, 5, 10, 20, 40, 80][rng.usize(..6)],
+            callees: rng.usize(..4),
+            floats: rng.u8(..3) > 0,
+            host_calls: rng.bool(),
+            stack_slots: rng.bool(),
+            context: rng.u8(..3) == 0,
+            irreducible: rng.bool(),
+            traps: rng.u8(..3) == 0,
+        }
+    }
+}
+
+impl Program {
+    /// The program of a seed.
+    pub fn random(seed: u64, settings: &Settings) -> Program {
+        let mut rng = Rng::with_seed(seed);
+        let import = |(name, signature): (&str, _)| Routine { name: name.into(), signature, ..Routine::default() };
+        let mut routines = Vec::from(imports().map(import));
+        let mut costs = vec![1; routines.len()];
+        for index in 0..=settings.callees {
+            let (name, signature) = match index {
+                _ if index == settings.callees => ("entry".into(), Signature::new(&ENTRY_PARAMS, &[Type::I64])),
+                // Twins give an indirect call a choice.
+                1.. if rng.bool() => (format!("callee{index}"), routines[routines.len() - 1].signature.clone()),
+                _ => (format!("callee{index}"), random_signature(&mut rng)),
+            };
+            let routine = Routine { name, signature, ..Routine::default() };
+            let (routine, cost) = Generator::new(rng.fork(), settings, &routines, &costs, routine).finish();
+            routines.push(routine);
+            costs.push(cost);
+        }
+        Program { routines }
+    }
+}
+
+fn random_signature(rng: &mut Rng) -> Signature {
+    let kinds = [&Type::ALL[..], &Type::ALL, &Type::ALL[..2], &Type::ALL[2..]][rng.usize(..4)];
+    let (most_params, convention) =
+        (if rng.bool() { 14 } else { 4 }, [Convention::C, Convention::Fast][rng.usize(..2)]);
+    let mut types = |most: usize| (0..rng.usize(..=most)).map(|_| kinds[rng.usize(..kinds.len())]).collect();
+    Signature { params: types(most_params), results: types(5), convention }
+}
+
+/// Writes one function.
+struct Generator<'a> {
+    rng: Rng,
+    settings: &'a Settings,
+    callees: &'a [Routine],
+    /// For each callee, a bound on the statements that it runs.
+    callee_costs: &'a [u64],
+    routine: Routine,
+    /// The block being written.
+    current: usize,
+    /// The variables that have values here, and that anything may read or set. The first `lasting` always do.
+    scope: Vec<Var>,
+    lasting: usize,
+    /// Variables that hold an address with [`places::POINTER_ROOM`] bytes of a slot after it.
+    pointers: Vec<Var>,
+    /// The blocks that a `break` or `continue` may go to.
+    escapes: Vec<usize>,
+    /// Things to repeat, for value numbering and load forwarding to find. They name only what is in scope.
+    recent_exprs: Vec<(Type, Expr)>,
+    recent_places: Vec<(Type, Place)>,
+    statements_left: usize,
+    /// How often the current block may run, and the sum of that over the statements so far.
+    frequency: u64,
+    cost: u64,
+}
+
+impl<'a> Generator<'a> {
+    fn new(
+        rng: Rng,
+        settings: &'a Settings,
+        callees: &'a [Routine],
+        callee_costs: &'a [u64],
+        routine: Routine,
+    ) -> Self {
+        Generator {
+            rng,
+            settings,
+            callees,
+            callee_costs,
+            routine,
+            current: 0,
+            scope: Vec::new(),
+            lasting: 0,
+            pointers: Vec::new(),
+            escapes: Vec::new(),
+            recent_exprs: Vec::new(),
+            recent_places: Vec::new(),
+            statements_left: settings.statements,
+            frequency: 1,
+            cost: 0,
+        }
+    }
+
+    fn finish(mut self) -> (Routine, u64) {
+        self.scope = self.routine.signature.params.clone().into_iter().map(|ty| self.variable(ty)).collect();
+        let entry = self.block(self.scope.clone());
+        self.open(entry);
+        self.declare_slots();
+        for _ in 0..self.settings.variables {
+            let ty = self.ty();
+            let (variable, value) = (self.variable(ty), self.initial_value(ty));
+            self.push(Statement::Set(variable, value));
+            self.scope.push(variable);
+        }
+        self.lasting = self.scope.len();
+        while self.statements_left > 0 {
+            self.item(0);
+        }
+        self.publish_variables();
+        self.ret();
+        (self.routine, self.cost)
+    }
+
+    fn variable(&mut self, ty: Type) -> Var {
+        self.routine.variables.push(ty);
+        self.routine.variables.len() - 1
+    }
+
+    fn block(&mut self, params: Vec<Var>) -> usize {
+        let cold = !self.routine.blocks.is_empty() && self.one_in(10);
+        self.routine.blocks.push(Block { params, statements: Vec::new(), exit: Exit::Trap(Trap::Unreachable), cold });
+        self.routine.blocks.len() - 1
+    }
+
+    fn open(&mut self, block: usize) {
+        self.current = block;
+        self.routine.order.push(block);
+    }
+
+    fn push(&mut self, statement: Statement) {
+        self.cost += self.frequency;
+        self.routine.blocks[self.current].statements.push(statement);
+    }
+
+    fn close(&mut self, exit: Exit) {
+        self.routine.blocks[self.current].exit = exit;
+    }
+
+    fn one_in(&mut self, odds: u32) -> bool {
+        self.rng.u32(..odds) == 0
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())].clone()
+    }
+
+    fn ty(&mut self) -> Type {
+        if self.settings.floats && self.one_in(3) { self.pick(&[Type::F32, Type::F64]) } else { self.int_type() }
+    }
+
+    fn int_type(&mut self) -> Type {
+        self.pick(&[Type::I32, Type::I64])
+    }
+
+    /// Whether to leave out a guard against a trap, this time.
+    fn takes_risk(&mut self, odds: u32) -> bool {
+        self.settings.traps && self.one_in(odds)
+    }
+}

@@ -1,0 +1,124 @@
+//! A program as plain data: blocks of statements over variables, with expression trees.
+
+use sheerleg_ir::{Access, Op, Scalar, Signature, Trap, Type};
+
+/// Functions that each call only earlier ones. Imports come first, and the entry last.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub(crate) routines: Vec<Routine>,
+}
+
+/// An index into [`Routine::variables`].
+pub(crate) type Var = usize;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Routine {
+    pub name: String,
+    pub signature: Signature,
+    pub variables: Vec<Type>,
+    /// The size of each stack slot.
+    pub slots: Vec<u32>,
+    /// An import has none. The first is the entry, and receives the arguments.
+    pub blocks: Vec<Block>,
+    /// The blocks as they were written. Only the edges that close a loop go backward.
+    pub order: Vec<usize>,
+    pub may_be_irreducible: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Block {
+    /// The variables that take an edge's arguments.
+    pub params: Vec<Var>,
+    pub statements: Vec<Statement>,
+    pub exit: Exit,
+    pub cold: bool,
+}
+
+/// Operands are all computed, from left to right.
+#[derive(Clone, Debug)]
+pub(crate) enum Expr {
+    Const(Scalar),
+    Get(Var),
+    Unary(Op, Type, Box<Expr>),
+    Binary(Op, Box<[Expr; 2]>),
+    Select(Box<[Expr; 3]>),
+    Load(Type, Box<Place>),
+    Slot(usize),
+    Function(usize),
+    Context,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Place {
+    /// Whether the address is a raw one, into a stack slot.
+    pub is_raw: bool,
+    pub address: Expr,
+    pub access: Access,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Statement {
+    Set(Var, Expr),
+    Store(Place, Type, Expr),
+    Call { callee: Callee, args: Vec<Expr>, results: Vec<Var> },
+    TrapIf(Expr, Trap),
+    SetContext(Expr),
+    ProbeStack(u32),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Callee {
+    Direct(usize),
+    Indirect(Expr, Signature),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Edge {
+    pub block: usize,
+    pub args: Vec<Expr>,
+}
+
+/// The arguments of every edge are computed, whichever is taken.
+#[derive(Clone, Debug)]
+pub(crate) enum Exit {
+    Jump(Edge),
+    Branch(Expr, [Edge; 2]),
+    /// Cases index the edges, which lead to distinct blocks. The last is the default.
+    Switch(Expr, Vec<Edge>, Vec<usize>),
+    Return(Vec<Expr>),
+    Trap(Trap),
+}
+
+impl Exit {
+    pub fn edges(&self) -> &[Edge] {
+        match self {
+            Exit::Jump(edge) => std::slice::from_ref(edge),
+            Exit::Branch(_, edges) => edges,
+            Exit::Switch(_, edges, _) => edges,
+            Exit::Return(_) | Exit::Trap(_) => &[],
+        }
+    }
+}
+
+impl Expr {
+    pub fn int(ty: Type, value: i64) -> Expr {
+        Expr::Const(Scalar::new(ty, value as u64))
+    }
+
+    pub fn unary(self, op: Op, to: Type) -> Expr {
+        Expr::Unary(op, to, Box::new(self))
+    }
+
+    pub fn binary(self, op: Op, right: Expr) -> Expr {
+        Expr::Binary(op, Box::new([self, right]))
+    }
+
+    /// `self op constant`.
+    pub fn with(self, op: Op, ty: Type, constant: i64) -> Expr {
+        self.binary(op, Expr::int(ty, constant))
+    }
+
+    pub fn select(self, if_true: Expr, if_false: Expr) -> Expr {
+        Expr::Select(Box::new([self, if_true, if_false]))
+    }
+}

@@ -1,0 +1,87 @@
+//! Numbers at which arithmetic tends to go wrong, and the operations to try them on.
+
+use std::sync::LazyLock;
+
+use fastrand::Rng;
+use sheerleg_ir::{Op, Scalar, Type};
+
+/// One arithmetic operation at one type.
+#[derive(Clone, Copy, Debug)]
+pub struct Arithmetic {
+    /// The operation.
+    pub op: Op,
+    /// The type of its operands.
+    pub from: Type,
+    /// The type of its result.
+    pub to: Type,
+}
+
+impl Arithmetic {
+    /// Every well-typed combination.
+    pub fn all() -> &'static [Arithmetic] {
+        static ALL: LazyLock<Vec<Arithmetic>> = LazyLock::new(|| {
+            let typed = |&op| Type::ALL.map(|from| Type::ALL.map(|to| Arithmetic { op, from, to }));
+            let all = Op::ALL.iter().flat_map(typed).flatten();
+            all.filter(|a| a.op.typing().result(a.from, a.to) == Some(a.to)).collect()
+        });
+        &ALL
+    }
+
+    /// Whether a NaN that it gives has defined bits.
+    pub fn keeps_nan_bits(self) -> bool {
+        matches!(self.op, Op::FNeg | Op::FAbs | Op::FCopysign | Op::Bitcast)
+    }
+}
+
+/// The edges of a type's range, of its immediates, of its shift counts and of its conversions.
+pub fn boundary_values(ty: Type) -> &'static [Scalar] {
+    static VALUES: LazyLock<[Vec<Scalar>; 4]> =
+        LazyLock::new(|| Type::ALL.map(|ty| if ty.is_int() { integers(ty) } else { floats(ty) }));
+    &VALUES[ty as usize]
+}
+
+fn integers(ty: Type) -> Vec<Scalar> {
+    let small = [0, 1, 2, 3, 5, 7, 8, 9, 10, 31, 32, 33, 63, 64, 641, -1, -2, -3, -7, -8, -128, -129, -1 << 31];
+    let powers = [7, 8, 15, 16, 31, 32, 63].into_iter().flat_map(|shift| [1 << shift, (1u64 << shift) - 1]);
+    let odd = [0x8000_0001, 0xffff_ffff_7fff_ffff, 0x8000_0080_0000_0001, 0x0020_0000_2000_0001, 0x1234_5678_9abc_def0];
+    let mut bits: Vec<_> = small.map(i64::cast_unsigned).into_iter().chain(powers).chain(odd).collect();
+    bits.iter_mut().for_each(|bits| *bits &= ty.mask());
+    bits.sort_unstable();
+    bits.dedup();
+    bits.into_iter().map(|bits| Scalar::new(ty, bits)).collect()
+}
+
+fn floats(ty: Type) -> Vec<Scalar> {
+    let bits = |number: f64| if ty == Type::F32 { (number as f32).to_bits().into() } else { number.to_bits() };
+    let infinity = bits(f64::INFINITY);
+    let plain = [0.0, 0.5, 1.0, 1.5, 2.5, 0.1, 2147483649.0, 1e300].map(bits);
+    let around = [1.0, 2f64.powi(31), 2f64.powi(32), 2f64.powi(63), 2f64.powi(64)].map(bits);
+    let special = [1, infinity - 1, infinity, infinity + 1, bits(f64::NAN)];
+    let mut magnitudes: Vec<_> = plain.into_iter().chain(special).chain(around).chain(around.map(|b| b - 1)).collect();
+    magnitudes.push(bits(2f64.powi(31)) + 1);
+    magnitudes.sort_unstable();
+    magnitudes.dedup();
+    let signed = magnitudes.into_iter().flat_map(|bits| [bits, bits | 1 << (ty.bits() - 1)]);
+    signed.map(|bits| Scalar::new(ty, bits)).collect()
+}
+
+/// The same number, with every NaN made the same.
+pub fn canonical(scalar: Scalar) -> Scalar {
+    match scalar.ty() {
+        Type::F32 if f32::from_bits(scalar.bits() as u32).is_nan() => f32::NAN.into(),
+        Type::F64 if f64::from_bits(scalar.bits()).is_nan() => f64::NAN.into(),
+        _ => scalar,
+    }
+}
+
+pub(crate) fn random_scalar(rng: &mut Rng, ty: Type) -> Scalar {
+    let modest = f64::from(rng.i16(..)) / 64.0;
+    match (ty, rng.u8(..8)) {
+        (_, 0) | (Type::I32 | Type::I64, 1 | 2) => *rng.choice(boundary_values(ty)).expect("there are some"),
+        (Type::F32, _) => (modest as f32).into(),
+        (Type::F64, _) => (modest / 3.0).into(),
+        (_, 3 | 4) => Scalar::new(ty, rng.i64(-20..40) as u64),
+        (_, 5) => Scalar::new(ty, (rng.i64(..) >> rng.u32(..64)) as u64),
+        _ => Scalar::new(ty, rng.u64(..)),
+    }
+}
