@@ -1,0 +1,70 @@
+//! Numbers on the command line, and their passage to and from WebAssembly values.
+
+use std::ffi::OsString;
+
+use anyhow::{Context, Result, ensure};
+use sheerleg::{Scalar, Type};
+use sheerleg_wasm::{Val, ValType};
+
+/// Reads one argument for each parameter of a function.
+pub fn parse_arguments(function: &str, params: &[Type], args: &[OsString]) -> Result<Vec<Scalar>> {
+    let types: Vec<_> = params.iter().map(|ty| ty.name()).collect();
+    let (wanted, given) = (types.join(", "), args.len());
+    ensure!(params.len() == given, "`{function}` takes ({wanted}), but the number of arguments given is {given}");
+    let scalars = params.iter().zip(args).zip(1..).map(|((&ty, arg), place): (_, u32)| {
+        let text = arg.to_string_lossy();
+        parse(ty, text.trim())
+            .with_context(|| format!("argument {place} of `{function}` must be an {ty}, not {text:?}"))
+    });
+    scalars.collect()
+}
+
+/// An integer may be decimal or hexadecimal, and in its type's signed or unsigned range.
+fn parse(ty: Type, text: &str) -> Option<Scalar> {
+    match ty {
+        Type::F32 => text.parse::<f32>().ok().map(Scalar::from),
+        Type::F64 => text.parse::<f64>().ok().map(Scalar::from),
+        Type::I32 | Type::I64 => {
+            let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
+            let hexadecimal = digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X"));
+            let magnitude = hexadecimal.map_or_else(|| digits.parse(), |digits| u64::from_str_radix(digits, 16));
+            let number = sign * i128::from(magnitude.ok()?);
+            (-(1 << (ty.bits() - 1))..1 << ty.bits()).contains(&number).then(|| Scalar::new(ty, number as u64))
+        }
+    }
+}
+
+pub fn number_type(ty: ValType) -> Option<Type> {
+    match ty {
+        ValType::I32 => Some(Type::I32),
+        ValType::I64 => Some(Type::I64),
+        ValType::F32 => Some(Type::F32),
+        ValType::F64 => Some(Type::F64),
+        _ => None,
+    }
+}
+
+pub fn to_val(number: Scalar) -> Val {
+    match number.ty() {
+        Type::I32 => Val::I32(number.bits() as i32),
+        Type::I64 => Val::I64(number.bits() as i64),
+        Type::F32 => Val::F32(f32::from_bits(number.bits() as u32)),
+        Type::F64 => Val::F64(f64::from_bits(number.bits())),
+    }
+}
+
+pub fn to_scalar(value: Val) -> Option<Scalar> {
+    match value {
+        Val::I32(number) => Some(number.into()),
+        Val::I64(number) => Some(number.into()),
+        Val::F32(number) => Some(number.into()),
+        Val::F64(number) => Some(number.into()),
+        _ => None,
+    }
+}
+
+/// A number, or a reference as `<funcref>` or `<null funcref>`.
+pub fn show(value: Val) -> String {
+    let null = if value == Val::zero(value.ty()) { "null " } else { "" };
+    to_scalar(value).map_or_else(|| format!("<{null}{}>", value.ty()), |number| number.to_string())
+}

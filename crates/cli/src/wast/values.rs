@@ -1,0 +1,84 @@
+//! A script's arguments and expected results.
+
+use anyhow::{Result, bail, ensure};
+use sheerleg::{Scalar, Type};
+use sheerleg_wasm::{ExternRef, Store, Val};
+use wast::core::{AbstractHeapType, HeapType, NanPattern, WastArgCore, WastRetCore};
+use wast::{WastArg, WastRet};
+
+use crate::numbers::{show, to_scalar, to_val};
+
+const UNSUPPORTED: &str = "only numbers, funcref and externref are supported as values";
+
+pub fn argument(store: &mut Store, arg: &WastArg) -> Result<Val> {
+    let WastArg::Core(arg) = arg else { bail!(UNSUPPORTED) };
+    Ok(match *arg {
+        WastArgCore::I32(number) => Val::I32(number),
+        WastArgCore::I64(number) => Val::I64(number),
+        WastArgCore::F32(number) => Val::F32(f32::from_bits(number.bits)),
+        WastArgCore::F64(number) => Val::F64(f64::from_bits(number.bits)),
+        WastArgCore::RefNull(ty) => null(ty)?,
+        WastArgCore::RefExtern(number) => Val::ExternRef(Some(ExternRef::new(store, number)?)),
+        _ => bail!(UNSUPPORTED),
+    })
+}
+
+pub fn compare(store: &Store, expected: &[WastRet], found: &[Val]) -> Result<()> {
+    ensure!(expected.len() == found.len(), "expected {} results, but got ({})", expected.len(), list(found));
+    for (expected, &value) in expected.iter().zip(found) {
+        let WastRet::Core(expected) = expected else { bail!(UNSUPPORTED) };
+        if let Some(wanted) = mismatch(store, expected, value)? {
+            bail!("expected {wanted}, but got {}", describe(value));
+        }
+    }
+    Ok(())
+}
+
+pub fn list(values: &[Val]) -> String {
+    values.iter().map(|&value| describe(value)).collect::<Vec<_>>().join(", ")
+}
+
+/// What was expected, unless the value is that.
+fn mismatch(store: &Store, expected: &WastRetCore, value: Val) -> Result<Option<String>> {
+    let unless = |holds: bool, wanted: &str| (!holds).then(|| wanted.to_owned());
+    let exactly = |wanted: Scalar| (to_scalar(value) != Some(wanted)).then(|| describe(to_val(wanted)));
+    Ok(match *expected {
+        WastRetCore::I32(number) => exactly(number.into()),
+        WastRetCore::I64(number) => exactly(number.into()),
+        WastRetCore::F32(NanPattern::Value(number)) => exactly(Scalar::new(Type::F32, number.bits.into())),
+        WastRetCore::F64(NanPattern::Value(number)) => exactly(Scalar::new(Type::F64, number.bits)),
+        WastRetCore::F32(ref pattern) => nan_mismatch(pattern, Scalar::new(Type::F32, 0x7fc << 20), value),
+        WastRetCore::F64(ref pattern) => nan_mismatch(pattern, Scalar::new(Type::F64, 0x7ff8 << 48), value),
+        WastRetCore::RefNull(Some(ty)) => unless(value == null(ty)?, &show(null(ty)?)),
+        WastRetCore::RefNull(None) => unless(matches!(value, Val::FuncRef(None) | Val::ExternRef(None)), "null"),
+        WastRetCore::RefFunc(None) => unless(matches!(value, Val::FuncRef(Some(_))), "a function"),
+        WastRetCore::RefExtern(None) => unless(matches!(value, Val::ExternRef(Some(_))), "an externref"),
+        WastRetCore::RefExtern(Some(number)) => {
+            let object = if let Val::ExternRef(Some(reference)) = value { Some(reference.data(store)?) } else { None };
+            unless(object.and_then(|object| object.downcast_ref()) == Some(&number), &format!("externref {number}"))
+        }
+        _ => bail!(UNSUPPORTED),
+    })
+}
+
+/// A canonical NaN has just the bits of `quiet`, and either sign. An arithmetic one has at least those.
+fn nan_mismatch<T>(pattern: &NanPattern<T>, quiet: Scalar, value: Val) -> Option<String> {
+    let (mask, kind) = match pattern {
+        NanPattern::CanonicalNan => (quiet.ty().mask() >> 1, "canonical"),
+        _ => (quiet.bits(), "arithmetic"),
+    };
+    let masked = to_scalar(value).map(|found| Scalar::new(found.ty(), found.bits() & mask));
+    (masked != Some(quiet)).then(|| format!("{} nan:{kind}", quiet.ty()))
+}
+
+fn null(ty: HeapType) -> Result<Val> {
+    match ty {
+        HeapType::Abstract { ty: AbstractHeapType::Func, shared: false } => Ok(Val::FuncRef(None)),
+        HeapType::Abstract { ty: AbstractHeapType::Extern, shared: false } => Ok(Val::ExternRef(None)),
+        _ => bail!(UNSUPPORTED),
+    }
+}
+
+fn describe(value: Val) -> String {
+    to_scalar(value).map_or_else(|| show(value), |number| format!("{number:?}"))
+}
