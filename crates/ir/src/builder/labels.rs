@@ -123,6 +123,8 @@ impl Builder {
         } else if data.first_edge == Edge::NONE {
             return self.bind_unreachable(label);
         } else if data.first_edge == data.last_edge {
+            // The edge may go, and another take its id.
+            self.labels[label].last_edge = Edge::NONE;
             self.follow(&data);
         } else if !self.merge(&data) {
             return self.bind_unreachable(label);

@@ -173,8 +173,10 @@ impl Builder {
             self.pruner.run(&mut self.function);
             self.check_partial_phis();
         }
-        self.state = State::Closed;
+        // Calls that come before the next `start` must find nothing that points into this function.
+        (self.state, self.recording, self.trusted) = (State::Closed, false, false);
         self.labels.clear();
+        self.numbering.clear();
         match self.error.take() {
             None => Ok(mem::take(&mut self.function)),
             Some(error) => {
@@ -188,6 +190,7 @@ impl Builder {
     pub fn recycle(&mut self, mut function: Function) {
         if self.function.blocks.is_empty() {
             function.reset(&Signature::default());
+            self.numbering.clear();
             self.function = function;
         }
     }
