@@ -1,0 +1,88 @@
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use crate::{ADD_SIR, ADD_WAT, command, finish, sheerleg};
+
+const PRIMES: &str = "examples/primes.wat";
+
+#[test]
+fn the_summary_counts_at_least_the_listed_bytes() {
+    let summary = sheerleg(&["compile", "--check-allocation", PRIMES], "").ok();
+    let size =
+        summary.strip_prefix("examples/primes.wat: 3 functions, ").unwrap().split_once(" bytes of code").unwrap().0;
+    let listing = sheerleg(&["compile", "--emit", "asm", PRIMES], "").ok();
+    let last_offset = |function: &str| {
+        usize::from_str_radix(function.lines().last().unwrap().split(':').next().unwrap().trim(), 16).unwrap()
+    };
+    assert!(size.parse::<usize>().unwrap() > listing.split("\n\n").map(last_offset).sum());
+    assert!(!listing.contains("(bad)"), "{listing}");
+}
+
+#[test]
+fn a_listing_names_callees_and_traps() {
+    let sir = "sir 1\nimport \"far\\u{a}away\"(i32)\nfunction f(x: i32) {\n trap_if x, user7\n call \"far\\u{a}away\"(x)\n call f(x)\n return\n}";
+    let listing = sheerleg(&["compile", "--emit", "asm", "--function", "f", "-"], sir).ok();
+    assert!(listing.starts_with("f:\n     0:  "), "{listing}");
+    assert!(["call far\\naway\n", "call f\n", "; user7\n"].iter().all(|part| listing.contains(part)), "{listing}");
+}
+
+#[test]
+fn a_function_is_found_by_name_export_or_index() {
+    for emit in ["ir", "asm"] {
+        let select = |name| sheerleg(&["compile", "--emit", emit, "--function", name, "-"], ADD_WAT);
+        let text = select("sum").ok();
+        assert!(text.starts_with("function sum(") || text.starts_with("sum:"), "{text}");
+        assert_eq!([select("add").ok(), select("0").ok()], [&*text; 2]);
+        select("absent").refuses("there is no function `absent`");
+        select("1000").refuses("there is no function `1000`");
+    }
+}
+
+#[test]
+fn emitted_ir_compiles() {
+    let ir = sheerleg(&["compile", "--emit", "ir", PRIMES], "").ok();
+    assert!(sheerleg(&["compile", "-"], ir).ok().contains(" bytes of code"));
+    let ir = sheerleg(&["compile", "--emit", "ir", "-"], ADD_SIR).ok();
+    assert_eq!(sheerleg(&["run", "--invoke", "add", "-", "3", "4"], ir).ok(), "7\n");
+}
+
+#[test]
+fn timings_go_to_standard_error() {
+    for text in [ADD_WAT, ADD_SIR] {
+        let ran = sheerleg(&["compile", "--timings", "-"], text);
+        assert!(
+            ran.stdout.contains(" bytes of code") && ran.stderr.contains("\nlink ") && ran.stderr.contains("\ntotal ")
+        );
+    }
+}
+
+#[test]
+fn output_replaces_a_file_only_on_success() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, link) = (folder.path().join("out.sir"), folder.path().join("link"));
+    fs::write(&file, "previous").unwrap();
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
+    symlink(&file, &link).unwrap();
+    let emit =
+        |out: &std::path::Path, text| sheerleg(&["compile", "--emit", "ir", "-o", out.to_str().unwrap(), "-"], text);
+
+    emit(&file, "(module (func (result i32)))").refuses("type mismatch");
+    assert_eq!(fs::read_to_string(&file).unwrap(), "previous");
+    assert_eq!(emit(&link, ADD_SIR).ok(), "");
+    assert!(fs::read_to_string(&file).unwrap().starts_with("sir 1\n") && link.is_symlink());
+    assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+
+    emit(&folder.path().join("absent/out"), ADD_SIR).refuses("cannot write");
+    let (file, link) = (file.to_str().unwrap(), link.to_str().unwrap());
+    sheerleg(&["compile", "--emit", "asm", "-o", link, file], "").refuses("is the input");
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    for args in [&["compile", "--emit", "ir", PRIMES][..], &["compile", "--timings", PRIMES]] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        assert_eq!(finish(command(args).stdout(writer.try_clone().unwrap()).stderr(writer), b"").status, Some(0));
+    }
+}

@@ -1,0 +1,95 @@
+use crate::{ADD_SIR, ADD_WAT, command, finish, sheerleg};
+
+#[test]
+fn the_example_runs() {
+    assert_eq!(sheerleg(&["run", "examples/primes.wat"], "").ok(), "664579 primes below 10000000\n");
+    assert_eq!(sheerleg(&["run", "--invoke", "count_primes", "examples/primes.wat", "1000"], "").ok(), "168\n");
+}
+
+#[test]
+fn invoke_reads_and_prints_each_type() {
+    let wat = r#"(module (func (export "f") (param i32 i64 f32 f64) (result f64 f32 i64 i32 funcref)
+        (local.get 3) (local.get 2) (local.get 1) (local.get 0) (ref.null func)))"#;
+    let ran = sheerleg(&["run", "--invoke", "f", "-", "4294967295", "-0x10", "-1.5", "1e3"], wat);
+    assert_eq!(ran.ok(), "1000\n-1.5\n-16\n-1\n<null funcref>\n");
+}
+
+#[test]
+fn bad_arguments_are_named() {
+    for text in [ADD_WAT, ADD_SIR] {
+        let add = |args: &[&str]| sheerleg(&[&["run", "--invoke", "add", "-"], args].concat(), text);
+        assert_eq!(add(&["-2147483648", "50"]).ok(), "-2147483598\n");
+        add(&["1"]).refuses("`add` takes (i32, i32), but the number of arguments given is 1");
+        add(&["1", "2", "3"]).refuses("given is 3");
+        for bad in ["1.5", "4294967296", "-2147483649", "", "x"] {
+            add(&["1", bad]).refuses(&format!("argument 2 of `add` must be an i32, not {bad:?}"));
+        }
+        sheerleg(&["run", "--invoke", "absent", "-"], text).refuses("no function `absent`");
+    }
+}
+
+#[test]
+fn a_trap_gives_134_and_a_backtrace() {
+    let wat = r#"(module (func $inner (unreachable)) (func $outer (export "_start") (call $inner)))"#;
+    let sir = "sir 1\nfunction inner() {\n trap unreachable\n}\nfunction main() {\n call inner()\n return\n}";
+    for (text, outer) in [(wat, "outer"), (sir, "main")] {
+        let ran = sheerleg(&["run", "-"], text);
+        assert_eq!(ran.status, Some(134));
+        assert!(ran.stderr.starts_with("trap: unreachable code was reached\nbacktrace:\n   0: inner + "), "{ran:?}");
+        assert!(ran.stderr.contains(&format!("\n   1: {outer} + ")), "{ran:?}");
+    }
+    assert_eq!(sheerleg(&["run", "-"], "(module (func $f (call $f)) (start $f))").status, Some(134));
+}
+
+#[test]
+fn the_status_is_the_guests_own() {
+    let wat = r#"(module (func (export "exit") (import "wasi_snapshot_preview1" "proc_exit") (param i32)))"#;
+    for (given, seen) in [("0", 0), ("42", 42), ("-1", 255), ("256", 1)] {
+        let ran = sheerleg(&["run", "--invoke", "exit", "-", given], wat);
+        assert_eq!((ran.status, &*ran.stderr), (Some(seen), ""));
+    }
+}
+
+#[test]
+fn a_module_without_start_is_initialized_and_says_so() {
+    let wat = r#"(module (global $g (mut i32) (i32.const 0))
+        (func (export "_initialize") (global.set $g (i32.const 7)))
+        (func (export "get") (result i32) (global.get $g)))"#;
+    assert_eq!(sheerleg(&["run", "--invoke", "get", "-"], wat).ok(), "7\n");
+    let ran = sheerleg(&["run", "-"], wat);
+    assert!(ran.status == Some(0) && ran.stderr.contains("no `_start`") && ran.stderr.contains("`get`"), "{ran:?}");
+}
+
+#[test]
+fn the_guest_sees_its_arguments_environment_and_folders() {
+    let wat = r#"(module
+        (func $args (import "wasi_snapshot_preview1" "args_get") (param i32 i32) (result i32))
+        (func $environ (import "wasi_snapshot_preview1" "environ_get") (param i32 i32) (result i32))
+        (func $name (import "wasi_snapshot_preview1" "fd_prestat_dir_name") (param i32 i32 i32) (result i32))
+        (func $write (import "wasi_snapshot_preview1" "fd_write") (param i32 i32 i32 i32) (result i32))
+        (memory (export "memory") 1)
+        (data (i32.const 0) "\00\01\00\00\00\03\00\00")
+        (func (export "_start")
+          (drop (call $args (i32.const 16) (i32.const 256)))
+          (drop (call $environ (i32.const 16) (i32.const 512)))
+          (drop (call $name (i32.const 3) (i32.const 768) (i32.const 5)))
+          (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8)))))"#;
+    let args = ["run", "--env", "A=b=c", "--env", "KEPT", "--dir", "examples::/data", "-", "--help", "two words"];
+    let output = finish(command(&args).env("KEPT", "yes").env("HIDDEN", "yes"), wat.as_bytes()).ok();
+    let seen: Vec<_> = output.split('\0').filter(|text| !text.is_empty()).collect();
+    assert_eq!(seen, ["-", "--help", "two words", "A=b=c", "KEPT=yes", "/data"]);
+    sheerleg(&["run", "--dir", "no-such-folder", "-"], wat).refuses("no-such-folder");
+}
+
+#[test]
+fn a_missing_import_is_named() {
+    sheerleg(&["run", "-"], r#"(module (import "env" "absent" (func)))"#).refuses("`env.absent`");
+    sheerleg(&["run", "-"], "sir 1\nimport absent()\nfunction main() {\n return\n}").refuses("missing import `absent`");
+}
+
+#[test]
+fn bad_usage_gives_2() {
+    for args in [&[][..], &["run"], &["run", "--nonsense", "x"], &["compile", "--threads", "0", "x"], &["wast"]] {
+        assert_eq!(sheerleg(args, "").status, Some(2), "{args:?}");
+    }
+}
