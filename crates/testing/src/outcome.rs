@@ -53,23 +53,13 @@ impl Input {
 pub struct HostCall(Vec<Scalar>);
 
 impl HostCall {
-    /// A call with these arguments, whose types tell the import.
-    pub fn new(args: &[Scalar]) -> Self {
-        HostCall(args.iter().copied().map(canonical).collect())
-    }
-
-    /// What the host answers, if the import has a result of this type.
-    pub fn result(&self, ty: Type) -> Scalar {
-        let mut hasher = DefaultHasher::new();
-        self.hash(&mut hasher);
-        random_scalar(&mut Rng::with_seed(hasher.finish()), ty)
-    }
-
-    pub(crate) fn answer(args: &[Scalar], signature: &Signature, log: &mut Vec<HostCall>) -> Vec<Scalar> {
-        let call = HostCall::new(args);
-        let results = signature.results.iter().map(|&ty| call.result(ty)).collect();
+    /// Plays an import: logs the call, and gives results that depend on every argument.
+    pub fn answer(args: &[Scalar], signature: &Signature, log: &mut Vec<HostCall>) -> Vec<Scalar> {
+        let (call, mut hasher) = (HostCall(args.iter().copied().map(canonical).collect()), DefaultHasher::new());
+        call.hash(&mut hasher);
         log.push(call);
-        results
+        let mut rng = Rng::with_seed(hasher.finish());
+        signature.results.iter().map(|&ty| random_scalar(&mut rng, ty)).collect()
     }
 }
 

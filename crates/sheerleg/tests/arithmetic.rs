@@ -1,0 +1,144 @@
+//! Every compiled operation against `eval` at boundary values, with each operand as a parameter and as a constant.
+
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+
+use sheerleg::{
+    Builder, Compiler, Function, Hosts, Module, Order, Program, Scalar, Signature, Trap, Type, Typing, Value, eval,
+};
+use sheerleg_testing::{Arithmetic, boundary_values, canonical};
+
+/// What the function does with the result. A test fuses with each of these users in its own way.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum User {
+    Return,
+    /// Shows stray bits in the high half of an `i32`.
+    Extend,
+    Branch,
+    Select(Type),
+    TrapIf,
+}
+
+/// An operation whose operands are constants where they are given, and otherwise the two parameters.
+#[derive(Clone, Copy, Debug)]
+struct Case {
+    arithmetic: Arithmetic,
+    constants: [Option<Scalar>; 2],
+    user: User,
+}
+
+impl Case {
+    fn build(&self, b: &mut Builder) -> Function {
+        let Arithmetic { op, from, to } = self.arithmetic;
+        let returned = match self.user {
+            User::Extend => Type::I64,
+            User::Select(ty) => ty,
+            _ => to,
+        };
+        b.start(&Signature::new(&[from; 2], &[returned]), Order::Promised);
+        let [x, y] = [0, 1].map(|index| self.constants[index].map_or(b.param(index), |known| unfolded(b, known)));
+        let result = if op.arity() == Some(2) { b.binary(op, x, y) } else { b.convert(op, to, x) };
+        let last = self.consume(b, result, returned);
+        b.ret(&[last]);
+        b.finish().unwrap()
+    }
+
+    fn consume(&self, b: &mut Builder, result: Value, returned: Type) -> Value {
+        let [zero, one] = [0, 1].map(|bits| b.constant(Scalar::new(returned, bits)));
+        match self.user {
+            User::Return => result,
+            User::Extend => b.extend_u(result),
+            User::Select(_) => b.select(result, one, zero),
+            User::TrapIf => {
+                b.trap_if(result, Trap::User(1));
+                zero
+            }
+            User::Branch => {
+                let (yes, no) = (b.label(), b.label());
+                b.branch(result, yes, no);
+                b.bind(yes);
+                b.ret(&[one]);
+                b.bind(no);
+                zero
+            }
+        }
+    }
+
+    fn expected(&self, [x, y]: [Scalar; 2]) -> Result<Scalar, Trap> {
+        let Arithmetic { op, to, .. } = self.arithmetic;
+        let result = if op.arity() == Some(2) { eval::binary(op, x, y) } else { eval::unary(op, to, x) }?;
+        match self.user {
+            User::Extend => Ok(result.bits().into()),
+            User::Select(ty) => Ok(Scalar::new(ty, result.bits())),
+            User::TrapIf if result.bits() != 0 => Err(Trap::User(1)),
+            _ => Ok(result),
+        }
+    }
+
+    /// The first wrong result of the compiled case, if it has one.
+    fn fault(&self, call: impl Fn(&[Scalar]) -> Result<Scalar, Trap>) -> Option<String> {
+        let values = boundary_values(self.arithmetic.from);
+        let [xs, ys] = self.constants.each_ref().map(|known| known.as_ref().map_or(values, std::slice::from_ref));
+        let ys = if self.arithmetic.op.arity() == Some(2) { ys } else { &ys[..1] };
+        let is_exact = self.arithmetic.keeps_nan_bits() || self.user != User::Return;
+        xs.iter().flat_map(|&x| ys.iter().map(move |&y| [x, y])).find_map(|args| {
+            let (found, right) = (call(&args), self.expected(args));
+            let agrees = found == right || !is_exact && found.map(canonical) == right;
+            (!agrees).then(|| format!("{self:?} at {args:?} gives {found:?}, not {right:?}"))
+        })
+    }
+}
+
+/// A constant that the builder sees only once a loop's phi proves redundant, too late to fold or swap it.
+fn unfolded(b: &mut Builder, known: Scalar) -> Value {
+    let (constant, header) = (b.constant(known), b.label_with(&[known.ty()]));
+    b.jump(header.with(&[constant]));
+    b.bind_loop(header, &[])[0]
+}
+
+/// Tries every operation and user with each pattern of constants that `patterns` gives.
+fn check(patterns: impl Fn(Arithmetic) -> Vec<[Option<Scalar>; 2]>) {
+    let (mut builder, mut compiler, mut faults) = (Builder::default(), Compiler::default(), Vec::new());
+    compiler.check_allocation = true;
+    for &arithmetic in Arithmetic::all() {
+        let users = match arithmetic.op.typing() {
+            Typing::IntTest | Typing::FloatTest => {
+                &[User::Extend, User::Branch, User::TrapIf, User::Select(Type::I64), User::Select(Type::F64)][..]
+            }
+            _ if arithmetic.to == Type::I32 => &[User::Extend],
+            _ => &[User::Return],
+        };
+        let with_users = |constants| users.iter().map(move |&user| Case { arithmetic, constants, user });
+        let cases: Vec<_> = patterns(arithmetic).into_iter().flat_map(with_users).collect();
+        let mut module = Module::new();
+        for case in &cases {
+            let function = case.build(&mut builder);
+            let id = module.declare(format!("{case:?}"), function.signature().clone());
+            module.define(id, function).unwrap();
+        }
+        let program = Program::with_compiler(&module, &Hosts::new(), &mut compiler, &mut ()).unwrap();
+        faults.extend(module.iter().zip(&cases).find_map(|((id, _), case)| {
+            let handle = program.dynamic(id).unwrap();
+            case.fault(|args| handle.call(args).map(|results| results[0]).map_err(|error| error.trap().unwrap()))
+        }));
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+fn constants(arithmetic: Arithmetic) -> impl Iterator<Item = Option<Scalar>> {
+    boundary_values(arithmetic.from).iter().copied().map(Some)
+}
+
+#[test]
+fn with_parameters() {
+    check(|_| vec![[None, None]]);
+}
+
+#[test]
+fn with_a_constant_on_the_left() {
+    check(|a| constants(a).map(|x| [x, None]).collect());
+}
+
+#[test]
+fn with_a_constant_on_the_right() {
+    check(|a| constants(a).filter(|_| a.op.arity() == Some(2)).map(|y| [None, y]).collect());
+}

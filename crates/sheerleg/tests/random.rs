@@ -1,0 +1,91 @@
+//! Compiled random programs against the interpreter: results, traps, memory and host calls.
+//!
+//! `SHEERLEG_SEEDS=10000` tries more programs, and `SHEERLEG_SEEDS=17..18` just one.
+
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+
+use std::sync::{Arc, Mutex};
+
+use sheerleg::{Builder, Compiler, FuncId, GuardedMemory, Hosts, Module, Pinned, Program, Signature, Type};
+use sheerleg_testing::{HostCall, Input, MEMORY_BYTES, Outcome, Settings, for_each_seed, interpret, random_module};
+
+#[test]
+fn tiny_programs() {
+    for_each_seed(300, |seed| {
+        let varied = Settings::varied(seed);
+        check(
+            seed,
+            &Settings { variables: 2, statements: 1 + seed as usize % 4, callees: varied.callees / 3, ..varied },
+        );
+    });
+}
+
+#[test]
+fn varied_programs() {
+    for_each_seed(150, |seed| check(seed, &Settings::varied(seed)));
+}
+
+#[test]
+fn programs_under_register_pressure() {
+    for_each_seed(50, |seed| check(seed, &Settings { variables: 12 + seed as usize % 49, ..Settings::default() }));
+}
+
+fn check(seed: u64, settings: &Settings) {
+    let (mut module, entry) = random_module(seed, settings);
+    let launcher = add_launcher(&mut module, entry);
+    let log = Arc::default();
+    let mut compiler = Compiler::default();
+    compiler.check_allocation = true;
+    let program = Program::with_compiler(&module, &logging_hosts(&module, &log), &mut compiler, &mut ())
+        .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{module}"));
+    for input in [seed, seed + 1, seed + 2].map(Input::random) {
+        if let Some(difference) = run(&program, launcher, &input, &log).difference(&interpret(&module, entry, &input)) {
+            panic!("seed {seed}: {difference}\narguments {:?}\n{module}", input.args);
+        }
+    }
+}
+
+/// Adds a function that takes the two pinned registers' values before the entry's arguments.
+fn add_launcher(module: &mut Module, entry: FuncId) -> FuncId {
+    let inner = module[entry].signature();
+    let signature = Signature::new(&[&[Type::I64; 2], &*inner.params].concat(), &inner.results);
+    let mut b = Builder::new(&signature);
+    let params: Vec<_> = (0..signature.params.len()).map(|index| b.param(index)).collect();
+    let pinned = [Pinned::MemoryBase, Pinned::Context];
+    let saved = pinned.map(|register| b.get_pinned(register));
+    pinned.iter().zip(&params).for_each(|(&register, &value)| b.set_pinned(register, value));
+    let results = b.call(entry, inner, &params[2..]).to_vec();
+    pinned.iter().zip(saved).for_each(|(&register, value)| b.set_pinned(register, value));
+    b.ret(&results);
+    let id = module.declare("launcher", signature);
+    module.define(id, b.finish().unwrap()).unwrap();
+    id
+}
+
+fn logging_hosts(module: &Module, log: &Arc<Mutex<Vec<HostCall>>>) -> Hosts {
+    let mut hosts = Hosts::new();
+    for (_, import) in module.iter().filter(|(_, declared)| declared.body().is_none()) {
+        let (log, signature) = (log.clone(), import.signature().clone());
+        hosts.add_dynamic(import.name(), signature.clone(), move |args| {
+            Ok(HostCall::answer(args, &signature, &mut log.lock().unwrap()))
+        });
+    }
+    hosts
+}
+
+fn run(program: &Program, launcher: FuncId, input: &Input, log: &Mutex<Vec<HostCall>>) -> Outcome {
+    let memory = GuardedMemory::reserve().unwrap();
+    memory.grow_to(MEMORY_BYTES).unwrap();
+    // SAFETY: that many bytes were just made accessible.
+    unsafe { std::slice::from_raw_parts_mut(memory.base(), MEMORY_BYTES) }.copy_from_slice(&input.memory);
+    let args = [&[(memory.base().expose_provenance() as u64).into(), input.context.into()], &*input.args].concat();
+    // SAFETY: the launcher sets and restores the pinned registers, a random program's raw addresses stay within its
+    // stack slots, and its indirect calls have their callees' signatures.
+    let result = unsafe { program.dynamic_unchecked(launcher) }.unwrap().call(&args);
+    Outcome {
+        result: result.map_err(|error| error.trap().expect("the hosts never fail")),
+        // SAFETY: the bytes are still accessible, and the program has ended.
+        memory: unsafe { std::slice::from_raw_parts(memory.base(), MEMORY_BYTES) }.to_vec(),
+        host_calls: std::mem::take(&mut log.lock().unwrap()),
+    }
+}
