@@ -1,6 +1,6 @@
 //! What arithmetic means. Constant folding and the interpreter both call this.
 
-use crate::{Op, Scalar, Trap, Type, Typing};
+use crate::{Op, Scalar, Trap, Type};
 
 /// Applies a two-operand arithmetic operation.
 ///
@@ -59,7 +59,7 @@ pub fn binary(op: Op, x: Scalar, y: Scalar) -> Result<Scalar, Trap> {
         Op::FGe => (p >= q).into(),
         _ => panic!("{} is not binary arithmetic", op.name()),
     };
-    let is_test = matches!(op.typing(), Typing::IntTest | Typing::FloatTest);
+    let is_test = op.is_test();
     Ok(Scalar::new(if is_test { Type::I32 } else { ty }, bits))
 }
 

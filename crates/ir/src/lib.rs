@@ -3,6 +3,7 @@
 //!
 //! A [`Builder`] is the only way to make a [`Function`], so every function is typed, in SSA form and free of dead code.
 
+mod bits;
 mod builder;
 mod copier;
 mod error;

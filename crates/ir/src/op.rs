@@ -265,6 +265,12 @@ impl Op {
         !matches!(self.typing(), Typing::Special | Typing::Void)
     }
 
+    /// Whether it compares, and gives 0 or 1.
+    #[inline]
+    pub const fn is_test(self) -> bool {
+        matches!(self.typing(), Typing::IntTest | Typing::FloatTest)
+    }
+
     /// Whether it must run even if nothing uses it.
     #[inline]
     pub const fn is_required(self) -> bool {

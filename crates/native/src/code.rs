@@ -62,7 +62,6 @@ pub fn depth_at(mut unwind: &[u8], offset: u32) -> u32 {
 }
 
 /// Appends a row to an unwind table: `step` bytes after the previous row, the depth becomes `depth`.
-#[allow(dead_code)]
 pub(crate) fn push_unwind_row(unwind: &mut Vec<u8>, step: u32, depth: u32) {
     for mut number in [step, depth / 8] {
         while number >= 0x80 {

@@ -96,7 +96,7 @@ impl<N: Id> Dominators<N> {
         let count = walk.vertices.next_id();
         self.numbers.clone_from(&walk.numbers);
         self.forest.resize(count as usize, Semi { semidominator: 0, ancestor: 0, least: 0 });
-(0..).zip(self.forest.values_mut()).for_each(|(vertex, semi)| (semi.ancestor, semi.least) = (0, vertex));
+        (0..).zip(self.forest.values_mut()).for_each(|(vertex, semi)| (semi.ancestor, semi.least) = (0, vertex));
         for vertex in (1..count).rev() {
             poll()?;
             let parent = walk.vertices[vertex].parent;

@@ -3,7 +3,7 @@
 //! Float arithmetic folds only when every operand is constant: `x + 0` and `x * 1` change some floats.
 
 use super::Builder;
-use crate::{Node, Op, Scalar, Type, Typing, Value, eval};
+use crate::{Node, Op, Scalar, Type, Value, eval};
 
 /// What a rule makes of `x op constant`.
 enum Rewrite {
@@ -54,12 +54,12 @@ impl Builder {
             RemU if c.is_power_of_two() => Rewrite::With(And, x, c - 1),
             DivS if c == 1 => Rewrite::To(x),
             RemS if c == 1 || c == ty.mask() => Rewrite::Constant(0),
-            And if self.possible_bits(x) & !c == 0 => Rewrite::To(x),
+            And if self.function.possible_bits(x) & !c == 0 => Rewrite::To(x),
             Shl | ShrS | ShrU | Rotl | Rotr if c % u64::from(ty.bits()) == 0 => Rewrite::To(x),
             // A test is 0 or 1.
-            Ne if c == 0 && ty == Type::I32 && self.possible_bits(x) == 1 => Rewrite::To(x),
-            Eq if c == 0 && is_test(inner) => negation(inner),
-            Xor if c == 1 && is_test(inner) => negation(inner),
+            Ne if c == 0 && ty == Type::I32 && self.function.possible_bits(x) == 1 => Rewrite::To(x),
+            Eq if c == 0 && inner.op.is_test() => negation(inner),
+            Xor if c == 1 && inner.op.is_test() => negation(inner),
             // Widening keeps equality with a constant that fits.
             Eq | Ne if inner.op == ExtendU && c <= Type::I32.mask() => Rewrite::With(op, inner.x(), c),
             _ => Rewrite::Keep,
@@ -95,29 +95,6 @@ impl Builder {
             _ => self.compute(Node::new(op, to, [x])),
         }
     }
-
-    /// The bits that may be set in an integer, judging by its own node alone.
-    fn possible_bits(&self, value: Value) -> u64 {
-        let node = &self.function[value];
-        let all = node.ty.mask();
-        let constant = || self.function[node.y()].constant().map(Scalar::bits);
-        match node.op {
-            Op::And => constant().unwrap_or(all),
-            Op::ShrU => constant().map_or(all, |count| all >> (count % u64::from(node.ty.bits()))),
-            Op::ExtendU if is_test(&self.function[node.x()]) => 1,
-            Op::ExtendU => Type::I32.mask(),
-            Op::Load | Op::MemoryLoad => match node.access().narrow {
-                Some(narrow) if !narrow.is_signed() => (1 << narrow.bits()) - 1,
-                _ => all,
-            },
-            _ if is_test(node) => 1,
-            _ => all,
-        }
-    }
-}
-
-fn is_test(node: &Node) -> bool {
-    matches!(node.op.typing(), Typing::IntTest | Typing::FloatTest)
 }
 
 fn negation(test: &Node) -> Rewrite {

@@ -4,7 +4,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use super::Builder;
-use crate::{Effect, Node, Op, Typing, Value};
+use crate::{Effect, Node, Op, Value};
 
 #[derive(Default)]
 pub(super) struct Numbering {
@@ -64,7 +64,7 @@ impl Builder {
         match node.op {
             Op::Add => self.function[node.y()].op == Op::Const,
             Op::Wrap | Op::ExtendU | Op::ExtendS => true,
-            op => matches!(op.typing(), Typing::IntTest | Typing::FloatTest),
+            op => op.is_test(),
         }
     }
 }

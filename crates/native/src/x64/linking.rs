@@ -26,7 +26,6 @@ pub fn far_jump(address: u64) -> [u8; 14] {
 }
 
 /// `ud1 eax, [rax + code]`, which raises an invalid opcode before it reads anything.
-#[allow(dead_code)]
 pub(super) fn trap_instruction(trap: Trap) -> [u8; 4] {
     let [low, high] = trap.code().to_le_bytes();
     [0x0f, 0xb9, 0x40 | high, low]

@@ -1,5 +1,17 @@
 //! The x86-64 target. It assumes x86-64-v3, and FSGSBASE for the memory base.
+//!
+//! An `i32` in a register always has its upper half zero. The memory base is the GS segment's, which frees a register
+//! and lets a 32-bit address computation, wrapping included, fold into the access.
 
+mod abi;
+mod assembler;
+mod emit;
 mod linking;
+mod lower;
+mod relax;
+mod rule;
 
+pub(crate) use emit::{Buffers, Program};
 pub use linking::{FUNCTION_ALIGNMENT, PADDING, far_jump, relocate, trap_at};
+pub(crate) use lower::Lower;
+pub(crate) use rule::Rule;

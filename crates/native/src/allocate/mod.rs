@@ -1,0 +1,248 @@
+//! Register allocation: one forward pass over SSA that spills and assigns together.
+//!
+//! A live value is in one register or else in its stack slot. A register is *dirty* if the slot may not hold its
+//! value too. Each block starts from what its predecessors left (`merges`) or from a plan for its loop (`loops`), and
+//! each instruction takes registers as it needs them (`instructions`). Afterwards `resolve` reconciles the two ends
+//! of each edge and decides where values are stored, and `slots` gives them room.
+
+mod check;
+mod choose;
+mod instructions;
+mod liveness;
+mod loops;
+mod merges;
+mod moves;
+mod resolve;
+mod slots;
+mod state;
+
+pub(crate) use check::check;
+use liveness::Liveness;
+pub(crate) use moves::{Move, Place};
+use sheerleg_flow::{IdMap, ParallelMoves};
+use sheerleg_ir::Type;
+use state::{Saved, State};
+
+use crate::machine::{BlockInfo, Machine, NEVER, Origin, Span, Vreg};
+use crate::registers::{Reg, RegSet, RegisterFile};
+
+/// The result, besides each operand's register.
+#[derive(Default)]
+pub(crate) struct Allocation {
+    pub moves: Vec<Move>,
+    /// Instruction `i` is preceded by the moves `before[i]..before[i + 1]`.
+    before: Vec<u32>,
+    /// The moves on each edge.
+    pub on_edge: Vec<Span>,
+    /// The eight-byte slot of each value that has one.
+    pub slots: IdMap<Vreg, u32>,
+    pub slot_count: u32,
+    /// Every register that the function may change.
+    pub written: RegSet,
+}
+
+impl Allocation {
+    #[inline]
+    pub fn before(&self, inst: usize) -> &[Move] {
+        &self.moves[self.before[inst] as usize..self.before[inst + 1] as usize]
+    }
+}
+
+/// What the allocator knows of one value.
+#[derive(Clone, Copy)]
+struct Status {
+    /// The register that it last had or should have.
+    home: Reg,
+    /// Whether anything reads its slot, or it is a phi that starts there.
+    needs_slot: bool,
+    stored_at_def: bool,
+    /// The header of the loop whose plan gave it its home.
+    planned_by: u32,
+    /// The blocks of a loop through which it sits unused in a register.
+    idle: Span,
+    /// The total frequency of its stores, if they stay where it leaves a register.
+    store_cost: f32,
+    /// Its entry in the list of a merge or a loop plan.
+    tally: u32,
+}
+
+/// The buffers that outlast a function.
+#[derive(Default)]
+pub(crate) struct Allocator {
+    liveness: Liveness,
+    status: IdMap<Vreg, Status>,
+    state: State,
+    entries: Vec<Saved>,
+    exits: Vec<Saved>,
+    /// Moves with the instruction that each precedes. Slots are still numbered by value.
+    edits: Vec<(u32, Move)>,
+    parallel: ParallelMoves<Place, Type>,
+    open_loops: Vec<loops::OpenLoop>,
+    heights: Vec<u8>,
+    candidates: Vec<loops::Candidate>,
+    votes: Vec<merges::Vote>,
+    transfers: Vec<resolve::Transfer>,
+    slots: slots::Slots,
+    pub allocation: Allocation,
+}
+
+/// One run of the allocator.
+struct Pass<'a> {
+    a: &'a mut Allocator,
+    machine: &'a mut Machine,
+    file: RegisterFile,
+    block: u32,
+    info: BlockInfo,
+    inst: u32,
+    /// The point of the block's next call.
+    next_call: u32,
+    /// The header of the innermost loop, and the homes in its plan.
+    header: u32,
+    reserved: RegSet,
+    written: RegSet,
+    /// Callee-saved registers that will cost a save and a restore if they are taken.
+    unopened: RegSet,
+}
+
+/// A function with this many instructions will save every callee-saved register anyway.
+const LARGE_FUNCTION: usize = 300;
+
+impl Allocator {
+    pub fn analyze(&mut self, machine: &mut Machine) {
+        self.liveness.compute(machine);
+    }
+
+    /// Needs [`analyze`](Self::analyze) first.
+    pub fn assign(&mut self, machine: &mut Machine, file: RegisterFile) {
+        let status = Status {
+            home: Reg::NONE,
+            needs_slot: false,
+            stored_at_def: false,
+            planned_by: NEVER - 1,
+            idle: Span::default(),
+            store_cost: 0.0,
+            tally: NEVER,
+        };
+        self.status.reset(machine.values.len(), status);
+        self.state.reset(machine);
+        self.entries.clear();
+        self.exits.clear();
+        self.edits.clear();
+        self.open_loops.clear();
+        self.heights.clear();
+
+        let unopened = if machine.insts.len() >= LARGE_FUNCTION { RegSet::EMPTY } else { file.callee_saved };
+        let (info, none) = (BlockInfo::default(), RegSet::EMPTY);
+        let mut pass = Pass {
+            a: self,
+            machine,
+            file,
+            block: 0,
+            info,
+            inst: 0,
+            next_call: NEVER,
+            header: NEVER,
+            reserved: none,
+            written: none,
+            unopened,
+        };
+        for block in 0..pass.machine.blocks.len() {
+            pass.allocate_block(block);
+        }
+        self.allocation.written = pass.written;
+    }
+}
+
+impl Pass<'_> {
+    fn allocate_block(&mut self, block: usize) {
+        (self.block, self.info) = (block as u32, self.machine.blocks[block]);
+        self.inst = self.info.insts.start;
+        self.find_next_call(self.inst);
+        self.close_loops();
+        match *self.machine.incoming(block) {
+            [] => {}
+            [edge] => self.inherit(self.machine.edges[edge as usize].from),
+            _ if self.info.loop_end != 0 => self.plan_loop(),
+            _ => self.merge(),
+        }
+        let entry = self.a.state.save();
+        self.a.entries.push(entry);
+
+        for index in self.info.insts.range() {
+            self.inst = index as u32;
+            self.allocate_instruction();
+        }
+
+        for edge in &self.machine.edges[self.info.outgoing.range()] {
+            for arg in &mut self.machine.args[edge.args.range()] {
+                let life = &mut self.a.liveness.lives[arg.value];
+                life.next_use = arg.next_use;
+                life.weight -= edge.frequency;
+                arg.at = self.a.state.reg(arg.value);
+            }
+        }
+        let exit = if self.info.outgoing.is_empty() { Saved::default() } else { self.a.state.save() };
+        self.a.exits.push(exit);
+    }
+
+    /// Starts from a predecessor's registers, less what is dead here.
+    fn inherit(&mut self, predecessor: u32) {
+        if predecessor + 1 != self.block {
+            self.a.state.restore(self.a.exits[predecessor as usize]);
+        }
+        for reg in self.a.state.occupied.iter() {
+            if !self.a.liveness.is_live_in(self.block, self.a.state.holder(reg)) {
+                self.a.state.release(reg);
+            }
+        }
+    }
+
+    fn find_next_call(&mut self, from: u32) {
+        let rest = &self.machine.insts[from as usize..self.info.insts.end as usize];
+        let offset = if self.info.has_call { rest.iter().position(|inst| inst.is_call) } else { None };
+        self.next_call = offset.map_or(NEVER, |offset| 2 * (from + offset as u32));
+    }
+
+    #[inline]
+    fn class(&self, value: Vreg) -> RegSet {
+        self.file.class(self.machine.values[value].ty)
+    }
+
+    /// Puts a value in a free register.
+    #[inline]
+    fn occupy(&mut self, reg: Reg, value: Vreg, dirty: bool) {
+        self.a.state.occupy(reg, value, dirty);
+        self.written |= reg;
+        self.unopened -= reg;
+        let status = &mut self.a.status[value];
+        if status.planned_by != self.header {
+            status.home = reg;
+        }
+    }
+
+    /// Where to read a value now.
+    #[inline]
+    fn source(&mut self, value: Vreg) -> Place {
+        match (self.a.state.reg(value), self.machine.values[value].origin) {
+            (Reg::NONE, Origin::Constant(constant)) => Place::Constant(constant),
+            (Reg::NONE, _) => {
+                self.a.status[value].needs_slot = true;
+                Place::Slot(value.index() as u32)
+            }
+            (reg, _) => Place::Reg(reg),
+        }
+    }
+
+    /// Takes a live value out of its register.
+    fn evict(&mut self, reg: Reg) {
+        let value = self.a.state.holder(reg);
+        if self.is_idle(value) {
+            self.banish(value);
+        } else if self.a.state.dirty.has(reg) {
+            self.a.status[value].store_cost += self.info.frequency;
+            let store = Move::copy(Place::Slot(value.index() as u32), Place::Reg(reg), self.machine.values[value].ty);
+            self.a.edits.push((self.inst, store));
+        }
+        self.a.state.release(reg);
+    }
+}

@@ -1,0 +1,67 @@
+//! Multipliers that stand in for division by a constant (Granlund and Montgomery, "Division by invariant integers
+//! using multiplication", 1994). `high(a, b)` below is the upper half of a double-width product.
+
+/// For `n` of some width: `n / d = high(n, multiplier) >> shift`, or, if `adds`, `(high(n, multiplier) + n) >> shift`
+/// with the sum not wrapping.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reciprocal {
+    pub multiplier: u64,
+    pub shift: u8,
+    pub adds: bool,
+}
+
+fn ceil_log2(divisor: u64) -> u32 {
+    (divisor - 1).ilog2() + 1
+}
+
+/// The divisor is at least 2.
+pub(crate) fn unsigned(divisor: u64, width: u32) -> Reciprocal {
+    let (log, d) = (ceil_log2(divisor), u128::from(divisor));
+    let power = 1u128 << (width + log - 1);
+    let multiplier = power.div_ceil(d);
+    if multiplier * d - power <= 1 << (log - 1) {
+        Reciprocal { multiplier: multiplier as u64, shift: log as u8 - 1, adds: false }
+    } else {
+        Reciprocal { multiplier: ((((1 << log) - d) << width) / d + 1) as u64, shift: log as u8, adds: true }
+    }
+}
+
+/// For a signed `n`, `(n * multiplier) >> (width + shift)` with the multiplier unsigned, plus one if `n` is negative,
+/// is `n / magnitude`. The magnitude is at least 2.
+pub(crate) fn signed(magnitude: u64, width: u32) -> Reciprocal {
+    let shift = ceil_log2(magnitude) - 1;
+    Reciprocal {
+        multiplier: ((1u128 << (width + shift)) / u128::from(magnitude) + 1) as u64,
+        shift: shift as u8,
+        adds: true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reciprocals_divide_every_ten_bit_number() {
+        const WIDTH: u32 = 10;
+        for divisor in 2..1 << WIDTH {
+            let Reciprocal { multiplier, shift, adds } = unsigned(divisor, WIDTH);
+            assert!(multiplier < 1 << WIDTH);
+            for n in 0..1 << WIDTH {
+                assert_eq!(
+                    (((n * multiplier) >> WIDTH) + u64::from(adds) * n) >> shift,
+                    n / divisor,
+                    "{n} / {divisor}"
+                );
+            }
+        }
+        for magnitude in 2..=1 << (WIDTH - 1) {
+            let Reciprocal { multiplier, shift, .. } = signed(magnitude, WIDTH);
+            assert!((1 << (WIDTH - 1)..1 << WIDTH).contains(&multiplier));
+            for n in -1 << (WIDTH - 1)..1i64 << (WIDTH - 1) {
+                let quotient = ((n * multiplier as i64) >> (WIDTH + u32::from(shift))) + i64::from(n < 0);
+                assert_eq!(quotient, n / magnitude as i64, "{n} / {magnitude}");
+            }
+        }
+    }
+}

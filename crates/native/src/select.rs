@@ -1,0 +1,294 @@
+//! The part of instruction selection that every target shares.
+//!
+//! Nodes are visited backward, users before operands. A target's rule may cover several nodes; a pure node gets an
+//! instruction of its own only if some rule has asked for its value.
+
+use sheerleg_flow::IdMap;
+use sheerleg_ir::{Block, Effect, Function, Op, Pinned, Value};
+use sheerleg_opt::Schedule;
+
+use crate::machine::{
+    BlockInfo, EdgeArg, EdgeInfo, Inst, Machine, NEVER, Operand, Origin, Rules, Span, Vreg, VregInfo,
+};
+use crate::registers::{Reg, RegSet};
+
+/// A target's choice of instructions.
+pub(crate) trait Lowering {
+    /// What the target's emitter needs to know of one instruction.
+    type Rule;
+
+    /// Emits the instructions for a node, last first.
+    fn lower(&mut self, selector: &mut Selector<Self::Rule>, value: Value);
+    /// Emits those that receive the function's parameters, last first.
+    fn lower_entry(&mut self, selector: &mut Selector<Self::Rule>);
+}
+
+#[derive(Clone, Copy)]
+struct NodeState {
+    vreg: Vreg,
+    /// Goes up at each block, store, call and trap other than a load's. `COVERED` once a rule has taken the node.
+    epoch: u32,
+}
+
+const COVERED: u32 = 0;
+
+/// The result of selection, and its buffers.
+pub(crate) struct Selection<R> {
+    pub machine: Machine,
+    pub rules: Vec<R>,
+    nodes: IdMap<Value, NodeState>,
+}
+
+impl<R> Default for Selection<R> {
+    fn default() -> Self {
+        Selection { machine: Machine::default(), rules: Vec::new(), nodes: IdMap::default() }
+    }
+}
+
+/// What a [`Lowering`] works with.
+pub(crate) struct Selector<'a, R> {
+    pub function: &'a Function,
+    out: &'a mut Selection<R>,
+    /// The register of [`Pinned::Context`], if it can be read in place.
+    context: Option<Reg>,
+    block: u32,
+    block_epoch: u32,
+    epoch: u32,
+    pending: Inst,
+}
+
+impl<R> Selection<R> {
+    pub fn run(
+        &mut self,
+        function: &Function,
+        schedule: &Schedule,
+        context: Option<Reg>,
+        lowering: &mut impl Lowering<Rule = R>,
+    ) {
+        let order = schedule.loops().order();
+        let machine = &mut self.machine;
+        machine.values.clear();
+        machine.insts.clear();
+        machine.operands.clear();
+        machine.params.clear();
+        machine.incoming.clear();
+        machine.args.clear();
+        machine.blocks.clear();
+        machine.blocks.resize(order.len(), BlockInfo::default());
+        machine.edges.clear();
+        machine.edges.resize(function.edge_count(), EdgeInfo::default());
+        self.rules.clear();
+        self.nodes.reset(function.nodes().len(), NodeState { vreg: Vreg::NONE, epoch: NEVER });
+
+        let mut selector =
+            Selector { function, out: self, context, block: 0, block_epoch: 0, epoch: 0, pending: Inst::default() };
+        let mut last_epoch = COVERED;
+        for (position, &block) in order.iter().enumerate().rev() {
+            selector.block = position as u32;
+            selector.block_epoch = last_epoch + 1;
+            last_epoch = selector.number_epochs(schedule.nodes(block));
+            selector.select_block(schedule, block, lowering);
+        }
+
+        let count = self.machine.insts.len() as u32;
+        self.machine.insts.reverse();
+        self.rules.reverse();
+        for block in &mut self.machine.blocks {
+            block.insts = Span { start: count - block.insts.end, end: count - block.insts.start };
+        }
+    }
+}
+
+impl<R> Selector<'_, R> {
+    fn number_epochs(&mut self, nodes: &[Value]) -> u32 {
+        let mut epoch = self.block_epoch;
+        for &value in nodes {
+            self.out.nodes[value].epoch = epoch;
+            let op = self.function[value].op;
+            epoch += u32::from(op.is_required() & (op != Op::MemoryLoad));
+        }
+        epoch
+    }
+
+    fn select_block(&mut self, schedule: &Schedule, block: Block, lowering: &mut impl Lowering<Rule = R>) {
+        let (function, loops, position) = (self.function, schedule.loops(), self.block as usize);
+        let (first_inst, first_param) = (self.out.machine.insts.len(), self.out.machine.params.len());
+        let mut outgoing = Span::default();
+        for edge in function.outgoing(block) {
+            let first_arg = self.out.machine.args.len();
+            for (param, value) in function.arguments(edge) {
+                let arg = EdgeArg { param: self.vreg(param), value: self.vreg(value), next_use: NEVER, at: Reg::NONE };
+                self.out.machine.args.push(arg);
+            }
+            self.out.machine.edges[edge.index()] = EdgeInfo {
+                from: self.block,
+                to: loops.position(function.target(edge)).expect("every block is reachable") as u32,
+                frequency: schedule.edge_frequency(edge),
+                args: Span::new(first_arg, self.out.machine.args.len()),
+            };
+            outgoing = Span::new(edge.index() - outgoing.len(), edge.index() + 1);
+        }
+
+        for &value in schedule.nodes(block).iter().rev() {
+            let (node, state) = (&function[value], self.out.nodes[value]);
+            self.epoch = state.epoch;
+            match node.op {
+                Op::Param if position > 0 => {
+                    let param = self.define(value);
+                    self.out.machine.params.push(param);
+                }
+                Op::Param | Op::Result => {}
+                Op::GetPinned if self.is_read_in_place(value) => {}
+                op if state.vreg != Vreg::NONE || op.is_required() && state.epoch != COVERED => {
+                    lowering.lower(self, value)
+                }
+                _ => {}
+            }
+        }
+        if position == 0 {
+            lowering.lower_entry(self);
+        }
+
+        let machine = &mut self.out.machine;
+        let first_incoming = machine.incoming.len();
+        function.incoming(block).for_each(|edge| machine.incoming.push(edge.index() as u32));
+        let headed = loops.innermost(block).map(|id| &loops[id]).filter(|info| info.header == block);
+        machine.blocks[position] = BlockInfo {
+            insts: Span::new(first_inst, machine.insts.len()),
+            params: Span::new(first_param, machine.params.len()),
+            outgoing,
+            incoming: Span::new(first_incoming, machine.incoming.len()),
+            frequency: schedule.frequency(block),
+            loop_end: headed.map_or(0, |info| info.end),
+            has_call: machine.blocks[position].has_call,
+            cold: schedule.is_cold(block),
+        };
+    }
+
+    fn is_read_in_place(&self, get: Value) -> bool {
+        self.context.is_some() && self.function[get].pinned() == Pinned::Context
+    }
+
+    #[inline]
+    fn vreg(&mut self, value: Value) -> Vreg {
+        let known = self.out.nodes[value].vreg;
+        if known != Vreg::NONE {
+            return known;
+        }
+        let node = &self.function[value];
+        let origin = match self.context {
+            _ if node.op.effect() == Effect::Constant => Origin::Constant(value),
+            Some(reg) if node.op == Op::GetPinned && self.is_read_in_place(value) => Origin::Pinned(reg),
+            _ => Origin::Block(NEVER),
+        };
+        let vreg = self.out.machine.values.push(VregInfo { ty: node.ty, origin });
+        self.out.nodes[value].vreg = vreg;
+        vreg
+    }
+
+    #[inline]
+    fn define(&mut self, value: Value) -> Vreg {
+        let vreg = self.vreg(value);
+        self.out.machine.values[vreg].origin = Origin::Block(self.block);
+        vreg
+    }
+
+    /// Whether any instruction so far uses a value.
+    #[inline]
+    pub fn is_needed(&self, value: Value) -> bool {
+        self.out.nodes[value].vreg != Vreg::NONE
+    }
+
+    /// Whether a node is in the block being selected.
+    #[inline]
+    pub fn is_local(&self, value: Value) -> bool {
+        (self.block_epoch..NEVER).contains(&self.out.nodes[value].epoch)
+    }
+
+    /// Whether the instruction being selected can take over a node's work, leaving none behind.
+    #[inline]
+    pub fn can_absorb(&self, value: Value) -> bool {
+        self.function.use_count(value) == 1 && self.is_local(value)
+    }
+
+    /// Whether a value is a load that can wait for the instruction being selected, its only user.
+    #[inline]
+    pub fn can_absorb_load(&self, value: Value) -> bool {
+        matches!(self.function[value].op, Op::Load | Op::MemoryLoad)
+            && self.function.use_count(value) == 1
+            && self.out.nodes[value].epoch == self.epoch
+    }
+
+    /// Says that the instruction being selected performs this load.
+    #[inline]
+    pub fn absorb_load(&mut self, load: Value) {
+        self.out.nodes[load].epoch = COVERED;
+    }
+
+    #[inline]
+    fn push(&mut self, value: Vreg, rules: Rules, fixed: Reg) {
+        self.out.machine.operands.push(Operand {
+            value,
+            next_use: NEVER,
+            rules,
+            fixed,
+            at: Reg::NONE,
+            spans_call: false,
+        });
+    }
+
+    /// Adds a result. Results come before temporaries, and those before uses.
+    #[inline]
+    pub fn def(&mut self, value: Value) {
+        self.def_in(value, Reg::NONE);
+    }
+
+    #[inline]
+    pub fn def_in(&mut self, value: Value, reg: Reg) {
+        debug_assert!(self.pending.temps == 0 && self.pending.uses == 0);
+        let vreg = self.define(value);
+        self.push(vreg, Rules::REGISTER, reg);
+        self.pending.defs += 1;
+        self.pending.clobbers |= reg;
+    }
+
+    /// Adds an integer register that no other operand has.
+    pub fn temp(&mut self) {
+        debug_assert!(self.pending.uses == 0);
+        self.push(Vreg::NONE, Rules::REGISTER, Reg::NONE);
+        self.pending.temps += 1;
+    }
+
+    #[inline]
+    pub fn read(&mut self, value: Value, rules: Rules) {
+        let vreg = self.vreg(value);
+        self.push(vreg, rules, Reg::NONE);
+        self.pending.uses += 1;
+    }
+
+    /// Adds a use in a register that the instruction may then destroy.
+    #[inline]
+    pub fn read_in(&mut self, value: Value, reg: Reg) {
+        let vreg = self.vreg(value);
+        self.push(vreg, Rules::REGISTER, reg);
+        self.pending.uses += 1;
+        self.pending.clobbers |= reg;
+    }
+
+    pub fn clobber(&mut self, regs: RegSet) {
+        self.pending.clobbers |= regs;
+    }
+
+    pub fn mark_call(&mut self) {
+        self.pending.is_call = true;
+        self.out.machine.blocks[self.block as usize].has_call = true;
+    }
+
+    /// Ends an instruction, which has the operands added since the last.
+    #[inline]
+    pub fn emit(&mut self, rule: R) {
+        let next = Inst { first_operand: self.out.machine.operands.len() as u32, ..Inst::default() };
+        self.out.machine.insts.push(std::mem::replace(&mut self.pending, next));
+        self.out.rules.push(rule);
+    }
+}

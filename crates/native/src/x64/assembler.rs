@@ -1,0 +1,291 @@
+//! Encodes single instructions, as volume 2 of Intel's manual defines them.
+
+use super::abi::RSP;
+use super::linking::GS_PREFIX;
+use super::relax::{Reference, Stream};
+use super::rule::Alu;
+use crate::registers::Reg;
+
+/// How a memory operand's sum becomes an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Mode {
+    Flat,
+    Gs,
+    /// With the address-size prefix, which wraps the sum at 32 bits before the segment's base is added.
+    WrappingGs,
+    /// The displacement is an offset in the function's data.
+    Data,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Memory {
+    pub mode: Mode,
+    pub base: Reg,
+    pub index: Reg,
+    pub scale: u8,
+    pub displacement: i32,
+}
+
+impl Memory {
+    pub fn at(base: Reg, displacement: i32) -> Memory {
+        Memory { mode: Mode::Flat, base, index: Reg::NONE, scale: 0, displacement }
+    }
+
+    pub fn indexed(base: Reg, index: Reg, scale: u8) -> Memory {
+        Memory { index, scale, ..Memory::at(base, 0) }
+    }
+
+    pub fn data(offset: u32) -> Memory {
+        Memory { mode: Mode::Data, ..Memory::at(Reg::NONE, offset as i32) }
+    }
+}
+
+/// A register or memory operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Rm {
+    Reg(Reg),
+    Memory(Memory),
+}
+
+impl From<Reg> for Rm {
+    fn from(reg: Reg) -> Rm {
+        Rm::Reg(reg)
+    }
+}
+
+impl From<Memory> for Rm {
+    fn from(memory: Memory) -> Rm {
+        Rm::Memory(memory)
+    }
+}
+
+impl Rm {
+    /// The X and B bits of a REX prefix.
+    #[inline]
+    fn extensions(self) -> u8 {
+        match self {
+            Rm::Reg(reg) => high(reg),
+            Rm::Memory(memory) => high(memory.index) << 1 | high(memory.base),
+        }
+    }
+}
+
+#[inline]
+fn high(reg: Reg) -> u8 {
+    u8::from(reg != Reg::NONE) & reg.0 >> 3
+}
+
+#[inline]
+fn low(reg: Reg) -> u8 {
+    reg.0 & 7
+}
+
+/// Without a REX prefix, the numbers of spl, bpl, sil and dil name ah, ch, dh and bh.
+#[inline]
+fn needs_rex_as_byte(reg: Reg) -> bool {
+    (4..8).contains(&reg.0)
+}
+
+/// A mandatory prefix, numbered as VEX does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Prefix {
+    None,
+    P66,
+    F3,
+    F2,
+}
+
+/// An opcode extension, in the place of a register.
+pub(super) const fn extension(number: u8) -> Reg {
+    Reg(number)
+}
+
+impl Stream {
+    #[inline]
+    pub fn byte(&mut self, byte: u8) {
+        self.bytes.push(byte);
+    }
+
+    #[inline]
+    pub fn dword(&mut self, value: i32) {
+        self.bytes.extend_from_slice(&value.to_le_bytes());
+    }
+
+    #[inline]
+    fn address_prefixes(&mut self, rm: Rm) {
+        if let Rm::Memory(Memory { mode: mode @ (Mode::Gs | Mode::WrappingGs), .. }) = rm {
+            self.byte(GS_PREFIX);
+            if mode == Mode::WrappingGs {
+                self.byte(0x67);
+            }
+        }
+    }
+
+    /// An opcode above 0xff starts with the escape 0x0f.
+    #[inline(always)]
+    fn legacy(&mut self, prefix: Prefix, wide: bool, force_rex: bool, opcode: u16, reg: Reg, rm: Rm) {
+        self.address_prefixes(rm);
+        if prefix != Prefix::None {
+            self.byte([0, 0x66, 0xf3, 0xf2][prefix as usize]);
+        }
+        let rex = u8::from(wide) << 3 | high(reg) << 2 | rm.extensions();
+        if rex != 0 || force_rex {
+            self.byte(0x40 | rex);
+        }
+        if opcode > 0xff {
+            self.byte(0x0f);
+        }
+        self.byte(opcode as u8);
+        self.operands(reg, rm);
+    }
+
+    /// An instruction on 32 or 64 bits.
+    #[inline]
+    pub fn op(&mut self, wide: bool, opcode: u16, reg: Reg, rm: impl Into<Rm>) {
+        self.plain(wide, opcode, reg, rm.into());
+    }
+
+    fn plain(&mut self, wide: bool, opcode: u16, reg: Reg, rm: Rm) {
+        self.legacy(Prefix::None, wide, false, opcode, reg, rm);
+    }
+
+    pub fn prefixed(&mut self, prefix: Prefix, wide: bool, opcode: u16, reg: Reg, rm: Rm) {
+        self.legacy(prefix, wide, false, opcode, reg, rm);
+    }
+
+    /// An instruction whose r/m operand alone is a byte.
+    pub fn op_on_byte(&mut self, wide: bool, opcode: u16, reg: Reg, rm: Rm) {
+        self.legacy(Prefix::None, wide, matches!(rm, Rm::Reg(byte) if needs_rex_as_byte(byte)), opcode, reg, rm);
+    }
+
+    /// An instruction of any width, whose byte form has the opcode's lowest bit clear.
+    #[inline]
+    pub fn sized(&mut self, bits: u8, opcode: u16, reg: Reg, rm: Rm) {
+        match bits {
+            8 => {
+                let force_rex = needs_rex_as_byte(reg) || matches!(rm, Rm::Reg(byte) if needs_rex_as_byte(byte));
+                self.legacy(Prefix::None, false, force_rex, opcode & !1, reg, rm);
+            }
+            16 => self.prefixed(Prefix::P66, false, opcode, reg, rm),
+            _ => self.plain(bits == 64, opcode, reg, rm),
+        }
+    }
+
+    /// A scalar or 128-bit VEX instruction. The opcode's high byte is its map: 1, 2 or 3 for 0f, 0f38 or 0f3a.
+    pub fn vex(&mut self, prefix: Prefix, wide: bool, opcode: u16, reg: Reg, other: Reg, rm: Rm) {
+        self.address_prefixes(rm);
+        let [map, opcode] = opcode.to_be_bytes();
+        let other = if other == Reg::NONE { 0 } else { other.0 & 15 };
+        let tail = (!other & 15) << 3 | prefix as u8;
+        if map == 1 && !wide && rm.extensions() == 0 {
+            self.bytes.extend_from_slice(&[0xc5, (high(reg) ^ 1) << 7 | tail, opcode]);
+        } else {
+            self.bytes.extend_from_slice(&[
+                0xc4,
+                !(high(reg) << 2 | rm.extensions()) << 5 | map,
+                u8::from(wide) << 7 | tail,
+                opcode,
+            ]);
+        }
+        self.operands(reg, rm);
+    }
+
+    #[inline(always)]
+    fn operands(&mut self, reg: Reg, rm: Rm) {
+        let reg = low(reg) << 3;
+        let Memory { mode, base, index, scale, displacement } = match rm {
+            Rm::Reg(other) => return self.byte(0xc0 | reg | low(other)),
+            Rm::Memory(memory) => memory,
+        };
+        let scaled_index = scale << 6 | low(if index == Reg::NONE { RSP } else { index }) << 3;
+        if mode == Mode::Data {
+            self.byte(reg | 5);
+            return self.refer(Reference::Data(displacement as u32));
+        } else if base == Reg::NONE {
+            self.bytes.extend_from_slice(&[reg | 4, scaled_index | 5]);
+            return self.dword(displacement);
+        }
+        // The encodings that rbp and r13 would have without a displacement, and rsp and r12 without an index, are taken.
+        let size =
+            if displacement == 0 && low(base) != 5 { 0 } else { 2 - u8::from(i8::try_from(displacement).is_ok()) };
+        if index == Reg::NONE && low(base) != 4 {
+            self.byte(size << 6 | reg | low(base));
+        } else {
+            self.bytes.extend_from_slice(&[size << 6 | reg | 4, scaled_index | low(base)]);
+        }
+        match size {
+            0 => {}
+            1 => self.byte(displacement as u8),
+            _ => self.dword(displacement),
+        }
+    }
+
+    /// An instruction with its register in the opcode.
+    #[inline]
+    pub fn short_form(&mut self, wide: bool, opcode: u8, reg: Reg) {
+        if wide || high(reg) != 0 {
+            self.byte(0x40 | u8::from(wide) << 3 | high(reg));
+        }
+        self.byte(opcode | low(reg));
+    }
+
+    #[inline]
+    pub fn immediate(&mut self, bits: u8, value: i32) {
+        match bits {
+            8 => self.byte(value as u8),
+            16 => self.bytes.extend_from_slice(&(value as u16).to_le_bytes()),
+            _ => self.dword(value),
+        }
+    }
+
+    /// Copies, unless the two are one register.
+    #[inline]
+    pub fn mov(&mut self, wide: bool, to: Reg, from: impl Into<Rm>) {
+        let from = from.into();
+        if from != Rm::Reg(to) {
+            self.op(wide, 0x8b, to, from);
+        }
+    }
+
+    /// Leaves the flags alone.
+    pub fn mov_immediate(&mut self, to: Reg, value: u64) {
+        if let Ok(unsigned) = u32::try_from(value) {
+            self.short_form(false, 0xb8, to);
+            self.dword(unsigned as i32);
+        } else if let Ok(signed) = i32::try_from(value as i64) {
+            self.op(true, 0xc7, extension(0), to);
+            self.dword(signed);
+        } else {
+            self.short_form(true, 0xb8, to);
+            self.bytes.extend_from_slice(&value.to_le_bytes());
+        }
+    }
+
+    #[inline]
+    pub fn alu(&mut self, op: Alu, wide: bool, to: Reg, from: impl Into<Rm>) {
+        self.op(wide, (op as u16) << 3 | 3, to, from);
+    }
+
+    pub fn alu_immediate(&mut self, op: Alu, bits: u8, to: impl Into<Rm>, value: i32) {
+        let (is_short, to) = (bits == 8 || i8::try_from(value).is_ok(), to.into());
+        match bits {
+            8 => self.op_on_byte(false, 0x80, extension(op as u8), to),
+            _ => self.sized(bits, if is_short { 0x83 } else { 0x81 }, extension(op as u8), to),
+        }
+        self.immediate(if is_short { 8 } else { bits }, value);
+    }
+
+    /// `kind` is the opcode extension: 4 for left, 5 for right and 7 for right with the sign.
+    pub fn shift_immediate(&mut self, kind: u8, wide: bool, reg: Reg, count: u8) {
+        self.op(wide, if count == 1 { 0xd1 } else { 0xc1 }, extension(kind), reg);
+        if count != 1 {
+            self.byte(count);
+        }
+    }
+
+    pub fn multiply_immediate(&mut self, wide: bool, to: Reg, from: impl Into<Rm>, factor: i32) {
+        let is_short = i8::try_from(factor).is_ok();
+        self.op(wide, if is_short { 0x6b } else { 0x69 }, to, from);
+        self.immediate(if is_short { 8 } else { 32 }, factor);
+    }
+}

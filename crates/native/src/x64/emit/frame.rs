@@ -1,0 +1,91 @@
+//! Prologues and epilogues. There is no frame pointer: the unwind table gives the depth of the stack.
+
+use super::Emitter;
+use crate::x64::abi::{R11, RAX, RCX, RSP};
+use crate::x64::assembler::Memory;
+use crate::x64::rule::{Alu, Cond};
+
+const PAGE: u32 = 4096;
+/// A return that runs less often than this jumps to an earlier epilogue.
+const RARE_RETURN: f32 = 0.2;
+
+impl Emitter<'_> {
+    /// What the prologue subtracts after its pushes. A call has left the stack pointer eight short of alignment.
+    fn frame_bytes(&self) -> u32 {
+        let (frame, above) = (self.p.frame, 8 + 8 * self.p.frame.saved.count() as u32);
+        if frame.needs_alignment { (above + frame.bytes).next_multiple_of(16) - above } else { frame.bytes }
+    }
+
+    #[inline]
+    pub(super) fn start_piece(&mut self, is_entry: bool) {
+        let is_covered = self.p.frame.covers(self.block);
+        self.depth =
+            if is_covered && !is_entry { 8 * self.p.frame.saved.count() as u32 + self.frame_bytes() } else { 0 };
+        self.out.set_depth(self.depth);
+        if is_covered && is_entry {
+            self.prologue();
+        }
+    }
+
+    pub(super) fn prologue(&mut self) {
+        for reg in self.p.frame.saved.iter() {
+            self.out.short_form(false, 0x50, reg);
+            self.deepen(8);
+        }
+        let bytes = self.frame_bytes();
+        if bytes + 8 > PAGE {
+            self.probe(bytes);
+        }
+        match bytes {
+            0 => {}
+            8 => self.out.short_form(false, 0x50, RAX),
+            _ => self.out.alu_immediate(Alu::Sub, 64, RSP, bytes as i32),
+        }
+        self.deepen(bytes);
+    }
+
+    fn deepen(&mut self, bytes: u32) {
+        self.depth += bytes;
+        self.out.set_depth(self.depth);
+    }
+
+    /// Touches each page of a large frame from the top, so that none of it can lie beyond the stack's guard.
+    fn probe(&mut self, bytes: u32) {
+        if bytes >= PAGE {
+            self.out.alu(Alu::Xor, false, R11, R11);
+            let again = self.out.label();
+            self.out.bind(again);
+            self.out.alu_immediate(Alu::Sub, 64, R11, PAGE as i32);
+            self.touch(Memory::indexed(RSP, R11, 0));
+            self.out.alu_immediate(Alu::Cmp, 64, R11, -((bytes / PAGE * PAGE) as i32));
+            self.out.jump_if(Cond::NOT_EQUAL, again);
+        }
+        self.touch(Memory::at(RSP, -(bytes as i32)));
+    }
+
+    pub(super) fn touch(&mut self, memory: Memory) {
+        self.out.op(false, 0x84, RAX, memory);
+    }
+
+    pub(super) fn leave(&mut self) {
+        if self.p.frame.covers(self.block) {
+            let is_rare = self.p.machine.blocks[self.block as usize].frequency < RARE_RETURN;
+            if let Some(epilogue) = self.epilogue.filter(|_| is_rare && self.p.frame.saved.count() > 2) {
+                return self.out.jump(epilogue);
+            }
+            let epilogue = self.out.label();
+            self.out.bind(*self.epilogue.insert(epilogue));
+            match self.frame_bytes() {
+                0 => {}
+                8 => self.out.short_form(false, 0x58, RCX),
+                bytes => self.out.alu_immediate(Alu::Add, 64, RSP, bytes as i32),
+            }
+            let mut saved = self.p.frame.saved;
+            while let Some(reg) = saved.iter().last() {
+                self.out.short_form(false, 0x58, reg);
+                saved -= reg;
+            }
+        }
+        self.out.byte(0xc3);
+    }
+}

@@ -1,0 +1,210 @@
+//! Addressing modes, loads and stores.
+
+use sheerleg_ir::{Node, Op, Type, Value};
+
+use super::Select;
+use super::integer::alu;
+use crate::machine::Rules;
+use crate::x64::rule::{Address, Rule, Source, Space};
+
+/// A value as `base + (index << scale) + displacement`.
+#[derive(Clone, Copy)]
+pub(super) struct Sum {
+    pub base: Option<Value>,
+    pub index: Option<(Value, u8)>,
+    pub displacement: i32,
+}
+
+impl Select<'_> {
+    pub(super) fn lower_load(&mut self, load: Value) -> Rule {
+        let node = self.function[load];
+        self.def(load);
+        Rule::Extend(node.ty, node.access().narrow, Source::Memory(self.address(&node, Rules::REGISTER)))
+    }
+
+    pub(super) fn lower_store(&mut self, store: &Node) -> Rule {
+        let bits = store.access().bits(store.ty) as u8;
+        let update = self.find_update(store);
+        let address = self.address(store, Rules::REGISTER);
+        let mut value = update.map_or(store.y(), |(_, other)| other);
+        // A narrow store has no need of the bits above it.
+        while update.is_none() && self.can_absorb(value) && self.keeps_low_bits(value, bits) {
+            value = self.function[value].x();
+        }
+        let source = self.immediate(value).map_or_else(
+            || {
+                self.read_int(value, Rules::REGISTER);
+                Source::Operand
+            },
+            Source::Immediate,
+        );
+        match update {
+            Some((op, _)) => Rule::Update(alu(op), bits, address, source),
+            None => Rule::Store(store.ty, bits, address, source),
+        }
+    }
+
+    fn keeps_low_bits(&self, value: Value, bits: u8) -> bool {
+        let node = &self.function[value];
+        match node.op {
+            Op::ExtendS | Op::ExtendU => bits <= 32,
+            Op::And => {
+                self.function[node.y()].constant().is_some_and(|mask| mask.bits().trailing_ones() >= bits.into())
+            }
+            _ => false,
+        }
+    }
+
+    /// Absorbs `load(a) op y` into a store to `a`, and gives the operation and `y`.
+    fn find_update(&mut self, store: &Node) -> Option<(Op, Value)> {
+        let node = self.function[store.y()];
+        if !matches!(node.op, Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor) || !self.can_absorb(store.y()) {
+            return None;
+        }
+        let reads_target = |&(load, _): &(Value, Value)| {
+            let (load_node, access) = (&self.function[load], store.access());
+            self.is_fusable_load(load)
+                && load_node.x() == store.x()
+                && (load_node.access().offset, load_node.access().bits(store.ty))
+                    == (access.offset, access.bits(store.ty))
+        };
+        let orders = [(node.x(), node.y()), (node.y(), node.x())];
+        let (load, other) = orders.into_iter().take(if node.op == Op::Sub { 1 } else { 2 }).find(reads_target)?;
+        self.absorb_load(load);
+        Some((node.op, other))
+    }
+
+    #[inline]
+    pub(super) fn is_fusable_load(&self, value: Value) -> bool {
+        self.can_absorb_load(value) && i32::try_from(self.function[value].access().offset).is_ok()
+    }
+
+    #[inline]
+    pub(super) fn fuse_load(&mut self, load: Value, rules: Rules) -> Source {
+        self.absorb_load(load);
+        Source::Memory(self.address(&self.function[load], rules))
+    }
+
+    /// Adds the operands of a load's or store's address.
+    fn address(&mut self, access: &Node, rules: Rules) -> Address {
+        let (pointer, offset) = (access.x(), access.access().offset);
+        let space = if matches!(access.op, Op::Load | Op::Store) { Space::Raw } else { Space::Memory };
+        let Ok(displacement) = i32::try_from(offset) else {
+            self.temp();
+            self.read(pointer, rules);
+            return Address { space, has_base: true, scale: None, is_far: true, displacement: offset as i32 };
+        };
+        let whole = Sum { base: Some(pointer), index: None, displacement };
+        let (space, sum) = match (space, self.function[pointer].op) {
+            (Space::Raw, _) => {
+                let sum = self.split(pointer, Type::I64, displacement);
+                match sum.base.map(|base| &self.function[base]).filter(|base| base.op == Op::StackAddress) {
+                    Some(slot) if sum.displacement.unsigned_abs() < 1 << 29 => (
+                        Space::StackArea,
+                        Sum { base: None, displacement: sum.displacement + slot.number() as i32, ..sum },
+                    ),
+                    _ => (Space::Raw, sum),
+                }
+            }
+            (_, Op::Add | Op::Shl | Op::Wrap) if offset == 0 => match self.split(pointer, Type::I32, 0) {
+                Sum { base: Some(base), .. } if base == pointer => (Space::Memory, whole),
+                sum => (Space::WrappingMemory, sum),
+            },
+            _ => (Space::Memory, self.split_without_wrapping(pointer, displacement).unwrap_or(whole)),
+        };
+        self.add_sum(space, sum, rules)
+    }
+
+    /// A static offset must not wrap with the address, so only a sum that is known not to can join it.
+    #[inline]
+    fn split_without_wrapping(&self, pointer: Value, offset: i32) -> Option<Sum> {
+        if let Some(constant) = self.immediate(pointer) {
+            return Some(Sum {
+                base: None,
+                index: None,
+                displacement: offset.checked_add(constant).filter(|_| constant >= 0)?,
+            });
+        }
+        let (index, scale) = self.scaled(pointer)?;
+        (self.function.possible_bits(index) << scale <= Type::I32.mask()).then_some(Sum {
+            base: None,
+            index: Some((index, scale)),
+            displacement: offset,
+        })
+    }
+
+    pub(super) fn add_sum(&mut self, space: Space, sum: Sum, rules: Rules) -> Address {
+        sum.base.into_iter().chain(sum.index.map(|(index, _)| index)).for_each(|part| self.read(part, rules));
+        Address {
+            space,
+            has_base: sum.base.is_some(),
+            scale: sum.index.map(|(_, scale)| scale),
+            is_far: false,
+            displacement: sum.displacement,
+        }
+    }
+
+    /// Splits `value + displacement`, modulo the width of `ty`.
+    #[inline]
+    pub(super) fn split(&self, value: Value, ty: Type, mut displacement: i32) -> Sum {
+        let rest = self.strip(value, ty, &mut displacement);
+        let node = &self.function[rest];
+        if node.op == Op::Add && self.function.use_count(rest) <= 3 && self.is_spare(rest) {
+            return self.split_addition(node, ty, displacement);
+        }
+        match self.scaled(rest) {
+            Some((index, scale)) => Sum { base: None, index: Some((self.strip_width(index, ty), scale)), displacement },
+            None => Sum { base: Some(rest), index: None, displacement },
+        }
+    }
+
+    pub(super) fn split_addition(&self, add: &Node, ty: Type, mut displacement: i32) -> Sum {
+        let [x, y] = [add.x(), add.y()].map(|term| self.strip(term, ty, &mut displacement));
+        let (base, (index, scale)) = match (self.scaled(x), self.scaled(y)) {
+            (_, Some(scaled)) => (x, scaled),
+            (Some(scaled), None) => (y, scaled),
+            (None, None) => (x, (y, 0)),
+        };
+        Sum { base: Some(base), index: Some((self.strip_width(index, ty), scale)), displacement }
+    }
+
+    /// Takes off added constants, and changes of width that do not matter.
+    #[inline]
+    fn strip(&self, value: Value, ty: Type, displacement: &mut i32) -> Value {
+        let value = self.strip_width(value, ty);
+        let node = &self.function[value];
+        if node.op == Op::Add
+            && self.is_spare(value)
+            && let Some(constant) = self.immediate(node.y())
+            && let Some(sum) = displacement.checked_add(constant)
+        {
+            *displacement = sum;
+            return self.strip_width(node.x(), ty);
+        }
+        value
+    }
+
+    #[inline]
+    fn strip_width(&self, mut value: Value, ty: Type) -> Value {
+        while ty == Type::I32
+            && matches!(self.function[value].op, Op::Wrap | Op::ExtendU | Op::ExtendS)
+            && self.is_spare(value)
+        {
+            value = self.function[value].x();
+        }
+        value
+    }
+
+    #[inline]
+    fn scaled(&self, value: Value) -> Option<(Value, u8)> {
+        let node = &self.function[value];
+        let count = (node.op == Op::Shl && self.is_spare(value)).then(|| self.immediate(node.y()))??;
+        (1..=3).contains(&count).then_some((node.x(), count as u8))
+    }
+
+    /// Whether a node may well need no instruction. One that a later instruction needs is in a register anyway.
+    #[inline]
+    fn is_spare(&self, value: Value) -> bool {
+        self.is_local(value) && !self.is_needed(value)
+    }
+}

@@ -1,0 +1,169 @@
+//! Fuses tests into the branches, selects and traps that use them. A test with several users is repeated for each.
+
+use sheerleg_ir::{Node, Op, Type, Typing, Value};
+
+use super::Select;
+use crate::machine::Rules;
+use crate::x64::rule::{Cond, Rule, Source, Test, TestKind};
+
+impl Select<'_> {
+    pub(super) fn lower_set(&mut self, value: Value) -> Rule {
+        self.def(value);
+        // Fused users repeat the test, so its operands' loads may move here only if there are none.
+        Rule::Set(self.compare(&self.function[value], self.function.use_count(value) == 1))
+    }
+
+    pub(super) fn lower_select(&mut self, value: Value) -> Rule {
+        let node = self.function[value];
+        self.def(value);
+        let test = self.test(node.x());
+        for choice in [node.y(), node.z()] {
+            self.read(choice, Rules::TIED.and(Rules::ANYWHERE));
+        }
+        Rule::Select(node.ty, test)
+    }
+
+    /// A test with one condition code.
+    pub(super) fn test(&mut self, condition: Value) -> Test {
+        match self.function[condition].op {
+            Op::FEq | Op::FNe => self.compare_with_zero(condition, Cond::NOT_EQUAL, false),
+            _ => self.branch_test(condition),
+        }
+    }
+
+    /// Adds the operands of a test for whether an `i32` is not zero.
+    #[inline]
+    pub(super) fn branch_test(&mut self, condition: Value) -> Test {
+        let node = &self.function[condition];
+        if node.op.is_test() && self.is_local(condition) {
+            self.compare(node, self.function.use_count(condition) == 1)
+        } else {
+            self.compare_with_zero(condition, Cond::NOT_EQUAL, true)
+        }
+    }
+
+    /// `runs_once` says that no other instruction repeats this comparison, so it may absorb its operands.
+    fn compare(&mut self, node: &Node, runs_once: bool) -> Test {
+        if node.op.typing() == Typing::FloatTest {
+            return self.compare_floats(node, runs_once);
+        }
+        let (mut op, mut x, mut y) = (node.op, node.x(), node.y());
+        if self.prefers_right(x, y) {
+            (op, x, y) = (op.swapped().unwrap_or(op), y, x);
+        }
+        let (cond, bits) = (condition_code(op), self.function[x].ty.bits() as u8);
+        match self.immediate(y) {
+            Some(0) if matches!(op, Op::Eq | Op::Ne) => self.compare_with_zero(x, cond, runs_once),
+            Some(constant) => self.compare_with_immediate(x, constant, cond, runs_once),
+            None => {
+                self.read_int(x, Rules::REGISTER);
+                Test {
+                    kind: TestKind::Compare,
+                    bits,
+                    cond,
+                    left: Source::Operand,
+                    right: self.right_operand(y, runs_once),
+                }
+            }
+        }
+    }
+
+    fn right_operand(&mut self, value: Value, runs_once: bool) -> Source {
+        if runs_once || self.function[value].op == Op::Const {
+            return self.source(value, Rules::REGISTER);
+        }
+        self.read_int(value, Rules::ANYWHERE);
+        Source::Operand
+    }
+
+    fn compare_with_zero(&mut self, x: Value, cond: Cond, runs_once: bool) -> Test {
+        let node = &self.function[x];
+        let absorbs = runs_once && self.can_absorb(x);
+        match node.op {
+            Op::FLt | Op::FLe | Op::FGt | Op::FGe if absorbs => {
+                let test = self.compare_floats(node, true);
+                Test { cond: if cond == Cond::EQUAL { test.cond.negated() } else { test.cond }, ..test }
+            }
+            Op::And if absorbs => {
+                let (kind, mut bits) = (TestKind::And, node.ty.bits() as u8);
+                let Some(mask) = self.immediate(node.y()) else {
+                    self.read_int(node.x(), Rules::ANYWHERE);
+                    self.read_int(node.y(), Rules::REGISTER);
+                    return Test { kind, bits, cond, left: Source::Operand, right: Source::Operand };
+                };
+                let (load, is_byte) = (&self.function[node.x()], u8::try_from(mask).is_ok());
+                let width = self.is_fusable_load(node.x()).then(|| load.access().bits(load.ty) as u8);
+                let left = if let Some(width) = width.filter(|&width| width == bits || width == 8 && is_byte) {
+                    bits = width;
+                    self.fuse_load(node.x(), Rules::REGISTER)
+                } else {
+                    bits = if is_byte { 8 } else { bits };
+                    self.read_int(node.x(), Rules::ANYWHERE);
+                    Source::Operand
+                };
+                Test { kind, bits, cond, left, right: Source::Immediate(mask) }
+            }
+            _ => self.compare_with_immediate(x, 0, cond, runs_once),
+        }
+    }
+
+    fn compare_with_immediate(&mut self, x: Value, constant: i32, mut cond: Cond, runs_once: bool) -> Test {
+        let node = &self.function[x];
+        let (kind, mut bits, right) = (TestKind::Compare, node.ty.bits() as u8, Source::Immediate(constant));
+        let fits = runs_once
+            && self.is_fusable_load(x)
+            && node.access().narrow.is_none_or(|narrow| match (narrow.is_signed(), narrow.bits()) {
+                (false, 8) => u8::try_from(constant).is_ok(),
+                (true, 32) => true,
+                (false, 32) => constant >= 0,
+                // A 16-bit immediate would stall Intel's decoders.
+                (signed, _) => i8::try_from(constant).is_ok() && (signed || constant >= 0),
+            });
+        if !fits {
+            self.read_int(x, Rules::ANYWHERE);
+            return Test { kind, bits, cond, left: Source::Operand, right };
+        }
+        if let Some(narrow) = node.access().narrow {
+            bits = narrow.bits() as u8;
+            cond = if narrow.is_signed() { cond } else { unsigned(cond) };
+        }
+        Test { kind, bits, cond, left: self.fuse_load(x, Rules::REGISTER), right }
+    }
+
+    /// Only "above" conditions are false of NaN, so a "less" exchanges its operands.
+    fn compare_floats(&mut self, node: &Node, runs_once: bool) -> Test {
+        let (x, y) = if matches!(node.op, Op::FLt | Op::FLe) { (node.y(), node.x()) } else { (node.x(), node.y()) };
+        let bits = if self.function[x].ty == Type::F32 { 32 } else { 64 };
+        self.read(x, Rules::REGISTER);
+        let right = self.right_operand(y, runs_once);
+        Test { kind: TestKind::Float, bits, cond: condition_code(node.op), left: Source::Operand, right }
+    }
+}
+
+fn condition_code(op: Op) -> Cond {
+    match op {
+        Op::Eq => Cond::EQUAL,
+        Op::Ne => Cond::NOT_EQUAL,
+        Op::LtS => Cond::LESS,
+        Op::LeS => Cond::LESS_EQUAL,
+        Op::GtS => Cond::GREATER,
+        Op::GeS => Cond::GREATER_EQUAL,
+        Op::LtU => Cond::BELOW,
+        Op::LeU => Cond::BELOW_EQUAL,
+        Op::GtU | Op::FGt | Op::FLt => Cond::ABOVE,
+        Op::GeU | Op::FGe | Op::FLe => Cond::ABOVE_EQUAL,
+        Op::FEq => Cond::FLOAT_EQUAL,
+        Op::FNe => Cond::FLOAT_NOT_EQUAL,
+        _ => unreachable!("`{}` is not a test", op.name()),
+    }
+}
+
+fn unsigned(cond: Cond) -> Cond {
+    match cond {
+        Cond::LESS => Cond::BELOW,
+        Cond::LESS_EQUAL => Cond::BELOW_EQUAL,
+        Cond::GREATER => Cond::ABOVE,
+        Cond::GREATER_EQUAL => Cond::ABOVE_EQUAL,
+        _ => cond,
+    }
+}

@@ -1,0 +1,168 @@
+//! What selection tells the emitter. Each rule lists its operands, in the order in which they are added.
+
+use sheerleg_ir::{Convention, FuncId, Narrow, Op, Pinned, Trap, Type, Value};
+
+/// A condition code, numbered as the processor does, or one of two that take a pair of jumps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Cond(pub u8);
+
+impl Cond {
+    pub const OVERFLOW: Cond = Cond(0);
+    pub const BELOW: Cond = Cond(2);
+    pub const ABOVE_EQUAL: Cond = Cond(3);
+    pub const EQUAL: Cond = Cond(4);
+    pub const NOT_EQUAL: Cond = Cond(5);
+    pub const BELOW_EQUAL: Cond = Cond(6);
+    pub const ABOVE: Cond = Cond(7);
+    pub const SIGN: Cond = Cond(8);
+    pub const PARITY: Cond = Cond(10);
+    pub const LESS: Cond = Cond(12);
+    pub const GREATER_EQUAL: Cond = Cond(13);
+    pub const LESS_EQUAL: Cond = Cond(14);
+    pub const GREATER: Cond = Cond(15);
+    pub const FLOAT_EQUAL: Cond = Cond(16);
+    pub const FLOAT_NOT_EQUAL: Cond = Cond(17);
+
+    pub fn negated(self) -> Cond {
+        Cond(self.0 ^ 1)
+    }
+}
+
+/// The classic two-operand instructions, numbered as their opcodes are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Alu {
+    Add = 0,
+    Or = 1,
+    And = 4,
+    Sub = 5,
+    Xor = 6,
+    Cmp = 7,
+}
+
+/// What an address is relative to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Space {
+    Raw,
+    /// The memory base, with a 64-bit sum.
+    Memory,
+    /// The memory base, with a sum that wraps at 32 bits.
+    WrappingMemory,
+    StackArea,
+    OutgoingArguments,
+    IncomingArguments,
+}
+
+/// Its operands are the base and the index, where present.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Address {
+    pub space: Space,
+    pub has_base: bool,
+    /// The index's shift.
+    pub scale: Option<u8>,
+    /// The displacement is unsigned and too large to encode. The instruction has a temporary for it.
+    pub is_far: bool,
+    pub displacement: i32,
+}
+
+impl Address {
+    pub fn on_stack(space: Space, displacement: i32) -> Address {
+        Address { space, has_base: false, scale: None, is_far: false, displacement }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Source {
+    /// The next operand.
+    Operand,
+    Immediate(i32),
+    Memory(Address),
+    /// A float constant.
+    Pooled(Value),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TestKind {
+    Compare,
+    And,
+    Float,
+}
+
+/// An instruction that sets the flags. Its operands are the left's, then the right's.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Test {
+    pub kind: TestKind,
+    pub bits: u8,
+    pub cond: Cond,
+    pub left: Source,
+    pub right: Source,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Rule {
+    /// The parameters that come in registers.
+    Entry,
+    /// result, source. Also a plain load or copy.
+    Extend(Type, Option<Narrow>, Source),
+    /// result, address
+    LoadAddress(Type, Address),
+    /// address, source. The number is the width in bits.
+    Store(Type, u8, Address, Source),
+    /// address, source
+    Update(Alu, u8, Address, Source),
+    /// result, x, source
+    Alu(Alu, Type, Source),
+    /// result, x, source
+    Multiply(Type, Source),
+    /// result, source
+    MultiplyImmediate(Type, Source, i32),
+    /// result, inverted x, source
+    AndNot(Type, Source),
+    /// result, x
+    Negate(Type),
+    /// result, x
+    Invert(Type),
+    /// result, x
+    ShiftImmediate(Op, Type, u8),
+    /// result, count, source
+    Shift(Op, Type, Source),
+    /// In rax, by rcx.
+    Rotate(Op, Type),
+    /// result, source
+    CountBits(Op, Type, Source),
+    /// rax by rcx, into rax or rdx.
+    Divide(Op, Type),
+    /// 32 bits: result, temporary, x. 64 bits: from rcx into rdx or rcx.
+    DivideByConstant(Op, Value),
+    /// result, test
+    Set(Test),
+    /// result, test, if true, if false
+    Select(Type, Test),
+    /// result, x, source
+    FloatBinary(Op, Type, Source),
+    /// result, x. The type is the operand's.
+    FloatUnary(Op, Type),
+    /// result, temporary, x
+    Truncate(Op, Type, Type),
+    /// result, a temporary if from an unsigned `i64`, x
+    ToFloat(Op, Type, Type),
+    /// result, x. The type is the result's.
+    Bitcast(Type),
+    /// result
+    GetPinned(Pinned),
+    /// x
+    SetPinned(Pinned),
+    ProbeStack(u32),
+    /// The results and arguments that are in registers, and r11 if there is no callee.
+    Call(Option<FuncId>, Convention),
+    /// test
+    TrapIf(Test, Trap),
+    Jump,
+    /// test
+    Branch(Test),
+    /// index
+    SwitchByComparing(Value),
+    /// Two temporaries, index. The table is padded to a length that the index is known to stay below, if any.
+    SwitchByTable(Value, Option<u16>),
+    Return,
+    Trap(Trap),
+}

@@ -1,0 +1,151 @@
+//! Estimates how often blocks and edges run, in one pass over the loop order.
+//!
+//! A header multiplies what enters it, branches divide by the heuristics of Ball and Larus ("Branch prediction for
+//! free", 1993), and a loop's exits are scaled so that as much leaves as entered.
+
+use sheerleg_flow::{IdMap, Loop, Loops};
+use sheerleg_ir::{Block, Edge, Function, Op};
+
+const TRIPS: f32 = 8.0;
+/// A loop around a switch with this many edges is taken for an interpreter, and runs once for each.
+const WIDE_SWITCH: usize = 8;
+const LOOP_EXIT: f32 = 1.0 / 12.0;
+const CALL: f32 = 1.0 / 3.0;
+const EQUAL: f32 = 2.0 / 3.0;
+const COLD: f32 = 1.0 / 2000.0;
+const LEAST: f32 = 1e-8;
+const MOST: f32 = 1e12;
+/// An edge out of many loops is scaled by each only this deep, which keeps the pass linear.
+const SCALED_DEPTH: u32 = 16;
+
+#[derive(Default)]
+pub(crate) struct Frequencies {
+    blocks: IdMap<Block, f32>,
+    edges: IdMap<Edge, f32>,
+    cold: IdMap<Block, bool>,
+    trips: IdMap<Loop, f32>,
+    open: Vec<OpenLoop>,
+    exits: Vec<Edge>,
+}
+
+struct OpenLoop {
+    id: Loop,
+    entered: f32,
+    first_exit: usize,
+}
+
+impl Frequencies {
+    #[inline]
+    pub fn block(&self, block: Block) -> f32 {
+        self.blocks[block]
+    }
+
+    #[inline]
+    pub fn edge(&self, edge: Edge) -> f32 {
+        self.edges[edge]
+    }
+
+    #[inline]
+    pub fn is_cold(&self, block: Block) -> bool {
+        self.cold[block]
+    }
+
+    pub fn estimate(&mut self, function: &Function, loops: &Loops<Block>, calls: &IdMap<Block, bool>) {
+        self.blocks.reset(function.block_count(), 0.0);
+        self.edges.reset(function.edge_count(), 0.0);
+        self.find_cold_blocks(function, loops);
+        self.open.clear();
+        self.exits.clear();
+        for (position, &block) in loops.order().iter().enumerate() {
+            while let Some(ended) = self.open.pop_if(|open| loops[open.id].end as usize == position) {
+                self.scale_exits(function, loops, &ended);
+            }
+            let (mut frequency, mut cold) = if position == 0 { (1.0, false) } else { (0.0, true) };
+            // Back edges still stand at zero.
+            for edge in function.incoming(block).filter(|&edge| self.edges[edge] > 0.0) {
+                frequency += self.edges[edge];
+                cold &= self.cold[function.source(edge)];
+            }
+            self.cold[block] = position != 0 && (self.cold[block] || cold);
+            let inner = loops.innermost(block);
+            if let Some(id) = inner.filter(|&id| loops[id].header == block) {
+                self.open.push(OpenLoop { id, entered: frequency, first_exit: self.exits.len() });
+                frequency *= self.trips[id];
+            } else if let Some(open) = self.open.last_mut().filter(|open| loops[open.id].irreducible) {
+                let from_outside = function.incoming(block).filter(|&e| !loops.contains(open.id, function.source(e)));
+                open.entered += from_outside.map(|edge| self.edges[edge]).sum::<f32>();
+            }
+            self.blocks[block] = frequency.clamp(LEAST, MOST);
+            self.divide(function, loops, calls, block, inner);
+        }
+    }
+
+    /// Marks the blocks that cannot avoid a cold one, and counts each loop's trips.
+    fn find_cold_blocks(&mut self, function: &Function, loops: &Loops<Block>) {
+        self.cold.reset(function.block_count(), false);
+        self.trips.reset(loops.len(), TRIPS);
+        for &block in loops.order().iter().rev() {
+            let mut edges = function.outgoing(block);
+            if edges.len() > WIDE_SWITCH
+                && let Some(id) = loops.innermost(block)
+            {
+                self.trips[id] = self.trips[id].max(edges.len() as f32);
+            }
+            self.cold[block] = function.is_cold(block)
+                || function[function.terminator(block)].op != Op::Return
+                    && edges.all(|e| self.cold[function.target(e)]);
+        }
+    }
+
+    fn divide(
+        &mut self,
+        function: &Function,
+        loops: &Loops<Block>,
+        calls: &IdMap<Block, bool>,
+        block: Block,
+        inner: Option<Loop>,
+    ) {
+        let edges = function.outgoing(block);
+        let terminator = &function[function.terminator(block)];
+        let mut total = 0.0;
+        for (index, edge) in edges.clone().enumerate() {
+            let target = function.target(edge);
+            let mut weight = if self.cold[target] { COLD } else { 1.0 };
+            if inner.is_some_and(|id| !loops.contains(id, target)) {
+                weight *= LOOP_EXIT;
+                self.exits.push(edge);
+            } else if terminator.op == Op::Branch && inner.is_none_or(|id| loops[id].header != target) {
+                if calls[target] && function.incoming(target).nth(1).is_none() {
+                    weight *= CALL;
+                }
+                if (function[terminator.x()].op == Op::Eq) == (index == 0) && is_equality(function, terminator.x()) {
+                    weight *= EQUAL;
+                }
+            }
+            self.edges[edge] = weight;
+            total += weight;
+        }
+        let scale = self.blocks[block] / total;
+        edges.for_each(|edge| self.edges[edge] *= scale);
+    }
+
+    fn scale_exits(&mut self, function: &Function, loops: &Loops<Block>, ended: &OpenLoop) {
+        let exits = &self.exits[ended.first_exit..];
+        let scale = ended.entered / exits.iter().map(|&edge| self.edges[edge]).sum::<f32>();
+        let mut kept = ended.first_exit;
+        for index in ended.first_exit..self.exits.len() {
+            let edge = self.exits[index];
+            self.edges[edge] = (self.edges[edge] * scale).clamp(LEAST * COLD, self.blocks[function.source(edge)]);
+            let parent = loops[ended.id].parent.filter(|&parent| loops[parent].depth <= SCALED_DEPTH);
+            if parent.is_some_and(|parent| !loops.contains(parent, function.target(edge))) {
+                self.exits[kept] = edge;
+                kept += 1;
+            }
+        }
+        self.exits.truncate(kept);
+    }
+}
+
+fn is_equality(function: &Function, condition: sheerleg_ir::Value) -> bool {
+    matches!(function[condition].op, Op::Eq | Op::Ne)
+}

@@ -1,0 +1,138 @@
+//! The compiler's policy for global code motion.
+//!
+//! A pure node stays where it was made, unless its uses are much colder, or it is invariant in a loop that can spare
+//! a register. Nodes that fuse into their users are never hoisted for their own sake.
+
+use sheerleg_flow::{CodeMotion, Dominators, IdMap, Loop, Loops, Program};
+use sheerleg_ir::{Block, Effect, Function, Op, Value};
+
+use crate::frequency::Frequencies;
+
+/// How many values may be hoisted out of one loop, each taking a register all through it.
+const HOISTS_PER_LOOP: u8 = 4;
+/// A node sinks to a block that runs at most this share as often.
+const COLDER: f32 = 0.3;
+
+#[derive(Default)]
+pub(crate) struct Placement {
+    order: Vec<Value>,
+    calls: IdMap<Block, bool>,
+    hoists: IdMap<Loop, u8>,
+}
+
+impl Placement {
+    /// Lists the nodes so that each block's share has its parameters first and its terminator last.
+    pub fn list_nodes(&mut self, function: &Function) {
+        self.order.clear();
+        self.calls.clear();
+        for block in function.blocks() {
+            function.params(block).for_each(|param| self.order.push(param));
+        }
+        for block in function.blocks() {
+            let mut calls = false;
+            for value in function.body(block) {
+                calls |= matches!(function[value].op, Op::Call | Op::CallIndirect);
+                self.order.push(value);
+            }
+            self.order.pop();
+            self.calls.push(calls);
+        }
+        self.order.extend(function.blocks().map(|block| function.terminator(block)));
+    }
+
+    /// Which blocks contain a call.
+    pub fn calls(&self) -> &IdMap<Block, bool> {
+        &self.calls
+    }
+
+    pub fn run(
+        &mut self,
+        function: &Function,
+        dominators: &Dominators<Block>,
+        loops: &Loops<Block>,
+        frequencies: &Frequencies,
+        motion: &mut CodeMotion<Value, Block>,
+    ) {
+        self.hoists.reset(loops.len(), 0);
+        let mut policy = Policy { function, dominators, loops, frequencies, hoists: &mut self.hoists };
+        motion.place(&mut policy, dominators, Function::ENTRY, &self.order).expect("the builder checks dominance");
+    }
+}
+
+struct Policy<'a> {
+    function: &'a Function,
+    dominators: &'a Dominators<Block>,
+    loops: &'a Loops<Block>,
+    frequencies: &'a Frequencies,
+    hoists: &'a mut IdMap<Loop, u8>,
+}
+
+impl Program for Policy<'_> {
+    type Node = Value;
+    type Block = Block;
+
+    fn node_count(&self) -> usize {
+        self.function.nodes().len()
+    }
+
+    #[inline]
+    fn pinned(&self, node: Value) -> Option<Block> {
+        self.function.home(node).filter(|_| self.function[node].op.effect() != Effect::Pure)
+    }
+
+    #[inline]
+    fn inputs(&self, node: Value) -> impl Iterator<Item = Value> {
+        self.function.operands(node).iter().copied()
+    }
+
+    #[inline]
+    fn phi_inputs(&self, node: Value) -> impl Iterator<Item = (Value, Block)> {
+        let function = self.function;
+        // The entry has no incoming edges.
+        let block = if function[node].op == Op::Param { function[node].block() } else { Function::ENTRY };
+        function.incoming(block).map(move |edge| (function.argument(edge, node), function.source(edge)))
+    }
+
+    #[inline]
+    fn choose(&mut self, node: Value, earliest: Block, latest: Block) -> Block {
+        let home = self.function.home(node).unwrap_or(latest);
+        let block = if latest == home || self.should_sink(node, home, latest) { latest } else { home };
+        if block == earliest || self.loops.is_empty() { block } else { self.hoist(node, earliest, block) }
+    }
+}
+
+impl Policy<'_> {
+    fn should_sink(&self, node: Value, home: Block, latest: Block) -> bool {
+        if !self.dominators.dominates(home, latest) {
+            // A user was hoisted.
+            return true;
+        }
+        let is_test = self.function[node].op.is_test();
+        self.loops.innermost(latest).is_none_or(|id| self.loops.contains(id, home))
+            && (is_test || self.frequencies.block(latest) <= COLDER * self.frequencies.block(home))
+    }
+
+    fn hoist(&mut self, node: Value, earliest: Block, mut block: Block) -> Block {
+        while let Some(id) = self.loops.innermost(block)
+            && self.hoists[id] < HOISTS_PER_LOOP
+            && !self.loops.contains(id, earliest)
+            && !self.may_fuse(node)
+            && let Some(before) = self.dominators.immediate(self.loops[id].header)
+            && self.dominators.dominates(earliest, before)
+            && 2.0 * self.frequencies.block(block) >= self.frequencies.block(self.loops[id].header)
+        {
+            self.hoists[id] += 1;
+            block = before;
+        }
+        block
+    }
+
+    fn may_fuse(&self, value: Value) -> bool {
+        let node = &self.function[value];
+        match node.op {
+            Op::Add | Op::Shl | Op::And => self.function[node.y()].op == Op::Const,
+            Op::Wrap | Op::ExtendU => true,
+            op => op.is_test(),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! What a back end needs to know of a function: the order of blocks, their loops and frequencies, and the nodes of each.
+
+use sheerleg_flow::{CodeMotion, DepthFirst, Dominators, Graph, Loops};
+use sheerleg_ir::{Block, Edge, Function, Op, Value};
+
+use crate::Observer;
+use crate::frequency::Frequencies;
+use crate::placement::Placement;
+
+/// The schedule of one function. It keeps its buffers for the next.
+#[derive(Default)]
+pub struct Schedule {
+    search: DepthFirst<Block>,
+    dominators: Dominators<Block>,
+    loops: Loops<Block>,
+    frequencies: Frequencies,
+    placement: Placement,
+    motion: CodeMotion<Value, Block>,
+}
+
+impl Schedule {
+    /// Schedules a function.
+    pub fn compute(&mut self, function: &Function, observer: &mut dyn Observer) {
+        self.search.compute(&SourceOrder(function), &[Function::ENTRY]);
+        self.dominators.compute(&self.search);
+        self.loops.compute(&self.search);
+        self.placement.list_nodes(function);
+        self.frequencies.estimate(function, &self.loops, self.placement.calls());
+        observer.phase_done("loops and frequencies", function);
+        self.placement.run(function, &self.dominators, &self.loops, &self.frequencies, &mut self.motion);
+        observer.phase_done("code motion", function);
+    }
+
+    /// The loops, and the order of blocks that keeps each together.
+    #[inline]
+    pub fn loops(&self) -> &Loops<Block> {
+        &self.loops
+    }
+
+    /// A block's nodes in order: parameters first, terminator last, and no constants.
+    #[inline]
+    pub fn nodes(&self, block: Block) -> &[Value] {
+        self.motion.nodes(block)
+    }
+
+    /// An estimate of how often a block runs for each call of the function.
+    #[inline]
+    pub fn frequency(&self, block: Block) -> f32 {
+        self.frequencies.block(block)
+    }
+
+    /// An estimate of how often an edge is taken for each call of the function.
+    #[inline]
+    pub fn edge_frequency(&self, edge: Edge) -> f32 {
+        self.frequencies.edge(edge)
+    }
+
+    /// Whether a block was marked cold, must end in a trap, or follows only such blocks.
+    #[inline]
+    pub fn is_cold(&self, block: Block) -> bool {
+        self.frequencies.is_cold(block)
+    }
+}
+
+/// Visits a branch's later block first, so that reverse postorder follows the order in which the client wrote them.
+struct SourceOrder<'a>(&'a Function);
+
+impl Graph for SourceOrder<'_> {
+    type Node = Block;
+
+    #[inline]
+    fn node_count(&self) -> usize {
+        self.0.block_count()
+    }
+
+    #[inline]
+    fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+        let (function, edges) = (self.0, self.0.outgoing(block));
+        let (count, first) = (edges.len(), edges.clone().next().map_or(0, Edge::index));
+        let target = move |index: usize| function.target(Edge::new(first + index));
+        let swap = count == 2 && target(0) < target(1) && function[function.terminator(block)].op == Op::Branch;
+        (0..count).map(move |index| target(index ^ usize::from(swap)))
+    }
+}
