@@ -42,7 +42,8 @@ impl Input {
     pub fn text(&self) -> Result<Cow<'_, str>> {
         ensure!(!self.bytes.starts_with(WASM_MAGIC), "{}: this is a binary WebAssembly module, not text", self.name);
         let (text, encoding, had_errors) = encoding_rs::UTF_8.decode(&self.bytes);
-        if let Some(offset) = text.find(|c| c == '\0' || had_errors && c == char::REPLACEMENT_CHARACTER) {
+        if had_errors {
+            let offset = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
             let message = format!("this is neither {} text nor a binary WebAssembly module", encoding.name());
             return Err(self.error_at(&text, offset, &message));
         }

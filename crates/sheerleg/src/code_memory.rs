@@ -74,7 +74,7 @@ impl Buffer {
     }
 
     fn move_to_pages(&mut self, capacity: usize) -> Result<(), Error> {
-        self.large = Some(Mapping::new(capacity, Protection::Write)?);
+        self.large = Some(Mapping::new(capacity, Protection::Write)?.prefer_huge_pages());
         let small = std::mem::take(&mut self.small);
         self.bytes().copy_from_slice(&small);
         Ok(())

@@ -22,7 +22,8 @@ impl GuardedMemory {
     pub fn reserve() -> Result<Self, Error> {
         // An address and an offset each reach 4 GiB, and the access itself a little further.
         let bytes = usize::try_from(2 * Self::MAX_SIZE + PAGE as u64).unwrap_or(usize::MAX);
-        Ok(GuardedMemory { mapping: Mapping::new(bytes, Protection::None)?, size: AtomicUsize::new(0) })
+        let mapping = Mapping::new(bytes, Protection::None)?.prefer_huge_pages();
+        Ok(GuardedMemory { mapping, size: AtomicUsize::new(0) })
     }
 
     /// Makes the first `size` bytes accessible, which must be a multiple of 4,096. New bytes are zero.

@@ -14,6 +14,12 @@ fn text_is_read_as_people_save_it() {
 }
 
 #[test]
+fn a_comment_may_hold_any_character() {
+    let wat = format!(";; \0 \u{{202e}} é\n{ADD_WAT}");
+    assert_eq!(sheerleg(&["run", "--invoke", "add", "-", "40", "2"], wat).ok(), "42\n");
+}
+
+#[test]
 fn content_decides_the_kind_of_file() {
     let folder = tempfile::tempdir().unwrap();
     let binary = b"\0asm\x01\0\0\0\x01\x05\x01\x60\0\x01\x7f\x03\x02\x01\0\x07\x0a\x01\x06_start\0\0\x0a\x06\x01\x04\0\x41\x09\x0b";
@@ -33,7 +39,7 @@ fn each_bad_input_is_one_error() {
     for verb in ["run", "compile"] {
         for (bytes, cause) in [
             (&b""[..], "<stdin>: the file is empty"),
-            (b"\x7fELF\x02\x01\x01\0", "neither UTF-8 text nor a binary WebAssembly module"),
+            (b"\x7fELF\x02\x01\x01\0\xff", "neither UTF-8 text nor a binary WebAssembly module"),
             (b"(module\n;; caf\xe9\n)", "<stdin>:2:7: this is neither UTF-8"),
             (b"int main() {}", "this is not WebAssembly"),
             (b"\0asm\x01\0\0\0\x01\x7f", "not a valid WebAssembly module"),

@@ -38,6 +38,10 @@ impl Mapping {
         match *self {}
     }
 
+    pub fn prefer_huge_pages(self) -> Self {
+        self
+    }
+
     pub fn resize(&mut self, _: usize) -> Result<(), Error> {
         match *self {}
     }
