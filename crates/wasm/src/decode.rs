@@ -46,9 +46,10 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<(Declarations, Bodies<'_>)> {
 #[cold]
 pub(crate) fn refusal(error: wasmparser::Error) -> Error {
     let offset = error.offset() as usize;
-    // The reader reports a vector instruction without naming a feature.
-    let vectors = error.message().contains("SIMD").then_some(WasmFeatures::SIMD);
-    match error.missing_wasm_feature().or(vectors).and_then(|features| features.iter_names().next()) {
+    // These errors do not carry their feature.
+    let by_message = [("unexpected SIMD", WasmFeatures::SIMD), ("multiple memories", WasmFeatures::MULTI_MEMORY)];
+    let unmarked = by_message.into_iter().find(|(words, _)| error.message().starts_with(words)).map(|(_, feature)| feature);
+    match error.missing_wasm_feature().or(unmarked).and_then(|features| features.iter_names().next()) {
         Some((name, _)) => {
             let feature = match name {
                 "SIMD" | "GC" => name.into(),

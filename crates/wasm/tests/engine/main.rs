@@ -1,0 +1,38 @@
+//! The engine, through its public API.
+
+mod bad_input;
+mod bulk_memory;
+mod differential;
+mod host;
+mod linking;
+mod objects;
+mod scale;
+mod traps;
+mod wasi;
+
+use sheerleg_wasm::{Instance, Linker, Module, Options, Result, Store, StoreView, WasmValues};
+
+const CHECKED: Options = Options { threads: None, check_allocation: true, timings: false };
+
+fn binary(text: &str) -> Vec<u8> {
+    wat::parse_str(text).unwrap()
+}
+
+fn module(text: &str) -> Module {
+    Module::with_options(&binary(text), CHECKED).unwrap()
+}
+
+fn instantiate(text: &str) -> (Store, Instance) {
+    let mut store = Store::default();
+    let instance = Linker::new().instantiate(&mut store, &module(text)).unwrap();
+    (store, instance)
+}
+
+fn call<R: WasmValues>(
+    store: &mut StoreView<impl Sized>,
+    of: Instance,
+    name: &str,
+    args: impl WasmValues,
+) -> Result<R> {
+    of.func(store, name)?.typed(store)?.call(store, args)
+}
