@@ -37,7 +37,9 @@ impl Allocator {
             for &edge in machine.incoming(block) {
                 let start = self.transfers.len();
                 self.list_transfers(machine, &machine.edges[edge as usize]);
-                self.allocation.on_edge[edge as usize] = Span::new(start, self.transfers.len());
+                if start < self.transfers.len() {
+                    self.allocation.on_edge[edge as usize] = Span::new(start, self.transfers.len());
+                }
             }
         }
         for (status, life) in self.status.values_mut().iter_mut().zip(self.liveness.lives.values()) {
