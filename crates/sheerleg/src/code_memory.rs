@@ -74,7 +74,7 @@ impl Buffer {
     }
 
     fn move_to_pages(&mut self, capacity: usize) -> Result<(), Error> {
-        self.large = Some(Mapping::new(capacity, Protection::Write)?.prefer_huge_pages());
+        self.large = Some(Mapping::new(capacity, Protection::Write)?);
         let small = std::mem::take(&mut self.small);
         self.bytes().copy_from_slice(&small);
         Ok(())

@@ -15,7 +15,7 @@ fn text_is_read_as_people_save_it() {
 
 #[test]
 fn a_comment_may_hold_any_character() {
-    let wat = format!(";; \0 \u{{202e}} é\n{ADD_WAT}");
+    let wat = format!(";; \0 \u{202e} é\n{ADD_WAT}");
     assert_eq!(sheerleg(&["run", "--invoke", "add", "-", "40", "2"], wat).ok(), "42\n");
 }
 
