@@ -74,10 +74,11 @@ fn only_code_that_cannot_trap_is_plain() {
 
 #[test]
 fn a_long_chain_of_calls_is_not_plain() {
-    let link = |n| format!("function f{n}(x: i32) -> i32 {{\n y = call f{}(x)\n z = add y, 1\n return z\n}}\n", n + 1);
+    let link =
+        |n| format!("function link{n}(x: i32) -> i32 {{\n y = call link{}(x)\n z = add y, 1\n return z\n}}\n", n + 1);
     let compiled =
-        Compiled::new(&((0..3000).map(link).collect::<String>() + "function f3000(x: i32) -> i32 {\n return x\n}"));
-    let (first, near_end) = (compiled.typed::<i32, i32>("f0"), compiled.typed::<i32, i32>("f2998"));
+        Compiled::new(&((0..3000).map(link).collect::<String>() + "function link3000(x: i32) -> i32 {\n return x\n}"));
+    let (first, near_end) = (compiled.typed::<i32, i32>("link0"), compiled.typed::<i32, i32>("link2998"));
     assert_eq!((first.is_plain(), near_end.is_plain()), (false, true));
     assert_eq!((first.call(0).unwrap(), near_end.call(0).unwrap()), (3000, 2));
 }
