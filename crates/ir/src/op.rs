@@ -28,6 +28,8 @@ pub enum Typing {
     Float,
     /// Integers of one type, giving `i32` 0 or 1.
     IntTest,
+    /// Integers or references of one type, giving `i32` 0 or 1.
+    Equality,
     /// Floats of one type, giving `i32` 0 or 1.
     FloatTest,
     /// From the first type to the second.
@@ -53,11 +55,15 @@ impl Typing {
             Typing::Int => from.is_int().then_some(from),
             Typing::Float => from.is_float().then_some(from),
             Typing::IntTest => from.is_int().then_some(Type::I32),
+            Typing::Equality => (from.is_int() || from == Type::Ref).then_some(Type::I32),
             Typing::FloatTest => from.is_float().then_some(Type::I32),
             Typing::Fixed(operand, result) => (from == operand).then_some(result),
             Typing::FloatToInt => (from.is_float() && stated.is_int()).then_some(stated),
             Typing::IntToFloat => (from.is_int() && stated.is_float()).then_some(stated),
-            Typing::SameWidth => (from != stated && from.bits() == stated.bits()).then_some(stated),
+            Typing::SameWidth => {
+                let (from_int, to_int) = (from.is_int() && stated.is_float(), from.is_float() && stated.is_int());
+                ((from_int || to_int) && from.bits() == stated.bits()).then_some(stated)
+            }
             Typing::Special | Typing::Void => None,
         }
     }
@@ -152,8 +158,8 @@ operations! {
         ShrU shr_u Int Pure "Right shift that brings in zeros.";
         Rotl rotl Int Pure "Left rotation.";
         Rotr rotr Int Pure "Right rotation.";
-        Eq eq IntTest Pure "Equal.";
-        Ne ne IntTest Pure "Not equal.";
+        Eq eq Equality Pure "Equal.";
+        Ne ne Equality Pure "Not equal.";
         LtS lt_s IntTest Pure "Signed less.";
         LeS le_s IntTest Pure "Signed less or equal.";
         GtS gt_s IntTest Pure "Signed greater.";
@@ -210,8 +216,8 @@ operations! {
         FunctionAddress "function_address" 0 Special Constant "The address of a function.";
         Param "param" 0 Special Reads "A function's parameter, or a phi: what the edge into a block passed.";
         Select "select" 3 Special Pure "The second operand if the first is not zero, else the third.";
-        Load "load" 1 Special Reads "Reads at a raw `i64` address.";
-        Store "store" 2 Void Writes "Writes at a raw `i64` address.";
+        Load "load" 1 Special Reads "Reads at a raw `i64` address, or in the object of a reference.";
+        Store "store" 2 Void Writes "Writes at a raw `i64` address, or in the object of a reference.";
         MemoryLoad "memory_load" 1 Special Traps "Reads at an `i32` distance from the memory base. Traps on a fault.";
         MemoryStore "memory_store" 2 Void Writes "Writes at an `i32` distance from the memory base. Traps on a fault.";
         GetPinned "get_pinned" 0 Special Reads "Reads a pinned register.";
@@ -268,7 +274,7 @@ impl Op {
     /// Whether it compares, and gives 0 or 1.
     #[inline]
     pub const fn is_test(self) -> bool {
-        matches!(self.typing(), Typing::IntTest | Typing::FloatTest)
+        matches!(self.typing(), Typing::IntTest | Typing::Equality | Typing::FloatTest)
     }
 
     /// Whether it must run even if nothing uses it.

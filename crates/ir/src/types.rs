@@ -14,11 +14,16 @@ pub enum Type {
     F32,
     /// An IEEE 754 double.
     F64,
+    /// An opaque reference, as wide as an address. A collector may move its object at any call. Zero is null.
+    Ref,
 }
 
 impl Type {
     /// Every type.
-    pub const ALL: [Type; 4] = [Type::I32, Type::I64, Type::F32, Type::F64];
+    pub const ALL: [Type; 5] = [Type::I32, Type::I64, Type::F32, Type::F64, Type::Ref];
+
+    /// The integers and floats.
+    pub const NUMBERS: [Type; 4] = [Type::I32, Type::I64, Type::F32, Type::F64];
 
     /// Whether this is `i32` or `i64`.
     #[inline]
@@ -37,7 +42,7 @@ impl Type {
     pub const fn bits(self) -> u32 {
         match self {
             Type::I32 | Type::F32 => 32,
-            Type::I64 | Type::F64 => 64,
+            Type::I64 | Type::F64 | Type::Ref => 64,
         }
     }
 
@@ -61,6 +66,7 @@ impl Type {
             Type::I64 => "i64",
             Type::F32 => "f32",
             Type::F64 => "f64",
+            Type::Ref => "ref",
         }
     }
 }
@@ -79,6 +85,9 @@ pub struct Scalar {
 }
 
 impl Scalar {
+    /// The reference to nothing.
+    pub const NULL: Scalar = Scalar::new(Type::Ref, 0);
+
     /// Makes a scalar from the low bits of a word.
     #[inline]
     pub const fn new(ty: Type, bits: u64) -> Self {
@@ -121,7 +130,7 @@ scalar_from! {
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.ty {
-            Type::I32 | Type::I64 => self.ty.signed(self.bits).fmt(f),
+            Type::I32 | Type::I64 | Type::Ref => self.ty.signed(self.bits).fmt(f),
             Type::F32 => f32::from_bits(self.bits as u32).fmt(f),
             Type::F64 => f64::from_bits(self.bits).fmt(f),
         }

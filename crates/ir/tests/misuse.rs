@@ -19,7 +19,7 @@ macro_rules! blame {
 }
 
 fn signature() -> Signature {
-    Signature::new(&Type::ALL, &[])
+    Signature::new(&Type::NUMBERS, &[])
 }
 
 /// `misuse` gets an `i32`, `i64`, `f32` and `f64`, and gives the line at fault.
@@ -280,7 +280,7 @@ fn a_module_refuses_bodies_that_disagree_with_it() {
 fn call_at_random(b: &mut Builder, rng: &mut Rng) {
     let values = [(); 3].map(|()| Value::new(rng.usize(..14)));
     let labels = [(); 3].map(|()| Label::new(rng.usize(..5)));
-    let (ty, variable) = (Type::ALL[rng.usize(..4)], Variable::new(rng.usize(..3)));
+    let (ty, variable) = (Type::NUMBERS[rng.usize(..4)], Variable::new(rng.usize(..3)));
     let (op, [x, y, z], some) = (Op::ALL[rng.usize(..Op::ALL.len())], values, &values[..rng.usize(..2)]);
     match rng.u8(..28) {
         0 => _ = b.constant(Scalar::new(ty, rng.u64(..3))),

@@ -128,6 +128,6 @@ pub(crate) struct RegisterFile {
 impl RegisterFile {
     #[inline]
     pub fn class(&self, ty: Type) -> RegSet {
-        if ty.is_int() { self.ints } else { self.floats }
+        if ty.is_float() { self.floats } else { self.ints }
     }
 }

@@ -101,7 +101,7 @@ fn check(patterns: impl Fn(Arithmetic) -> Vec<[Option<Scalar>; 2]>) {
     compiler.check_allocation = true;
     for &arithmetic in Arithmetic::all() {
         let users = match arithmetic.op.typing() {
-            Typing::IntTest | Typing::FloatTest => {
+            Typing::IntTest | Typing::Equality | Typing::FloatTest => {
                 &[User::Extend, User::Branch, User::TrapIf, User::Select(Type::I64), User::Select(Type::F64)][..]
             }
             _ if arithmetic.to == Type::I32 => &[User::Extend],

@@ -20,7 +20,7 @@ impl Arithmetic {
     /// Every well-typed combination.
     pub fn all() -> &'static [Arithmetic] {
         static ALL: LazyLock<Vec<Arithmetic>> = LazyLock::new(|| {
-            let typed = |&op| Type::ALL.map(|from| Type::ALL.map(|to| Arithmetic { op, from, to }));
+            let typed = |&op| Type::NUMBERS.map(|from| Type::NUMBERS.map(|to| Arithmetic { op, from, to }));
             let all = Op::ALL.iter().flat_map(typed).flatten();
             all.filter(|a| a.op.typing().result(a.from, a.to) == Some(a.to)).collect()
         });
@@ -35,8 +35,8 @@ impl Arithmetic {
 
 /// The edges of a type's range, of its immediates, of its shift counts and of its conversions.
 pub fn boundary_values(ty: Type) -> &'static [Scalar] {
-    static VALUES: LazyLock<[Vec<Scalar>; 4]> =
-        LazyLock::new(|| Type::ALL.map(|ty| if ty.is_int() { integers(ty) } else { floats(ty) }));
+    static VALUES: LazyLock<[Vec<Scalar>; Type::ALL.len()]> =
+        LazyLock::new(|| Type::ALL.map(|ty| if ty.is_float() { floats(ty) } else { integers(ty) }));
     &VALUES[ty as usize]
 }
 

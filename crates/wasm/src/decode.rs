@@ -48,7 +48,8 @@ pub(crate) fn refusal(error: wasmparser::Error) -> Error {
     let offset = error.offset() as usize;
     // These errors do not carry their feature.
     let by_message = [("unexpected SIMD", WasmFeatures::SIMD), ("multiple memories", WasmFeatures::MULTI_MEMORY)];
-    let unmarked = by_message.into_iter().find(|(words, _)| error.message().starts_with(words)).map(|(_, feature)| feature);
+    let unmarked =
+        by_message.into_iter().find(|(words, _)| error.message().starts_with(words)).map(|(_, feature)| feature);
     match error.missing_wasm_feature().or(unmarked).and_then(|features| features.iter_names().next()) {
         Some((name, _)) => {
             let feature = match name {

@@ -7,14 +7,14 @@ impl Builder {
     /// The most bytes of stack slots that a function may have.
     pub const MAX_STACK_BYTES: u32 = 1 << 28;
 
-    /// Reads at a raw `i64` address.
+    /// Reads at a raw `i64` address, or in the object of a reference.
     #[inline]
     #[track_caller]
     pub fn load(&mut self, ty: Type, address: Value, access: impl Into<Access>) -> Value {
         self.read(Op::Load, ty, address, access.into())
     }
 
-    /// Writes at a raw `i64` address.
+    /// Writes at a raw `i64` address, or in the object of a reference.
     #[inline]
     #[track_caller]
     pub fn store(&mut self, address: Value, value: Value, access: impl Into<Access>) {
@@ -130,7 +130,8 @@ impl Builder {
 
     #[inline]
     fn check_access(&mut self, is_raw: bool, ty: Type, address: Value, access: Access) {
-        self.expect(address, if is_raw { Type::I64 } else { Type::I32 }, "the address");
+        let raw = if self.type_of(address) == Some(Type::Ref) { Type::Ref } else { Type::I64 };
+        self.expect(address, if is_raw { raw } else { Type::I32 }, "the address");
         if let Some(narrow) = access.narrow.filter(|narrow| !ty.is_int() || narrow.bits() >= ty.bits()) {
             self.fail(BuildErrorKind::Type, format!("{ty} cannot be narrowed to {} bits", narrow.bits()));
         }

@@ -18,7 +18,7 @@ fn quiet_bit(fraction: u64) -> u64 {
 
 pub(super) fn write(f: &mut fmt::Formatter, scalar: Scalar) -> fmt::Result {
     let (ty, bits) = (scalar.ty(), scalar.bits());
-    if ty.is_int() {
+    if !ty.is_float() {
         return write!(f, "{scalar}");
     }
     let (sign, exponent, fraction) = float_fields(ty);
@@ -54,7 +54,7 @@ impl Cursor<'_> {
             return self.expected("a number");
         }
         let token = self.advance();
-        let bits = if ty.is_int() {
+        let bits = if !ty.is_float() {
             let range = -(1 << (ty.bits() - 1))..=i128::from(ty.mask());
             integer(token.text).filter(|number| range.contains(number)).map(|number| number as u64)
         } else {

@@ -19,7 +19,7 @@ pub(super) fn check(f: &Function) -> Verdict {
 }
 
 fn is_typed(f: &Function, value: Value, operands: &[Type]) -> bool {
-    use Type::{I32, I64};
+    use Type::{I32, I64, Ref};
     let (node, ty) = (&f[value], f[value].ty);
     let access_fits = || node.access().narrow.is_none_or(|narrow| ty.is_int() && narrow.bits() < ty.bits());
     match node.op {
@@ -27,8 +27,8 @@ fn is_typed(f: &Function, value: Value, operands: &[Type]) -> bool {
         Op::StackAddress => ty == I64 && node.number() <= f.stack_bytes,
         Op::FunctionAddress | Op::GetPinned => ty == I64,
         Op::Select => operands == [I32, ty, ty],
-        Op::Load => operands == [I64] && access_fits(),
-        Op::Store => operands == [I64, ty] && access_fits(),
+        Op::Load => matches!(operands, [I64 | Ref]) && access_fits(),
+        Op::Store => (operands == [I64, ty] || operands == [Ref, ty]) && access_fits(),
         Op::MemoryLoad => operands == [I32] && access_fits(),
         Op::MemoryStore => operands == [I32, ty] && access_fits(),
         Op::SetPinned => operands == [I64],

@@ -75,7 +75,7 @@ impl Places {
 
     #[inline]
     pub fn next(&mut self, ty: Type) -> Passed {
-        let reg = if ty.is_int() { self.ints.next().copied() } else { self.floats.next().map(Reg) };
+        let reg = if ty.is_float() { self.floats.next().map(Reg) } else { self.ints.next().copied() };
         reg.map(Passed::In).unwrap_or_else(|| {
             self.stack_bytes += 8;
             Passed::OnStack(self.stack_bytes - 8)

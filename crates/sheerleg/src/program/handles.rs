@@ -38,7 +38,7 @@ impl Entry {
     pub fn new(address: *const u8, signature: &Signature, cannot_trap: bool) -> Result<Self, Error> {
         let address = address.expose_provenance();
         let is_c = signature.convention == Convention::C && signature.results.len() <= 1;
-        let ints = signature.params.iter().filter(|ty| ty.is_int()).count();
+        let ints = signature.params.iter().filter(|ty| !ty.is_float()).count();
         let fits = is_c && ints <= Registers::INTS && signature.params.len() - ints <= Registers::FLOATS;
         let adapter = if fits { None } else { Some(link_adapter(signature, address)?) };
         Ok(Entry { address, is_plain: is_c && cannot_trap, adapter })
@@ -58,14 +58,14 @@ impl Entry {
         let mut registers = Registers::default();
         let (mut ints, mut floats) = (registers.ints.iter_mut(), registers.floats.iter_mut());
         for (ty, &word) in params.iter().zip(&*words) {
-            if let Some(register) = if ty.is_int() { ints.next() } else { floats.next() } {
+            if let Some(register) = if ty.is_float() { floats.next() } else { ints.next() } {
                 *register = word;
             }
         }
         // SAFETY: there is no adapter, so it is a C function whose values all travel in these registers.
         unsafe { enter_with(ptr::with_exposed_provenance(self.address), &mut registers) }?;
         if let [ty] = results {
-            words[0] = if ty.is_int() { registers.ints[0] } else { registers.floats[0] };
+            words[0] = if ty.is_float() { registers.floats[0] } else { registers.ints[0] };
         }
         Ok(())
     }

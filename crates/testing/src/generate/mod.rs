@@ -94,7 +94,7 @@ impl Program {
 }
 
 fn random_signature(rng: &mut Rng) -> Signature {
-    let kinds = [&Type::ALL[..], &Type::ALL, &Type::ALL[..2], &Type::ALL[2..]][rng.usize(..4)];
+    let kinds = [&Type::NUMBERS[..], &Type::NUMBERS, &Type::NUMBERS[..2], &Type::NUMBERS[2..]][rng.usize(..4)];
     let (most_params, convention) =
         (if rng.bool() { 14 } else { 4 }, [Convention::C, Convention::Fast][rng.usize(..2)]);
     let mut types = |most: usize| (0..rng.usize(..=most)).map(|_| kinds[rng.usize(..kinds.len())]).collect();

@@ -84,7 +84,7 @@ impl Emitter<'_> {
         let (cond, chosen, default) =
             if if_true == Rm::Reg(result) { (cond.negated(), if_false, if_true) } else { (cond, if_true, if_false) };
         self.copy(ty, result, default);
-        if ty.is_int() {
+        if !ty.is_float() {
             return self.move_if(cond, is_wide(ty), result, chosen);
         }
         let done = self.out.skip_if(cond.negated());

@@ -81,7 +81,7 @@ impl Lowering for Lower {
                 Rule::SetPinned(node.pinned())
             }
             op => match op.typing() {
-                Typing::IntTest | Typing::FloatTest => s.lower_set(value),
+                Typing::IntTest | Typing::Equality | Typing::FloatTest => s.lower_set(value),
                 Typing::Int | Typing::Fixed(Type::I32 | Type::I64, _) => s.lower_integer(value),
                 Typing::Special | Typing::Void => unreachable!("`{}` needs no instruction", op.name()),
                 _ => s.lower_float(value),
