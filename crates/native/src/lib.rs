@@ -13,14 +13,14 @@ pub mod x64;
 
 pub use code::{Code, CompileError, Relocation, depth_at};
 use sheerleg_ir::Function;
-use sheerleg_opt::{Observer, Schedule};
+use sheerleg_opt::{Observer, Optimizer};
 
 /// Compiles one function at a time, and keeps its buffers between them.
 #[derive(Default)]
 pub struct Compiler {
     /// Whether to prove each register allocation with the symbolic checker, which is slow.
     pub check_allocation: bool,
-    schedule: Schedule,
+    optimizer: Optimizer,
     selection: select::Selection<x64::Rule>,
     allocator: allocate::Allocator,
     frame: frame::Frame,
@@ -32,10 +32,10 @@ pub struct Compiler {
 impl Compiler {
     /// Optimizes a function and compiles it for x86-64-v3.
     pub fn compile(&mut self, function: &Function, observer: &mut dyn Observer) -> Result<&Code, CompileError> {
-        self.schedule.compute(function, observer);
+        let (function, schedule) = self.optimizer.run(function, observer);
 
         let mut lowering = x64::Lower::new(function);
-        self.selection.run(function, &self.schedule, lowering.context_in_place(), &mut lowering);
+        self.selection.run(function, schedule, lowering.context_in_place(), &mut lowering);
         observer.phase_done("selection", function);
 
         let (machine, file) = (&mut self.selection.machine, lowering.register_file());

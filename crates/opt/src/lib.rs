@@ -2,8 +2,14 @@
 
 mod frequency;
 mod observer;
+mod optimizer;
+mod peel;
 mod placement;
+mod replicate;
 mod schedule;
+mod thread;
+mod unroll;
 
 pub use observer::{Observer, Timings};
+pub use optimizer::Optimizer;
 pub use schedule::Schedule;

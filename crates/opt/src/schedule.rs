@@ -19,14 +19,22 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// Schedules a function.
+    /// Schedules a function as it is.
     pub fn compute(&mut self, function: &Function, observer: &mut dyn Observer) {
+        self.find_loops(function);
+        self.place_nodes(function, observer);
+    }
+
+    pub(crate) fn find_loops(&mut self, function: &Function) {
         self.search.compute(&SourceOrder(function), &[Function::ENTRY]);
-        self.dominators.compute(&self.search);
         self.loops.compute(&self.search);
+    }
+
+    pub(crate) fn place_nodes(&mut self, function: &Function, observer: &mut dyn Observer) {
+        self.dominators.compute(&self.search);
         self.placement.list_nodes(function);
         self.frequencies.estimate(function, &self.loops, self.placement.calls());
-        observer.phase_done("loops and frequencies", function);
+        observer.phase_done("dominators, frequencies", function);
         self.placement.run(function, &self.dominators, &self.loops, &self.frequencies, &mut self.motion);
         observer.phase_done("code motion", function);
     }

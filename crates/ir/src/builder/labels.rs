@@ -153,8 +153,8 @@ impl Builder {
         let edge = self.append_edge(self.function.pool.len());
         self.close_block(Node::new(Op::Jump, Type::I32, []));
         self.function.pool.append(&mut self.received);
-        // Another entry may pass by anything but the function's own.
-        self.open_block(Some(if entry == Entry::Several { Function::ENTRY } else { preheader }), data.cold);
+        // Another entry may pass by anything since the copy began.
+        self.open_block(Some(if entry == Entry::Several { self.copy_root } else { preheader }), data.cold);
         self.attach(edge);
         self.receive_params(&data);
         self.known_loads.forget(AliasClass::ANY, self.block_start);

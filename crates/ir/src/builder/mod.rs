@@ -75,7 +75,9 @@ pub struct Builder {
     pub(crate) keeps_edges: bool,
     state: State,
     /// The latest block, whether or not it is still open.
-    block: Block,
+    pub(crate) block: Block,
+    /// A block that dominates all that the copier is adding.
+    pub(crate) copy_root: Block,
     /// Nodes from here on are in the open block.
     block_start: Value,
     /// Nodes from here on are in the open block, with no call after them.
@@ -100,7 +102,7 @@ pub struct Builder {
     places: IdMap<Value, Place>,
     error: Option<BuildError>,
     pruner: Pruner,
-    replay: Option<Box<(Copier, Function)>>,
+    pub(crate) replay: Option<Box<(Copier, Function)>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -136,6 +138,7 @@ impl Builder {
         self.function.reset(signature);
         self.recording = order == Order::Any;
         self.trusted = false;
+        self.copy_root = Function::ENTRY;
         self.keeps_edges = false;
         self.dominators.clear();
         self.progress.clear();
@@ -264,7 +267,7 @@ impl Builder {
 
     /// Whether an operation should be appended.
     #[inline]
-    fn is_open(&mut self) -> bool {
+    pub(crate) fn is_open(&mut self) -> bool {
         if self.state == State::Closed {
             self.fail(BuildErrorKind::Control, "the block has ended; bind a label before adding more".into());
         }
@@ -305,7 +308,7 @@ impl Builder {
     }
 
     #[inline]
-    fn expect_all(&mut self, values: &[Value], wanted: &[Type], role: &str) {
+    pub(crate) fn expect_all(&mut self, values: &[Value], wanted: &[Type], role: &str) {
         let mut matches = values.len() == wanted.len();
         for (&value, &ty) in values.iter().zip(wanted) {
             matches &= self.operand(value) == ty;

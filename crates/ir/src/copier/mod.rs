@@ -3,6 +3,7 @@
 //! The plan's loops are found first, because the builder must know each header and what its loop assigns. A value
 //! whose block has several replicas travels in a variable, so the copies rejoin with no separate repair of SSA.
 
+mod inline;
 mod plan;
 
 pub use plan::{Plan, Replica};
@@ -34,6 +35,9 @@ pub struct Copier {
     arg_ranges: IdMap<Label, (u32, u32)>,
     cases: Vec<Label>,
     signature: Signature,
+    /// While inlining, the arguments and where returns go.
+    inlined_args: Vec<Value>,
+    return_to: Option<Label>,
 }
 
 impl Copier {
@@ -142,12 +146,13 @@ impl Copier {
 
     fn make_labels(&mut self, source: &Function, plan: &Plan, builder: &mut Builder) {
         self.labels.reset(plan.node_count(), Label::NONE);
-        self.arg_ranges.reset(self.loops.order().len(), (0, 0));
+
         for &replica in &self.loops.order()[1..] {
             let block = plan.source(replica);
             self.signature.params.clear();
             self.signature.params.extend(source.params(block).map(|param| source[param].ty));
             self.labels[replica] = builder.label_with(&self.signature.params);
+            self.arg_ranges.resize(self.arg_ranges.len().max(self.labels[replica].index() + 1), (0, 0));
             if source.is_cold(block) {
                 builder.mark_cold(self.labels[replica]);
             }
@@ -169,6 +174,7 @@ impl Copier {
         self.args.clear();
         let label = self.labels[replica];
         match self.loops.innermost(replica).filter(|&inner| self.loops[inner].header == replica) {
+            _ if block == Function::ENTRY && self.return_to.is_some() => self.args.append(&mut self.inlined_args),
             _ if block == Function::ENTRY => {
                 self.args.extend(source.params(block).map(|param| builder.param(param.index())))
             }
@@ -290,7 +296,10 @@ impl Copier {
         let label = |exit: usize| self.labels[exits[exit].1];
         let target = |exit: usize| label(exit).with(args(label(exit)));
         match node.op {
-            Op::Return => builder.ret(&self.args),
+            Op::Return => match self.return_to {
+                Some(done) => builder.jump(done.with(&self.args)),
+                None => builder.ret(&self.args),
+            },
             Op::Trap => builder.trap(node.trap()),
             _ if exits.len() == 1 => builder.jump(target(0)),
             Op::Branch => builder.branch(self.args[0], target(0), target(1)),

@@ -1,0 +1,73 @@
+//! The passes that duplicate code. Each only edits a plan for the copier, and a function is copied at most once.
+
+use sheerleg_flow::Loops;
+use sheerleg_ir::{Block, Builder, Copier, Function, Plan};
+
+use crate::{Observer, Schedule, peel, thread, unroll};
+
+/// The steps that a copy may spend on phis, for each node of the original. Past that, the original is kept.
+const PHI_STEPS_PER_NODE: u64 = 256;
+
+type Pass = fn(&mut Edit);
+
+/// In order of gain. The first that finds work is the one that runs, since it outdates the loops that the others see.
+const PASSES: &[(&str, Pass)] =
+    &[("thread jumps", thread::run), ("peel loops", peel::run), ("unroll loops", unroll::run)];
+
+/// What a pass sees and changes.
+pub(crate) struct Edit<'a> {
+    pub function: &'a Function,
+    pub loops: &'a Loops<Block>,
+    plan: &'a mut Plan,
+    changed: bool,
+}
+
+impl Edit<'_> {
+    /// Asking for the plan commits the function to a copy.
+    pub fn plan(&mut self) -> &mut Plan {
+        if !std::mem::replace(&mut self.changed, true) {
+            self.plan.reset(self.function);
+        }
+        self.plan
+    }
+}
+
+/// Optimizes and schedules one function at a time, and keeps its buffers between them.
+#[derive(Default)]
+pub struct Optimizer {
+    plan: Plan,
+    copier: Copier,
+    builder: Builder,
+    copy: Option<Function>,
+    schedule: Schedule,
+}
+
+impl Optimizer {
+    /// Gives the function or an improved copy of it, and the schedule of that.
+    pub fn run<'a>(&'a mut self, function: &'a Function, observer: &mut dyn Observer) -> (&'a Function, &'a Schedule) {
+        if let Some(previous) = self.copy.take() {
+            self.builder.recycle(previous);
+        }
+        self.schedule.find_loops(function);
+        observer.phase_done("loops", function);
+        if let Some(name) = self.plan(function) {
+            let budget = PHI_STEPS_PER_NODE * function.nodes().len() as u64;
+            self.copy = self.copier.copy(function, &self.plan, budget, &mut self.builder).ok();
+            self.copy.iter().for_each(|copy| self.schedule.find_loops(copy));
+            observer.phase_done(name, self.copy.as_ref().unwrap_or(function));
+        }
+        let function = self.copy.as_ref().unwrap_or(function);
+        self.schedule.place_nodes(function, observer);
+        (function, &self.schedule)
+    }
+
+    /// The first pass that wants a copy, if any does. They all work on loops.
+    fn plan(&mut self, function: &Function) -> Option<&'static str> {
+        let mut edit = Edit { function, loops: self.schedule.loops(), plan: &mut self.plan, changed: false };
+        let passes = if edit.loops.is_empty() { &[] } else { PASSES };
+        passes.iter().find_map(|&(name, run)| {
+            run(&mut edit);
+            edit.changed.then_some(name)
+        })
+    }
+}
