@@ -40,7 +40,8 @@ impl From<Label> for Target<'_> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Entry {
     HeaderOnly,
-    Several,
+    /// By other ways too, all of which pass through this block.
+    Several(Block),
 }
 
 #[derive(Clone, Copy)]
@@ -139,12 +140,34 @@ impl Builder {
         self.bind_header(label, assigned, Entry::HeaderOnly)
     }
 
+    /// Binds a label that later code will jump back to, in a loop that has other entries too. With
+    /// [`Order::Promised`](super::Order) every variable gets a phi, and those entries must lie beyond the last branch
+    /// that all earlier jumps to the label pass through; otherwise this is `bind`.
+    #[track_caller]
+    pub fn bind_irreducible_loop(&mut self, label: Label) -> &[Value] {
+        self.bind(label);
+        let fork = self.dominators.parent(self.block).unwrap_or(Function::ENTRY);
+        self.open_header(label, self.declared.ids(), Entry::Several(fork))
+    }
+
     #[track_caller]
     pub(crate) fn bind_header(&mut self, label: Label, assigned: &[Variable], entry: Entry) -> &[Value] {
         self.bind(label);
         for &variable in assigned {
             self.variable_type(variable);
         }
+        if !self.trusted && !self.recording && self.is_reachable() {
+            self.promise_loop(label, assigned);
+        }
+        self.open_header(label, assigned.iter().copied(), entry)
+    }
+
+    fn open_header(
+        &mut self,
+        label: Label,
+        assigned: impl ExactSizeIterator<Item = Variable>,
+        entry: Entry,
+    ) -> &[Value] {
         if self.recording || !self.is_reachable() || !self.can_afford(assigned.len()) {
             return &self.received;
         }
@@ -153,19 +176,16 @@ impl Builder {
         let edge = self.append_edge(self.function.pool.len());
         self.close_block(Node::new(Op::Jump, Type::I32, []));
         self.function.pool.append(&mut self.received);
-        // Another entry may pass by anything since the copy began.
-        self.open_block(Some(if entry == Entry::Several { self.copy_root } else { preheader }), data.cold);
+
+        self.open_block(Some(if let Entry::Several(fork) = entry { fork } else { preheader }), data.cold);
         self.attach(edge);
         self.receive_params(&data);
         self.known_loads.forget(AliasClass::ANY, self.block_start);
 
         self.variables.begin(&[self.progress[preheader].exit], |_, _| None);
-        if !self.trusted {
-            self.promise_loop(label, assigned);
-        }
+
         let (function, block) = (&mut self.function, self.block);
-        let header =
-            self.variables.open_loop(assigned.iter().copied(), |_, value| append_phi(function, block, &[value]));
+        let header = self.variables.open_loop(assigned, |_, value| append_phi(function, block, &[value]));
         self.labels[label] = LabelData { binding: Binding::Loop(block, header, entry), last_edge: edge, ..data };
         &self.received
     }
@@ -329,8 +349,12 @@ impl Builder {
     fn close_loop(&mut self, target: Target, block: Block, header: LoopHeader, entry: Entry) -> Edge {
         if !self.trusted {
             self.check_loop_promise(target.label);
-            if entry == Entry::HeaderOnly && !self.dominators.is_ancestor(block, self.block) {
-                self.fail(BuildErrorKind::Order, format!("loop {} has a second entry", target.label.index()));
+            let gate = if let Entry::Several(fork) = entry { fork } else { block };
+            if !self.dominators.is_ancestor(gate, self.block) {
+                self.fail(
+                    BuildErrorKind::Order,
+                    format!("loop {} has a second entry that was not promised", target.label.index()),
+                );
             }
         }
         self.can_afford(0);

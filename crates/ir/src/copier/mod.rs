@@ -180,7 +180,7 @@ impl Copier {
             }
             None => self.args.extend_from_slice(builder.bind(label)),
             Some(inner) => {
-                let entry = self.list_assigned(inner);
+                let entry = self.list_assigned(inner, builder.copy_root);
                 self.args.extend_from_slice(builder.bind_header(label, &self.assigned, entry));
             }
         }
@@ -190,9 +190,9 @@ impl Copier {
     }
 
     /// A second entry may bring whatever was set before the loop, so then that counts as assigned too.
-    fn list_assigned(&mut self, inner: Loop) -> Entry {
+    fn list_assigned(&mut self, inner: Loop, root: Block) -> Entry {
         let info = &self.loops[inner];
-        let (start, entry) = if info.irreducible { (0, Entry::Several) } else { (info.start, Entry::HeaderOnly) };
+        let (start, entry) = if info.irreducible { (0, Entry::Several(root)) } else { (info.start, Entry::HeaderOnly) };
         let writes = self.write_starts[start as usize] as usize..self.write_starts[info.end as usize] as usize;
         self.assigned.clear();
         if writes.len() > 4 * self.listed_by.len() {

@@ -3,6 +3,7 @@
 use sheerleg::{Label, Trap, Type, Value};
 use wasmparser::{BlockType, BrTable};
 
+use super::dispatch::Shortcut;
 use super::locals::Storage;
 use super::{Environment, Translator};
 use crate::declarations::Declarations;
@@ -35,6 +36,7 @@ impl<E: Environment> Translator<'_, E> {
     pub(super) fn open_function(&mut self, result_count: usize) {
         self.stack.clear();
         self.frames.clear();
+        self.dispatcher.clear();
         let arity = result_count as u32;
         self.frames.push(Frame { kind: Kind::Function, ty: BlockType::Empty, label: None, arity, height: 0 });
         (self.live, self.dead_depth) = (true, 0);
@@ -47,6 +49,7 @@ impl<E: Environment> Translator<'_, E> {
 
     /// `rest` runs from the `loop`, which is at `offset` in the module, to the end of the body.
     pub(super) fn visit_loop(&mut self, ty: BlockType, offset: u64, rest: &[u8]) {
+        self.look_for_dispatcher(rest);
         let params = params(self.module, ty);
         let (header, height) = (self.builder.label_with(params), self.stack.len() - params.len());
         let arity = params.len() as u32;
@@ -84,7 +87,7 @@ impl<E: Environment> Translator<'_, E> {
         }
     }
 
-    pub(super) fn visit_end(&mut self) {
+    pub(super) fn visit_end(&mut self, offset: u64) {
         if self.dead_depth > 0 {
             self.dead_depth -= 1;
             return;
@@ -97,25 +100,32 @@ impl<E: Environment> Translator<'_, E> {
             Kind::Function if live => self.visit_return(),
             Kind::Function | Kind::Block | Kind::Loop => {}
         }
+        let label = self.frame(0).label;
+        let is_header = self.ends_at_header(label, offset);
         if let Frame { kind: Kind::Block | Kind::Then { .. }, label: Some(label), height, .. } = *self.frame(0) {
             if self.live {
                 self.visit_br(0);
             }
             self.stack.truncate(height as usize);
-            self.bind(label);
+            if is_header {
+                self.builder.bind_irreducible_loop(label);
+                self.note_reachability();
+            } else {
+                self.bind(label);
+            }
         }
         self.frames.pop();
     }
 
     pub(super) fn visit_br(&mut self, depth: u32) {
-        let Some((label, first)) = self.target(depth) else { return self.visit_return() };
+        let Some((label, first)) = self.final_target(depth) else { return self.visit_return() };
         self.builder.jump(label.with(&self.stack[first..]));
         self.live = false;
     }
 
     pub(super) fn visit_br_if(&mut self, depth: u32) {
         let (condition, next) = (self.pop(), self.builder.label());
-        if let Some((label, first)) = self.target(depth) {
+        if let Some((label, first)) = self.final_target(depth) {
             self.builder.branch(condition, label.with(&self.stack[first..]), next);
         } else {
             let exit = self.builder.label();
@@ -126,6 +136,7 @@ impl<E: Environment> Translator<'_, E> {
     }
 
     pub(super) fn visit_br_table(&mut self, table: BrTable) {
+        self.note_table(&table);
         let index = self.pop();
         let first = self.stack.len() - self.frame(table.default()).arity as usize;
         let mut exit = None;
@@ -170,6 +181,17 @@ impl<E: Environment> Translator<'_, E> {
     fn frame(&mut self, depth: u32) -> &mut Frame {
         let index = self.frames.len() - 1 - depth as usize;
         &mut self.frames[index]
+    }
+
+    /// The same as [`target`](Self::target), but past a dispatcher.
+    #[inline]
+    fn final_target(&mut self, depth: u32) -> Option<(Label, usize)> {
+        let innermost = self.frames.len() - 1;
+        match self.shortcut(innermost - depth as usize) {
+            None => self.target(depth),
+            Some(Shortcut::Frame(frame)) => self.target((innermost - frame) as u32),
+            Some(Shortcut::Header(label)) => Some((label, self.stack.len())),
+        }
     }
 
     /// Where a branch goes, and where on the stack its values start, unless it leaves the function.

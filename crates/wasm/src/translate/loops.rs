@@ -23,6 +23,14 @@ pub(super) struct LoopScan {
     local_count: usize,
     /// How many more entries the function's lists may have.
     budget: Option<usize>,
+    jumps: Vec<Jump>,
+}
+
+/// A branch just after a local is set to a constant.
+pub(super) struct Jump {
+    pub offset: u64,
+    pub local: u32,
+    pub constant: u32,
 }
 
 struct Loop {
@@ -50,6 +58,11 @@ impl LoopScan {
         self.budget.is_none()
     }
 
+    /// Those in the outermost open loop, in order.
+    pub fn jumps(&self) -> &[Jump] {
+        &self.jumps
+    }
+
     /// The locals assigned in the loop that `code` starts with. Offsets must rise from call to call.
     pub fn assigned(&mut self, offset: u64, code: &[u8]) -> &[Variable] {
         while self.loops.get(self.next).is_some_and(|found| found.offset != offset) {
@@ -58,6 +71,7 @@ impl LoopScan {
         if self.next == self.loops.len() {
             self.loops.clear();
             self.lists.clear();
+            self.jumps.clear();
             self.writes.clear();
             self.next = 0;
             if self.listed_in.len() < self.local_count {
@@ -77,6 +91,14 @@ impl LoopScan {
         loop {
             let opcode = reader.byte()?;
             match opcode {
+                I32_CONST => {
+                    let (constant, mut ahead) = (reader.number()?, Reader { code, at: reader.at });
+                    if ahead.byte()? == LOCAL_SET
+                        && let (local, BR) = (ahead.number()?, ahead.byte()?)
+                    {
+                        self.jumps.push(Jump { offset: offset + ahead.at as u64, local, constant });
+                    }
+                }
                 LOCAL_SET | LOCAL_TEE => self.writes.push(Variable::new(reader.number()? as usize)),
                 BLOCK | LOOP | IF => {
                     if opcode == LOOP {
@@ -125,6 +147,8 @@ const BLOCK: u8 = 0x02;
 const LOOP: u8 = 0x03;
 const IF: u8 = 0x04;
 const END: u8 = 0x0b;
+const BR: u8 = 0x0c;
+const I32_CONST: u8 = 0x41;
 const LOCAL_SET: u8 = 0x21;
 const LOCAL_TEE: u8 = 0x22;
 

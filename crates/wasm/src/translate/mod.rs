@@ -4,6 +4,7 @@
 //! [`Order::Promised`], so the function is optimized as it is read.
 
 mod control;
+mod dispatch;
 mod environment;
 mod locals;
 mod loops;
@@ -43,6 +44,7 @@ pub(crate) struct Translator<'m, E> {
     storage: Storage,
     local_types: Vec<sheerleg::Type>,
     loops: loops::LoopScan,
+    dispatcher: dispatch::Dispatcher,
     cases: Vec<Label>,
 }
 
@@ -60,6 +62,7 @@ impl<'m, E: Environment> Translator<'m, E> {
             storage: Storage::Variables,
             local_types: Vec::new(),
             loops: loops::LoopScan::default(),
+            dispatcher: dispatch::Dispatcher::default(),
             cases: Vec::new(),
         }
     }

@@ -51,7 +51,7 @@ macro_rules! translate {
         translate!(@opens $self $visit($ty, $self.offset, rest))
     }};
     ($self:ident mvp Else $($call:tt)*) => { Ok($self.translator.$($call)*) };
-    ($self:ident mvp End $($call:tt)*) => { Ok($self.translator.$($call)*) };
+    ($self:ident mvp End $visit:ident()) => { Ok($self.translator.$visit($self.offset)) };
     ($self:ident reference_types TypedSelectMulti $($call:tt)*) => { translate!(@refused) };
 
     ($self:ident mvp $op:ident $($call:tt)*) => { translate!(@if_live $self $($call)*) };
