@@ -1,11 +1,14 @@
 //! The `sheerleg` command.
 
+mod cfg;
 mod compile;
 mod disassemble;
 mod input;
 mod numbers;
 mod output;
 mod run;
+mod schedule;
+mod stream;
 mod wast;
 
 use std::process::ExitCode;
@@ -19,6 +22,8 @@ enum Command {
     Run(run::Args),
     Compile(compile::Args),
     Wast(wast::Args),
+    Schedule(schedule::Args),
+    Cfg(cfg::Args),
 }
 
 const AFTER_HELP: &str = "\
@@ -34,6 +39,8 @@ fn main() -> ExitCode {
         Command::Run(args) => run::main(args),
         Command::Compile(args) => compile::main(args).map(|()| ExitCode::SUCCESS),
         Command::Wast(args) => wast::main(args),
+        Command::Schedule(args) => schedule::main(args).map(|()| ExitCode::SUCCESS),
+        Command::Cfg(args) => cfg::main(args).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {
         output::report(format_args!("error: {error:#}"));

@@ -1,10 +1,12 @@
-//! The `run`, `compile` and `wast` commands, as a user meets them.
+//! The commands, as a user meets them.
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
+mod cfg;
 mod compile;
 mod input;
 mod run;
+mod schedule;
 mod shared;
 mod wast;
 

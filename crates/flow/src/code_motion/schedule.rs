@@ -66,7 +66,7 @@ impl<N: Id> Schedule<N> {
         let blocks = &self.blocks;
         let plan = |user: N, visits: &mut Vec<Visit<N>>| {
             let start = visits.len();
-            visits.extend(dependencies(sea, user).map(Visit::Enter));
+            dependencies(sea, user).for_each(|earlier| visits.push(Visit::Enter(earlier)));
             visits.push(Visit::List(user));
             if sea.role(user) == Role::Phi {
                 let block = blocks.home(user).ok_or(ScheduleError::FloatingPhi(user))?;
@@ -93,7 +93,7 @@ impl<N: Id> Schedule<N> {
         let Self { blocks, dominators, cheapest, motion, sorter, live, order, floors, .. } = self;
         // Going through a loop's phi may have listed a user before its input.
         let plan = |node, visits: &mut Vec<Visit<N>>| {
-            visits.extend(dependencies(sea, node).map(Visit::Enter));
+            dependencies(sea, node).for_each(|earlier| visits.push(Visit::Enter(earlier)));
             visits.push(Visit::List(node));
             Ok(())
         };
@@ -180,6 +180,7 @@ fn check_references<S: SeaOfNodes + ?Sized>(sea: &S) -> Result<(), ScheduleError
 }
 
 /// What must come before a node.
+#[inline]
 fn dependencies<S: SeaOfNodes + ?Sized>(sea: &S, node: S::Node) -> impl Iterator<Item = S::Node> {
     let (controls, inputs) = match sea.role(node) {
         Role::Region => (&[][..], &[][..]),

@@ -40,7 +40,9 @@ impl<N: Id> Sorter<N> {
         self.stack.clear();
         sorted.clear();
         for root in roots {
-            self.stack.push(Visit::Enter(root));
+            if self.states[root] == State::New {
+                self.stack.push(Visit::Enter(root));
+            }
             while let Some(visit) = self.stack.pop() {
                 match visit {
                     Visit::Enter(node) => match self.states[node] {

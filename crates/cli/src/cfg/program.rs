@@ -1,0 +1,72 @@
+//! Takes control flow from a function of a .wasm, .wat or .sir file.
+
+use anyhow::{Context, Result, bail};
+use sheerleg::{Declaration, Function, Op};
+use sheerleg_flow::Graph;
+
+use super::graph::{Block, Cfg, choices};
+use crate::input::Input;
+
+/// Whether a file holds a program rather than DOT. Both may start with `//` comments.
+pub fn is_program(input: &Input) -> bool {
+    let starts_as_program = |text: &str| {
+        let first = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with("//"));
+        first.is_some_and(|line| ["(", ";;", "sir"].iter().any(|start| line.starts_with(start)))
+    };
+    // What is not text is WebAssembly or else an error.
+    input.text().map_or(true, |text| starts_as_program(&text))
+        || [".wasm", ".wat", ".sir"].iter().any(|end| input.name.ends_with(end))
+}
+
+/// The blocks are those of `compile --emit ir`, under the same names.
+pub fn read(input: &Input, function: Option<&str>) -> Result<Cfg> {
+    let (module, chosen) = input.ir(function)?;
+    // The Wasm front end adds stubs of its own.
+    let is_own = |declared: &Declaration| declared.body().is_some() && !declared.name().starts_with("sheerleg.");
+    let defined: Vec<_> = module.iter().filter(|(_, declared)| is_own(declared)).collect();
+    let id = match (chosen, &defined[..]) {
+        (Some(id), _) | (None, &[(id, _)]) => id,
+        (None, []) => bail!("{}: no function has a body", input.name),
+        (None, _) => {
+            let names = choices(defined.iter().map(|(_, declared)| declared.name()));
+            bail!("{}: choose a function with --function{names}", input.name)
+        }
+    };
+    let body = module[id]
+        .body()
+        .with_context(|| format!("{}: `{}` is an import, with no body", input.name, module[id].name()))?;
+
+    // A block's first line is the only one that is not indented.
+    let text = module.display(id).to_string();
+    let lines: Vec<&str> = text.lines().filter(|&line| line != "}").collect();
+    let listings = lines.chunk_by(|_, next| next.starts_with(' '));
+    let blocks = body.blocks().zip(listings).map(|(block, lines)| Block {
+        name: format!("b{}", block.index()),
+        lines: lines.iter().map(|&line| line.to_owned()).collect(),
+        successors: body.successors(block).map(|to| to.index() as u32).zip(conditions(body, block)).collect(),
+    });
+    Ok(Cfg::new(blocks.collect()))
+}
+
+fn conditions(function: &Function, block: sheerleg::Block) -> Vec<Option<String>> {
+    let terminator = function.terminator(block);
+    let mut conditions = vec![None::<String>; function.outgoing(block).len()];
+    match function[terminator].op {
+        Op::Branch => conditions = vec![Some("true".into()), Some("false".into())],
+        Op::Switch => {
+            let (mut first, cases) = (0, function.cases(terminator));
+            let (numbered, default) = cases.split_at(cases.len() - 1);
+            let runs = numbered.chunk_by(u32::eq).map(|run| {
+                let start = first;
+                first += run.len();
+                (run[0], if run.len() == 1 { start.to_string() } else { format!("{start}-{}", first - 1) })
+            });
+            for (edge, name) in runs.chain([(default[0], "default".into())]) {
+                let condition = conditions[edge as usize].get_or_insert_default();
+                condition.extend([if condition.is_empty() { "" } else { ", " }, &name]);
+            }
+        }
+        _ => {}
+    }
+    conditions
+}
