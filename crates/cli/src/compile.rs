@@ -157,9 +157,9 @@ fn table(timings: &Timings) -> impl Display {
     let total: Duration = timings.phases().iter().map(|&(_, time)| time).sum();
     fmt::from_fn(move |f| {
         for &(phase, time) in timings.phases() {
-            writeln!(f, "{phase:<16}{:10.2} ms {:5.1}%", milliseconds(time), 100.0 * time.div_duration_f64(total))?;
+            writeln!(f, "{phase:<24}{:10.2} ms {:5.1}%", milliseconds(time), 100.0 * time.div_duration_f64(total))?;
         }
-        write!(f, "{:<16}{:10.2} ms", "total", milliseconds(total))
+        write!(f, "{:<24}{:10.2} ms", "total", milliseconds(total))
     })
 }
 

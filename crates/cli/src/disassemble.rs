@@ -45,6 +45,9 @@ fn write_function(f: &mut fmt::Formatter, symbols: Symbols) -> fmt::Result {
             None => writeln!(f, "{offset:6x}:  {text}")?,
         }
     }
+    if code.is_stub {
+        return writeln!(f, "{:6x}:  dq <host address>", code.instructions.len());
+    }
     for (row, offset) in code.data.chunks(16).zip((code.instructions.len()..).step_by(16)) {
         let bytes: Vec<_> = row.iter().map(|byte| format!("{byte:#04x}")).collect();
         writeln!(f, "{offset:6x}:  db {}", bytes.join(", "))?;

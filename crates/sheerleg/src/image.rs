@@ -3,6 +3,7 @@
 //! An image starts with a header of two words: the distance to the next image in the same mapping, and the address of
 //! its tables. The registry gives a mapping's start, and the headers lead on from there.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::{fmt, ptr};
 
@@ -22,6 +23,8 @@ pub struct MachineCode<'a> {
     pub instructions: &'a [u8],
     /// The constants and jump tables that follow them.
     pub data: &'a [u8],
+    /// Whether this is the stub of a host address, which is then its data.
+    pub is_stub: bool,
 }
 
 impl Image {
@@ -37,12 +40,12 @@ impl Image {
         self.machine_code(id).map(|code| code.instructions.as_ptr())
     }
 
-    /// A function's bytes. Those of a host address are its stub's.
+    /// A function's bytes.
     pub fn machine_code(&self, id: FuncId) -> Option<MachineCode<'_>> {
         let placed = self.tables().get(id)?;
         let bytes = &self.bytes()[placed.start as usize..][..placed.len as usize];
         let (instructions, data) = bytes.split_at(placed.data_start as usize);
-        Some(MachineCode { instructions, data })
+        Some(MachineCode { instructions, data, is_stub: self.tables().stubs.contains(&id) })
     }
 
     /// Every function, in the order of their addresses.
@@ -63,7 +66,7 @@ impl Image {
 
     /// The bytes of code, with constants, jump tables, stubs, padding, and the tables for traps and backtraces.
     pub fn size(&self) -> usize {
-        let Tables { rows, row_of, unwind, names: _ } = self.tables();
+        let Tables { rows, row_of, unwind, .. } = self.tables();
         self.bytes().len() + size_of_val(&rows[..]) + size_of_val(&row_of[..]) + unwind.len()
     }
 
@@ -105,6 +108,7 @@ pub(crate) struct Tables {
     /// By id, an index into `rows` or `u32::MAX`.
     row_of: Vec<u32>,
     unwind: Vec<u8>,
+    pub stubs: BTreeSet<FuncId>,
     pub names: Option<Box<Names>>,
 }
 

@@ -42,7 +42,9 @@ impl Linker {
     /// Makes `id` stand for the code at any address, such as an `extern "C"` function or a function of another image.
     pub fn define_address(&mut self, id: FuncId, address: *const u8) -> Result<(), Error> {
         let stub = x64::far_jump(address.expose_provenance() as u64);
-        self.place(id, &stub, (stub.len() - size_of::<u64>()) as u32, &[]).map(drop)
+        self.place(id, &stub, (stub.len() - size_of::<u64>()) as u32, &[])?;
+        self.tables.stubs.insert(id);
+        Ok(())
     }
 
     /// Says how to name functions, which is asked only when a name is needed. A function without a name, such as an

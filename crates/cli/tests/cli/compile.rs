@@ -16,6 +16,7 @@ fn the_summary_counts_at_least_the_listed_bytes() {
     };
     assert!(size.parse::<usize>().unwrap() > listing.split("\n\n").map(last_offset).sum());
     assert!(!listing.contains("(bad)"), "{listing}");
+    assert_eq!(listing, sheerleg(&["compile", "--emit", "asm", PRIMES], "").ok(), "it depends on addresses");
 }
 
 #[test]

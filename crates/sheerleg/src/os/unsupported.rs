@@ -38,10 +38,6 @@ impl Mapping {
         match *self {}
     }
 
-    pub fn prefer_huge_pages(self) -> Self {
-        self
-    }
-
     pub fn resize(&mut self, _: usize) -> Result<(), Error> {
         match *self {}
     }

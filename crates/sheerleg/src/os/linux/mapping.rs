@@ -58,13 +58,6 @@ impl Mapping {
         self.len
     }
 
-    /// Asks for pages of 2 MiB wherever one fits, which saves most page faults. The kernel may decline.
-    pub fn prefer_huge_pages(self) -> Self {
-        // SAFETY: the pages are this mapping's own, and the advice does not change what they hold.
-        unsafe { libc::madvise(self.start().cast(), self.len, libc::MADV_HUGEPAGE) };
-        self
-    }
-
     /// Changes the length. To grow, the pages may move.
     pub fn resize(&mut self, len: usize) -> Result<(), Error> {
         // SAFETY: the pages are this mapping's own, and it is borrowed exclusively.
