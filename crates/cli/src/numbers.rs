@@ -24,6 +24,10 @@ fn parse(ty: Type, text: &str) -> Option<Scalar> {
     match ty {
         Type::F32 => text.parse::<f32>().ok().map(Scalar::from),
         Type::F64 => text.parse::<f64>().ok().map(Scalar::from),
+        Type::V128 => {
+            let hexadecimal = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"));
+            hexadecimal.map_or_else(|| text.parse(), |digits| u128::from_str_radix(digits, 16)).ok().map(Scalar::from)
+        }
         Type::I32 | Type::I64 | Type::Ref => {
             let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
             let hexadecimal = digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X"));
@@ -47,7 +51,7 @@ pub fn number_type(ty: ValType) -> Option<Type> {
 pub fn to_val(number: Scalar) -> Val {
     match number.ty() {
         Type::I32 => Val::I32(number.bits() as i32),
-        Type::I64 | Type::Ref => Val::I64(number.bits() as i64),
+        Type::I64 | Type::Ref | Type::V128 => Val::I64(number.bits() as i64),
         Type::F32 => Val::F32(f32::from_bits(number.bits() as u32)),
         Type::F64 => Val::F64(f64::from_bits(number.bits())),
     }

@@ -1,5 +1,9 @@
 //! What arithmetic means. Constant folding and the interpreter both call this.
 
+mod lanes;
+
+pub use lanes::vector;
+
 use crate::{Op, Scalar, Trap, Type};
 
 /// Applies a two-operand arithmetic operation.

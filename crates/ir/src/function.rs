@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use sheerleg_flow::{Graph, IdMap, define_id};
 
-use crate::{Access, Convention, Effect, Op, Pinned, Scalar, Signature, Trap, Type};
+use crate::{Access, Convention, Effect, Op, Pinned, Scalar, ShapedOp, Signature, Trap, Type};
 
 define_id! {
     /// A node of a function, and the value that it computes.
@@ -30,7 +30,7 @@ pub struct Node {
     pub op: Op,
     /// The type of the result, or of the value that a store writes.
     pub ty: Type,
-    /// A packed access, trap, convention or pinned register.
+    /// A packed access, trap, convention, vector operation or pinned register.
     pub(crate) detail: u16,
     /// Operands first, or the start and length of a list of them. A number, if any, is last.
     pub(crate) args: [Value; 3],
@@ -87,13 +87,19 @@ impl Node {
         (self.op == Op::Const).then(|| Scalar::new(self.ty, high << 32 | low))
     }
 
+    /// The operation of a vector node.
+    #[inline]
+    pub fn shaped(&self) -> ShapedOp {
+        ShapedOp::unpack(self.detail)
+    }
+
     /// How a load or store touches memory.
     #[inline]
     pub fn access(&self) -> Access {
         Access::unpack(self.detail, self.number())
     }
 
-    /// The function of a `call` or `function_address`.
+    /// The function of a `call`, `tail_call` or `function_address`.
     #[inline]
     pub fn callee(&self) -> FuncId {
         FuncId::new(self.args[2].index())
@@ -154,6 +160,7 @@ pub struct Function {
     pub(crate) edges: IdMap<Edge, EdgeData>,
     pub(crate) pool: Vec<Value>,
     pub(crate) cases: Vec<u32>,
+    pub(crate) vectors: Vec<u128>,
     pub(crate) homes: IdMap<Value, Block>,
     pub(crate) use_counts: IdMap<Value, u8>,
     pub(crate) stack_bytes: u32,
@@ -248,6 +255,26 @@ impl Function {
         }
     }
 
+    /// The bits of a value that is a vector constant.
+    #[inline]
+    pub fn vector_constant(&self, value: Value) -> Option<u128> {
+        let node = &self.nodes[value];
+        (node.op == Op::VectorConst).then(|| self.vectors[node.number() as usize])
+    }
+
+    /// The number or vector that a value is, if it is constant.
+    #[inline]
+    pub fn constant(&self, value: Value) -> Option<Scalar> {
+        self.nodes[value].constant().or_else(|| self.vector_constant(value).map(Scalar::from))
+    }
+
+    /// The vector operation that computes a value, if one does.
+    #[inline]
+    pub fn shaped(&self, value: Value) -> Option<ShapedOp> {
+        let node = &self.nodes[value];
+        node.op.is_vector().then(|| node.shaped())
+    }
+
     /// The `result` nodes of a call, used or not.
     #[inline]
     pub fn results(&self, call: Value) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + Clone + use<> {
@@ -260,14 +287,14 @@ impl Function {
     #[inline]
     pub fn call_arguments(&self, call: Value) -> &[Value] {
         let operands = self.operands(call);
-        &operands[..operands.len() - usize::from(self[call].op == Op::CallIndirect)]
+        &operands[..operands.len() - usize::from(matches!(self[call].op, Op::CallIndirect | Op::TailCallIndirect))]
     }
 
     /// The signature that a call expects of its callee.
     pub fn call_signature(&self, call: Value) -> Signature {
         Signature {
             params: self.call_arguments(call).iter().map(|&arg| self[arg].ty).collect(),
-            results: self.results(call).map(|result| self[result].ty).collect(),
+            results: self.result_types(call).collect(),
             convention: self[call].convention(),
         }
     }
@@ -276,7 +303,13 @@ impl Function {
     pub(crate) fn call_matches(&self, call: Value, signature: &Signature) -> bool {
         self[call].convention() == signature.convention
             && self.call_arguments(call).iter().map(|&arg| &self[arg].ty).eq(&signature.params)
-            && self.results(call).map(|result| &self[result].ty).eq(&signature.results)
+            && self.result_types(call).eq(signature.results.iter().copied())
+    }
+
+    /// The types of what a callee returns. After a tail call, those are the function's own results.
+    pub(crate) fn result_types(&self, call: Value) -> impl Iterator<Item = Type> {
+        let own = if self[call].op.is_tail_call() { &self.signature.results[..] } else { &[] };
+        self.results(call).map(|result| self[result].ty).chain(own.iter().copied())
     }
 
     /// For each case of a `switch`, and last for its default, the index of the outgoing edge that it takes.
@@ -349,6 +382,7 @@ impl Function {
         self.edges.clear();
         self.pool.clear();
         self.cases.clear();
+        self.vectors.clear();
         self.homes.clear();
         self.stack_bytes = 0;
     }

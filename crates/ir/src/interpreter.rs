@@ -66,7 +66,7 @@ pub struct Interpreter<'a> {
     module: &'a Module,
     pinned: [u64; 2],
     /// The values and stack areas of every live frame.
-    values: Vec<u64>,
+    values: Vec<u128>,
     stack: Vec<u8>,
 }
 
@@ -76,11 +76,13 @@ struct Frame<'a> {
     next: usize,
     first_value: usize,
     stack_start: usize,
+    depth: usize,
 }
 
 /// What leaves a frame.
 enum Transfer {
     Call(FuncId, Vec<Scalar>),
+    TailCall(FuncId, Vec<Scalar>),
     Return(Vec<Scalar>),
 }
 
@@ -132,35 +134,44 @@ impl<'a> Interpreter<'a> {
                     }
                 },
                 Transfer::Return(results) => {
-                    let frame = frames.pop().expect("only a frame returns");
-                    self.values.truncate(frame.first_value);
-                    self.stack.truncate(frame.stack_start);
+                    self.pop_frame(&mut frames);
                     results
+                }
+                Transfer::TailCall(callee, args) => {
+                    self.pop_frame(&mut frames);
+                    transfer = Transfer::Call(callee, args);
+                    continue;
                 }
             };
             let Some(frame) = frames.last_mut() else { return Ok(received) };
             for scalar in received {
-                self.values[frame.first_value + frame.next] = scalar.bits();
+                self.values[frame.first_value + frame.next] = scalar.wide_bits();
                 frame.next += 1;
             }
             transfer = self.run(frame)?;
         }
     }
 
+    fn pop_frame(&mut self, frames: &mut Vec<Frame>) {
+        let frame = frames.pop().expect("only a frame returns");
+        self.values.truncate(frame.first_value);
+        self.stack.truncate(frame.stack_start);
+    }
+
     fn push_frame(&mut self, function: &'a Function, depth: usize) -> Result<Frame<'a>, Trap> {
         let (first_value, stack_start) = (self.values.len(), self.stack.len().next_multiple_of(16));
         let (value_end, stack_end) =
             (first_value + function.nodes().len(), stack_start + function.stack_bytes() as usize);
-        if value_end * size_of::<u64>() + stack_end + depth * size_of::<Frame>() > STACK_LIMIT {
+        if value_end * size_of::<u128>() + stack_end + depth * size_of::<Frame>() > STACK_LIMIT {
             return Err(Trap::StackOverflow);
         }
         self.stack.resize(stack_end, 0);
-        self.values.extend(function.nodes().iter().map(|node| match node.op {
-            Op::StackAddress => STACK_BASE + stack_start as u64 + u64::from(node.number()),
-            Op::FunctionAddress => CODE_BASE + node.callee().index() as u64,
-            _ => node.constant().map_or(0, Scalar::bits),
+        self.values.extend(function.nodes.iter().map(|(value, node)| match node.op {
+            Op::StackAddress => (STACK_BASE + stack_start as u64 + u64::from(node.number())).into(),
+            Op::FunctionAddress => (CODE_BASE + node.callee().index() as u64).into(),
+            _ => function.constant(value).map_or(0, Scalar::wide_bits),
         }));
-        Ok(Frame { function, block: Function::ENTRY, next: 0, first_value, stack_start })
+        Ok(Frame { function, block: Function::ENTRY, next: 0, first_value, stack_start, depth })
     }
 
     /// Runs a frame until it calls or returns.
@@ -172,27 +183,34 @@ impl<'a> Interpreter<'a> {
             let node = &f[value];
             frame.next += 1;
             let read = |value: Value| self.read(frame, value);
-            let read_all = |values: &[Value]| values.iter().map(|&value| read(value)).collect();
+            let read_all = |values: &[Value]| values.iter().map(|&value| read(value)).collect::<Vec<_>>();
             let result = match node.op {
-                Op::Const | Op::StackAddress | Op::FunctionAddress | Op::Param | Op::Nop | Op::ProbeStack => continue,
-                Op::Select => read(if read(node.x()).bits() != 0 { node.y() } else { node.z() }).bits(),
+                Op::Const | Op::VectorConst | Op::StackAddress | Op::FunctionAddress => continue,
+                Op::Param | Op::Nop | Op::ProbeStack => continue,
+                Op::Select => read(if read(node.x()).bits() != 0 { node.y() } else { node.z() }).wide_bits(),
+                Op::VectorUnary | Op::VectorBinary | Op::VectorTernary => {
+                    eval::vector(node.shaped(), &read_all(f.operands(value))).wide_bits()
+                }
+                Op::FrameToken => frame.depth as u128 + 1,
                 Op::Load | Op::MemoryLoad => self.load(node, read(node.x()).bits())?,
                 Op::Store | Op::MemoryStore => {
-                    let stored = read(node.y()).bits().to_le_bytes();
+                    let stored = read(node.y()).wide_bits().to_le_bytes();
                     let bytes = self.bytes(node, read(node.x()).bits())?;
                     bytes.copy_from_slice(&stored[..bytes.len()]);
                     continue;
                 }
-                Op::GetPinned => self.pinned[node.pinned() as usize],
+                Op::GetPinned => self.pinned[node.pinned() as usize].into(),
                 Op::SetPinned => {
                     self.pinned[node.pinned() as usize] = read(node.x()).bits();
                     continue;
                 }
                 Op::Call => return Ok(Transfer::Call(node.callee(), read_all(f.operands(value)))),
-                Op::CallIndirect => {
+                Op::TailCall => return Ok(Transfer::TailCall(node.callee(), read_all(f.operands(value)))),
+                Op::CallIndirect | Op::TailCallIndirect => {
                     let args = f.call_arguments(value);
                     let callee = self.resolve(f, value, read(f.operands(value)[args.len()]).bits())?;
-                    return Ok(Transfer::Call(callee, read_all(args)));
+                    let transfer = if node.op.is_tail_call() { Transfer::TailCall } else { Transfer::Call };
+                    return Ok(transfer(callee, read_all(args)));
                 }
                 Op::Return => return Ok(Transfer::Return(read_all(f.operands(value)))),
                 Op::TrapIf if read(node.x()).bits() == 0 => continue,
@@ -201,15 +219,15 @@ impl<'a> Interpreter<'a> {
                     self.follow(frame, self.chosen_edge(frame, value));
                     continue;
                 }
-                op if op.arity() == Some(2) => eval::binary(op, read(node.x()), read(node.y()))?.bits(),
-                op => eval::unary(op, node.ty, read(node.x()))?.bits(),
+                op if op.arity() == Some(2) => eval::binary(op, read(node.x()), read(node.y()))?.wide_bits(),
+                op => eval::unary(op, node.ty, read(node.x()))?.wide_bits(),
             };
             self.values[frame.first_value + value.index()] = result;
         }
     }
 
     fn read(&self, frame: &Frame, value: Value) -> Scalar {
-        Scalar::new(frame.function[value].ty, self.values[frame.first_value + value.index()])
+        Scalar::from_wide_bits(frame.function[value].ty, self.values[frame.first_value + value.index()])
     }
 
     fn chosen_edge(&self, frame: &Frame, terminator: Value) -> Edge {
@@ -229,7 +247,7 @@ impl<'a> Interpreter<'a> {
         let f = frame.function;
         let passed: Vec<_> = f.arguments(edge).map(|(param, arg)| (param, self.read(frame, arg))).collect();
         for (param, scalar) in passed {
-            self.values[frame.first_value + param.index()] = scalar.bits();
+            self.values[frame.first_value + param.index()] = scalar.wide_bits();
         }
         frame.block = f.target(edge);
         frame.next = f.blocks[frame.block].start as usize;
@@ -249,11 +267,11 @@ impl<'a> Interpreter<'a> {
         Ok(id)
     }
 
-    fn load(&mut self, node: &Node, address: u64) -> Result<u64, Stop> {
-        let bits = self.bytes(node, address)?.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    fn load(&mut self, node: &Node, address: u64) -> Result<u128, Stop> {
+        let bits = self.bytes(node, address)?.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
         let signed = node.access().narrow.filter(|narrow| narrow.is_signed());
-        let unused = signed.map_or(0, |narrow| 64 - narrow.bits());
-        Ok(((bits << unused) as i64 >> unused) as u64)
+        let unused = signed.map_or(0, |narrow| 128 - narrow.bits());
+        Ok(((bits << unused) as i128 >> unused) as u128)
     }
 
     /// The bytes that a load or store touches.

@@ -17,6 +17,7 @@ mod prune;
 mod text;
 mod trap;
 mod types;
+mod vector;
 mod verify;
 
 pub use builder::{Builder, Label, Order, Target};
@@ -31,4 +32,5 @@ pub use sheerleg_flow::Variable;
 pub use text::ParseError;
 pub use trap::Trap;
 pub use types::{Convention, Scalar, Signature, Type};
+pub use vector::{Shape, ShapedOp, VectorOp};
 pub use verify::VerifyError;

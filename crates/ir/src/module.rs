@@ -114,13 +114,13 @@ impl Module {
             return Err(format!("is declared as {}, but its body is {}", declared.signature, body.signature()));
         }
         for (index, node) in body.nodes().iter().enumerate() {
-            if !matches!(node.op, Op::Call | Op::FunctionAddress) {
+            if !matches!(node.op, Op::Call | Op::TailCall | Op::FunctionAddress) {
                 continue;
             }
             let Some(callee) = self.get(node.callee()) else {
                 return Err(format!("refers to function {}, which is not declared", node.callee().index()));
             };
-            if node.op == Op::Call && !body.call_matches(Value::new(index), &callee.signature) {
+            if node.op != Op::FunctionAddress && !body.call_matches(Value::new(index), &callee.signature) {
                 let (name, wanted, found) = (&callee.name, &callee.signature, body.call_signature(Value::new(index)));
                 return Err(format!("calls `{name}` as {found}, but that is declared as {wanted}"));
             }

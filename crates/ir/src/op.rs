@@ -212,16 +212,21 @@ operations! {
     }
     others {
         Const "const" 0 Special Constant "A number.";
+        VectorConst "vector_const" 0 Special Constant "A vector, which [`Function::vector_constant`](crate::Function::vector_constant) reads.";
         StackAddress "stack_address" 0 Special Constant "The address of a byte in the function's own stack area.";
         FunctionAddress "function_address" 0 Special Constant "The address of a function.";
         Param "param" 0 Special Reads "A function's parameter, or a phi: what the edge into a block passed.";
         Select "select" 3 Special Pure "The second operand if the first is not zero, else the third.";
+        VectorUnary "vector_unary" 1 Special Pure "Applies its [`ShapedOp`](crate::ShapedOp) to one operand.";
+        VectorBinary "vector_binary" 2 Special Pure "Applies its `ShapedOp` to two operands.";
+        VectorTernary "vector_ternary" 3 Special Pure "Applies its `ShapedOp` to three operands.";
         Load "load" 1 Special Reads "Reads at a raw `i64` address, or in the object of a reference.";
         Store "store" 2 Void Writes "Writes at a raw `i64` address, or in the object of a reference.";
         MemoryLoad "memory_load" 1 Special Traps "Reads at an `i32` distance from the memory base. Traps on a fault.";
         MemoryStore "memory_store" 2 Void Writes "Writes at an `i32` distance from the memory base. Traps on a fault.";
         GetPinned "get_pinned" 0 Special Reads "Reads a pinned register.";
         SetPinned "set_pinned" 1 Void Writes "Writes a pinned register.";
+        FrameToken "frame_token" 0 Special Reads "A number that no other call in progress has. A tail call passes it on.";
         ProbeStack "probe_stack" 0 Void Traps "Touches the stack some bytes down, to trap there if that is a guard.";
         Call "call" LIST Void Writes "Calls a function. Its `result` nodes follow.";
         CallIndirect "call_indirect" LIST Void Writes "Calls the address in the last operand.";
@@ -234,6 +239,8 @@ operations! {
         Branch "branch" 1 Void Ends "Takes the first edge unless the operand is zero, else the second.";
         Switch "switch" 1 Void Ends "Takes the edge that a table gives for the operand.";
         Return "return" LIST Void Ends "Returns the operands.";
+        TailCall "tail_call" LIST Void Ends "Leaves the function, and calls another in its place.";
+        TailCallIndirect "tail_call_indirect" LIST Void Ends "A tail call to the address in the last operand.";
         Trap "trap" 0 Void Ends "Traps.";
     }
 }
@@ -269,6 +276,23 @@ impl Op {
     #[inline]
     pub const fn is_arithmetic(self) -> bool {
         !matches!(self.typing(), Typing::Special | Typing::Void)
+    }
+
+    /// Whether it applies a [`ShapedOp`](crate::ShapedOp).
+    #[inline]
+    pub const fn is_vector(self) -> bool {
+        matches!(self, Op::VectorUnary | Op::VectorBinary | Op::VectorTernary)
+    }
+
+    /// Whether the text form writes it by [its name](Op::name).
+    pub const fn is_written(self) -> bool {
+        !self.is_vector() && !matches!(self, Op::Param | Op::Result | Op::Nop | Op::VectorConst)
+    }
+
+    /// Whether it is a tail call of either kind.
+    #[inline]
+    pub const fn is_tail_call(self) -> bool {
+        matches!(self, Op::TailCall | Op::TailCallIndirect)
     }
 
     /// Whether it compares, and gives 0 or 1.

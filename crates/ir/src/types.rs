@@ -16,11 +16,13 @@ pub enum Type {
     F64,
     /// An opaque reference, as wide as an address. A collector may move its object at any call. Zero is null.
     Ref,
+    /// 128 bits, which each operation divides into lanes of its own [`Shape`](crate::Shape).
+    V128,
 }
 
 impl Type {
     /// Every type.
-    pub const ALL: [Type; 5] = [Type::I32, Type::I64, Type::F32, Type::F64, Type::Ref];
+    pub const ALL: [Type; 6] = [Type::I32, Type::I64, Type::F32, Type::F64, Type::Ref, Type::V128];
 
     /// The integers and floats.
     pub const NUMBERS: [Type; 4] = [Type::I32, Type::I64, Type::F32, Type::F64];
@@ -37,26 +39,38 @@ impl Type {
         matches!(self, Type::F32 | Type::F64)
     }
 
+    /// Whether this is a float or `v128`, which processors keep in one set of registers.
+    #[inline]
+    pub const fn is_float_or_vector(self) -> bool {
+        matches!(self, Type::F32 | Type::F64 | Type::V128)
+    }
+
     /// The width in bits.
     #[inline]
     pub const fn bits(self) -> u32 {
         match self {
             Type::I32 | Type::F32 => 32,
             Type::I64 | Type::F64 | Type::Ref => 64,
+            Type::V128 => 128,
         }
+    }
+
+    /// How many 64-bit words hold it.
+    #[inline]
+    pub const fn words(self) -> usize {
+        1 + matches!(self, Type::V128) as usize
     }
 
     /// A word with the type's bits all set.
     #[inline]
     pub const fn mask(self) -> u64 {
-        u64::MAX >> (64 - self.bits())
+        if self.bits() == 32 { u32::MAX as u64 } else { u64::MAX }
     }
 
     /// Reads the type's bits of a word as a signed number.
     #[inline]
     pub const fn signed(self, bits: u64) -> i64 {
-        let unused = 64 - self.bits();
-        (bits << unused) as i64 >> unused
+        if self.bits() == 32 { bits as i32 as i64 } else { bits as i64 }
     }
 
     /// The name in the text form.
@@ -67,6 +81,7 @@ impl Type {
             Type::F32 => "f32",
             Type::F64 => "f64",
             Type::Ref => "ref",
+            Type::V128 => "v128",
         }
     }
 }
@@ -82,6 +97,8 @@ impl fmt::Display for Type {
 pub struct Scalar {
     ty: Type,
     bits: u64,
+    /// The upper half of a vector.
+    high: u64,
 }
 
 impl Scalar {
@@ -91,7 +108,14 @@ impl Scalar {
     /// Makes a scalar from the low bits of a word.
     #[inline]
     pub const fn new(ty: Type, bits: u64) -> Self {
-        Scalar { ty, bits: bits & ty.mask() }
+        Scalar { ty, bits: bits & ty.mask(), high: 0 }
+    }
+
+    /// Makes a value from the low bits of a double word.
+    #[inline]
+    pub const fn from_wide_bits(ty: Type, bits: u128) -> Self {
+        let high = if matches!(ty, Type::V128) { (bits >> 64) as u64 } else { 0 };
+        Scalar { high, ..Scalar::new(ty, bits as u64) }
     }
 
     /// Its type.
@@ -100,10 +124,23 @@ impl Scalar {
         self.ty
     }
 
-    /// Its bits, zero-extended.
+    /// Its bits, zero-extended, or the lower half of a vector's.
     #[inline]
     pub const fn bits(self) -> u64 {
         self.bits
+    }
+
+    /// All of its bits, zero-extended.
+    #[inline]
+    pub const fn wide_bits(self) -> u128 {
+        (self.high as u128) << 64 | self.bits as u128
+    }
+}
+
+impl From<u128> for Scalar {
+    #[inline]
+    fn from(vector: u128) -> Self {
+        Scalar::from_wide_bits(Type::V128, vector)
     }
 }
 
@@ -133,13 +170,14 @@ impl fmt::Display for Scalar {
             Type::I32 | Type::I64 | Type::Ref => self.ty.signed(self.bits).fmt(f),
             Type::F32 => f32::from_bits(self.bits as u32).fmt(f),
             Type::F64 => f64::from_bits(self.bits).fmt(f),
+            Type::V128 => write!(f, "{:#034x}", self.wide_bits()),
         }
     }
 }
 
 impl fmt::Debug for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} {self} ({:#x})", self.ty, self.bits)
+        write!(f, "{} {self} ({:#x})", self.ty, self.wide_bits())
     }
 }
 
@@ -149,7 +187,7 @@ pub enum Convention {
     /// The platform's C convention. With more than one result it is Sheerleg's own extension of it.
     #[default]
     C,
-    /// For calls between generated functions. It never allocates the register of [`Pinned::Context`](crate::Pinned).
+    /// For calls between generated functions, and tail calls. It never allocates the register of [`Pinned::Context`](crate::Pinned).
     Fast,
 }
 

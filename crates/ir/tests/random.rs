@@ -73,7 +73,11 @@ fn programs_use_every_operation_and_mostly_run_to_the_end() {
             irreducible += Loops::of(body, &[Function::ENTRY]).iter().filter(|(_, info)| info.irreducible).count();
         }
     }
-    let missing: Vec<_> = Op::ALL.iter().copied().filter(|op| !seen.contains(op)).collect();
+    let missing: Vec<_> = Op::ALL.iter().copied().filter(|op| !seen.contains(op) && !is_ungenerated(*op)).collect();
     assert_eq!(missing, [Op::GetVariable, Op::SetVariable]);
     assert!((3..30).contains(&traps) && irreducible >= 10, "{traps} traps, {irreducible} irreducible loops");
+}
+
+fn is_ungenerated(op: Op) -> bool {
+    op.is_vector() || op.is_tail_call() || matches!(op, Op::VectorConst | Op::FrameToken)
 }

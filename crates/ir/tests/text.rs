@@ -1,7 +1,7 @@
 //! The text form as people write it, and as the manual describes it.
 
 use fastrand::Rng;
-use sheerleg_ir::{Builder, Interpreter, Module, Op, Scalar, Signature, Trap, Type};
+use sheerleg_ir::{Builder, Interpreter, Module, Op, Scalar, Shape, ShapedOp, Signature, Trap, Type};
 use sheerleg_testing::{boundary_values, for_each_seed};
 
 /// Every construct, as the printer writes it.
@@ -61,7 +61,7 @@ fn numbers_keep_every_bit() {
     let mut rng = Rng::with_seed(1);
     for ty in Type::ALL {
         let mut numbers = boundary_values(ty).to_vec();
-        numbers.extend((0..500).map(|_| Scalar::new(ty, rng.u64(..))));
+        numbers.extend((0..500).map(|_| Scalar::from_wide_bits(ty, rng.u128(..))));
         let mut b = Builder::new(&Signature::new(&[], &vec![ty; numbers.len()]));
         let values: Vec<_> = numbers.iter().map(|&number| b.constant(number)).collect();
         b.ret(&values);
@@ -84,7 +84,7 @@ fn mistakes_are_placed_and_explained() {
     let in_file = [
         ("", "1:1: expected `sir 1`, which starts the text form, found the end of the file"),
         ("sir 2", "1:5: this is version `2` of the text form; only 1 is supported"),
-        ("\u{feff}sir 1\r\nimport é(i33)", "2:10: expected a type (i32, i64, f32 or f64), found `i33`"),
+        ("\u{feff}sir 1\r\nimport é(i33)", "2:10: expected a type (i32, i64, f32, f64, ref or v128), found `i33`"),
         ("sir 1\nimport f()\nimport f()", "3:8: there is already a function `f`"),
         ("sir 1\nimport \"f()", "2:8: this quoted name is not closed on its line"),
         ("sir 1\nfunction f() {\nreturn\nfunction g() {\nreturn\n}", "2:14: this `{` has no `}` on a line of its own"),
@@ -164,7 +164,7 @@ fn the_manual_lists_exactly_the_operations_with_their_effects() {
             listed.push(format!("{name} {}", cells[2]));
         }
     }
-    let written = Op::ALL.iter().filter(|op| !matches!(op, Op::Param | Op::Result | Op::Nop));
+    let written = Op::ALL.iter().filter(|op| op.is_written());
     let mut table: Vec<_> = written.map(|op| format!("{} {:?}", op.name(), op.effect()).to_lowercase()).collect();
     listed.sort();
     table.sort();
@@ -172,4 +172,25 @@ fn the_manual_lists_exactly_the_operations_with_their_effects() {
     for trap in (0..).map_while(Trap::from_code).filter(|trap| !matches!(trap, Trap::User(_))) {
         assert!(manual.contains(&format!("`{}`", trap.name())), "{trap:?}");
     }
+}
+
+#[test]
+fn the_manual_lists_exactly_the_vector_operations_with_their_shapes() {
+    let manual = manual();
+    let section = manual.split("\n## ").find(|section| section.starts_with("Vectors")).unwrap();
+    let mut listed = Vec::new();
+    for row in section.lines().filter(|line| line.starts_with("| `")) {
+        let cells: Vec<_> = row.split('|').map(str::trim).collect();
+        let shapes = Shape::ALL.into_iter().filter(|shape| {
+            let group = if shape.is_float() { "floats" } else { "integers" };
+            ["all", group, shape.name()].iter().any(|word| cells[2].contains(word))
+        });
+        let names = cells[1].split('`').skip(1).step_by(2);
+        listed.extend(shapes.flat_map(|shape| names.clone().map(move |name| format!("{name}.{}", shape.name()))));
+    }
+    let mut table: Vec<_> =
+        ShapedOp::all().filter(|shaped| shaped.lane == 0).map(|shaped| shaped.to_string()).collect();
+    listed.sort();
+    table.sort();
+    assert_eq!(listed, table);
 }

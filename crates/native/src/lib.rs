@@ -32,6 +32,10 @@ pub struct Compiler {
 impl Compiler {
     /// Optimizes a function and compiles it for x86-64-v3.
     pub fn compile(&mut self, function: &Function, observer: &mut dyn Observer) -> Result<&Code, CompileError> {
+        let is_missing = |op: sheerleg_ir::Op| op.is_vector() || op.is_tail_call() || op == sheerleg_ir::Op::FrameToken;
+        if function.nodes().iter().any(|node| node.ty == sheerleg_ir::Type::V128 || is_missing(node.op)) {
+            return Err(CompileError::Limit("vectors and tail calls cannot be compiled yet".into()));
+        }
         let (function, schedule) = self.optimizer.run(function, observer);
 
         let mut lowering = x64::Lower::new(function);

@@ -128,6 +128,6 @@ pub(crate) struct RegisterFile {
 impl RegisterFile {
     #[inline]
     pub fn class(&self, ty: Type) -> RegSet {
-        if ty.is_float() { self.floats } else { self.ints }
+        if ty.is_float_or_vector() { self.floats } else { self.ints }
     }
 }

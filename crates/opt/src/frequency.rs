@@ -92,7 +92,7 @@ impl Frequencies {
                 self.trips[id] = self.trips[id].max(edges.len() as f32);
             }
             self.cold[block] = function.is_cold(block)
-                || function[function.terminator(block)].op != Op::Return
+                || !matches!(function[function.terminator(block)].op, Op::Return | Op::TailCall | Op::TailCallIndirect)
                     && edges.all(|e| self.cold[function.target(e)]);
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use fastrand::Rng;
-use sheerleg_ir::{Op, Scalar, Type};
+use sheerleg_ir::{Op, Scalar, Shape, Type};
 
 /// One arithmetic operation at one type.
 #[derive(Clone, Copy, Debug)]
@@ -35,9 +35,32 @@ impl Arithmetic {
 
 /// The edges of a type's range, of its immediates, of its shift counts and of its conversions.
 pub fn boundary_values(ty: Type) -> &'static [Scalar] {
-    static VALUES: LazyLock<[Vec<Scalar>; Type::ALL.len()]> =
-        LazyLock::new(|| Type::ALL.map(|ty| if ty.is_float() { floats(ty) } else { integers(ty) }));
+    static VALUES: LazyLock<[Vec<Scalar>; Type::ALL.len()]> = LazyLock::new(|| {
+        Type::ALL.map(|ty| match ty {
+            Type::V128 => vectors(),
+            Type::F32 | Type::F64 => floats(ty),
+            _ => integers(ty),
+        })
+    });
     &VALUES[ty as usize]
+}
+
+/// Each shape's edges, packed into lanes, and a few vectors with one of them in every lane.
+fn vectors() -> Vec<Scalar> {
+    let mut vectors = vec![0, u128::MAX];
+    for shape in Shape::ALL {
+        let half = shape.lane_mask() / 2;
+        let edges: Vec<_> = match shape.lane_type() {
+            _ if shape.lane_bits() < 32 => vec![0, 1, 15, 16, half / 2 + 1, half, half + 1, half + 2, !1, !0, 0x70],
+            ty if ty.is_float() => floats(ty).iter().map(|edge| edge.bits()).collect(),
+            ty => integers(ty).iter().map(|edge| edge.bits()).collect(),
+        };
+        for start in (0..edges.len()).step_by(shape.lanes().into()) {
+            vectors.push(shape.collect(|lane| edges[(start + usize::from(lane)) % edges.len()]));
+        }
+        vectors.extend([1, half, half + 1].map(|edge| shape.splat(edge)));
+    }
+    vectors.into_iter().map(Scalar::from).collect()
 }
 
 fn integers(ty: Type) -> Vec<Scalar> {

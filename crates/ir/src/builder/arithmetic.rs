@@ -4,10 +4,13 @@ use super::Builder;
 use crate::{BuildErrorKind, Effect, Node, Op, Scalar, Type, Value};
 
 impl Builder {
-    /// A number, such as `1`, `1i64` or `0.5`. It may be used in any block.
+    /// A number, such as `1`, `1i64` or `0.5`, or a vector as a `u128`. It may be used in any block.
     #[inline]
     pub fn constant(&mut self, value: impl Into<Scalar>) -> Value {
         let value = value.into();
+        if value.ty() == Type::V128 {
+            return self.vector_constant(value.wide_bits());
+        }
         let words = [value.bits() as u32, (value.bits() >> 32) as u32].map(|word| Value::new(word as usize));
         self.number(Node::new(Op::Const, value.ty(), words))
     }

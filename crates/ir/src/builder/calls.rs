@@ -1,7 +1,7 @@
 //! Calls.
 
 use super::Builder;
-use crate::{AliasClass, FuncId, Node, Op, Signature, Type, Value};
+use crate::{AliasClass, BuildErrorKind, Convention, FuncId, Node, Op, Signature, Type, Value};
 
 impl Builder {
     /// Calls a function that has this signature, and gives its results.
@@ -16,16 +16,58 @@ impl Builder {
     #[track_caller]
     pub fn call_indirect(&mut self, address: Value, signature: &Signature, args: &[Value]) -> &[Value] {
         self.enter();
-        self.expect(address, Type::I64, "the callee's address");
-        let mut call = self.append_list(Op::CallIndirect, args);
-        self.function.pool.push(address);
-        call.args[1] = Value::new(args.len() + 1);
+        let call = self.indirect(Op::CallIndirect, address, args);
         self.append_call(call, signature, args)
+    }
+
+    /// Ends the function by calling another in its place, so a chain of such calls takes no more stack than its
+    /// largest member. Both have [`Convention::Fast`] and the same results. The stack slots end before the call.
+    #[track_caller]
+    pub fn tail_call(&mut self, callee: FuncId, signature: &Signature, args: &[Value]) {
+        self.enter();
+        let call = self.append_list(Op::TailCall, args).with_number(callee.index() as u32);
+        self.append_tail_call(call, signature, args);
+    }
+
+    /// A [`tail_call`](Builder::tail_call) to the code at an `i64` address, which must have this signature.
+    #[track_caller]
+    pub fn tail_call_indirect(&mut self, address: Value, signature: &Signature, args: &[Value]) {
+        self.enter();
+        let call = self.indirect(Op::TailCallIndirect, address, args);
+        self.append_tail_call(call, signature, args);
+    }
+
+    /// An `i64`, neither 0 nor -1, that no other call in progress has. A tail call passes it on, so a function can
+    /// tell whether it will return to where another would have.
+    #[track_caller]
+    pub fn frame_token(&mut self) -> Value {
+        self.enter();
+        if self.is_open() { self.append(Node::new(Op::FrameToken, Type::I64, [])) } else { self.placeholder(Type::I64) }
     }
 
     /// The address of a function, as an `i64`. It may be used in any block.
     pub fn function_address(&mut self, function: FuncId) -> Value {
         self.number(Node::new(Op::FunctionAddress, Type::I64, []).with_number(function.index() as u32))
+    }
+
+    #[inline]
+    fn indirect(&mut self, op: Op, address: Value, args: &[Value]) -> Node {
+        self.expect(address, Type::I64, "the callee's address");
+        let mut call = self.append_list(op, args);
+        self.function.pool.push(address);
+        call.args[1] = Value::new(args.len() + 1);
+        call
+    }
+
+    fn append_tail_call(&mut self, call: Node, signature: &Signature, args: &[Value]) {
+        self.expect_all(args, &signature.params, "the arguments");
+        let own = &self.function.signature;
+        if [own.convention, signature.convention] != [Convention::Fast; 2] || own.results != signature.results {
+            let rule = "both must be `fast`, with the same results";
+            self.fail(BuildErrorKind::Type, format!("{own} cannot make a tail call to {signature}: {rule}"));
+        }
+        self.is_open();
+        self.close_block(call.with_detail(signature.convention as u16));
     }
 
     fn append_call(&mut self, call: Node, signature: &Signature, args: &[Value]) -> &[Value] {

@@ -11,7 +11,9 @@ mod loads;
 mod numbering;
 mod terminators;
 mod variables;
+mod vectors;
 
+use std::collections::HashMap;
 use std::mem;
 use std::panic::Location;
 
@@ -94,6 +96,7 @@ pub struct Builder {
     loops: variables::LoopPromises,
     phi_budget: u64,
     numbering: numbering::Numbering,
+    vector_indices: HashMap<u128, u32>,
     known_loads: known_loads::KnownLoads,
     /// What `bind` and the calls lend to the client.
     received: Vec<Value>,
@@ -226,7 +229,7 @@ impl Builder {
         self.function.nodes.get(value).filter(|node| node.op.typing() != Typing::Void).map(|node| node.ty)
     }
 
-    /// The number that a value is known to be.
+    /// The number that a value is known to be. Vectors are left out.
     #[inline]
     pub fn constant_of(&self, value: Value) -> Option<Scalar> {
         self.function.nodes.get(value)?.constant()

@@ -11,7 +11,9 @@ use sheerleg_flow::{DepthFirst, Dominators, Graph, IdMap, Loop, Loops};
 
 use crate::builder::Entry;
 use crate::error::Place;
-use crate::{Block, BuildError, Builder, Edge, Effect, Function, Label, Op, Order, Signature, Value, Variable};
+use crate::{
+    Block, BuildError, BuildErrorKind, Builder, Edge, Effect, Function, Label, Op, Order, Signature, Value, Variable,
+};
 
 /// Copies functions, and keeps its buffers between them.
 #[derive(Default)]
@@ -220,7 +222,7 @@ impl Copier {
         }
         if self.copies[value] == Value::NONE {
             let node = &source[value];
-            self.copies[value] = match node.constant() {
+            self.copies[value] = match source.constant(value) {
                 Some(constant) => builder.constant(constant),
                 None if node.op == Op::StackAddress => builder.stack_address(self.stack_offset + node.number()),
                 None if node.op == Op::FunctionAddress => builder.function_address(node.callee()),
@@ -246,6 +248,16 @@ impl Copier {
             (Op::Select, &[condition, x, y]) => builder.select(condition, x, y),
             (Op::Load | Op::MemoryLoad, &[address]) => builder.read(node.op, node.ty, address, node.access()),
             (Op::Store | Op::MemoryStore, &[address, x]) => return builder.write(node.op, address, x, node.access()),
+            (Op::VectorUnary | Op::VectorBinary | Op::VectorTernary, operands) => {
+                builder.vector(node.shaped(), operands)
+            }
+            (Op::FrameToken, _) => {
+                if self.return_to.is_some() {
+                    builder
+                        .fail(BuildErrorKind::Control, "a function that uses `frame_token` cannot be inlined".into());
+                }
+                builder.frame_token()
+            }
             (Op::GetPinned, _) => builder.get_pinned(node.pinned()),
             (Op::SetPinned, &[x]) => return builder.set_pinned(node.pinned(), x),
             (Op::ProbeStack, _) => return builder.probe_stack(node.number()),
@@ -263,14 +275,17 @@ impl Copier {
 
     fn copy_call(&mut self, source: &Function, call: Value, builder: &mut Builder) {
         let node = &source[call];
-        let address = self.args.pop_if(|_| node.op == Op::CallIndirect);
+        let address = self.args.pop_if(|_| matches!(node.op, Op::CallIndirect | Op::TailCallIndirect));
         let signature = &mut self.signature;
         signature.convention = node.convention();
         signature.params.clear();
         signature.params.extend(source.operands(call)[..self.args.len()].iter().map(|&arg| source[arg].ty));
         signature.results.clear();
-        signature.results.extend(source.results(call).map(|result| source[result].ty));
+        signature.results.extend(source.result_types(call));
+        let stays_last = node.op.is_tail_call() && self.return_to.is_none();
         let results = match address {
+            Some(address) if stays_last => return builder.tail_call_indirect(address, signature, &self.args),
+            None if stays_last => return builder.tail_call(node.callee(), signature, &self.args),
             Some(address) => builder.call_indirect(address, signature, &self.args),
             None => builder.call(node.callee(), signature, &self.args),
         };
@@ -284,6 +299,11 @@ impl Copier {
     fn copy_terminator(&mut self, source: &Function, value: Value, exits: &[(Edge, Replica)], builder: &mut Builder) {
         let (node, block) = (&source[value], source.homes[value]);
         self.copy_operands(source, block, value, builder);
+        if node.op.is_tail_call() {
+            // When inlined, it becomes a plain call and a return.
+            self.copy_call(source, value, builder);
+            return self.return_to.into_iter().for_each(|done| builder.jump(done.with(&self.args)));
+        }
         for &(edge, to) in exits {
             let start = self.args.len() as u32;
             for (_, arg) in source.arguments(edge) {

@@ -166,7 +166,7 @@ impl<'a, 'b> Body<'a, 'b> {
     /// Reads a value's name or a number. A number that states no type takes `context`.
     pub fn operand(&mut self, context: Option<Type>) -> Parsed<Value> {
         let token = self.cursor.next;
-        let stated = self.cursor.take(type_named);
+        let stated = self.cursor.take(type_named).or(self.cursor.at_vector().then_some(Type::V128));
         if stated.is_none() && token.kind != Kind::Number {
             if self.variables.named.contains_key(token.text) && !self.values.named.contains_key(token.text) {
                 return self.cursor.error(token, format!("{token} is a variable; read it with `get` first"));

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::body::{Body, Output};
 use super::lexer::{Parsed, Token};
-use super::{PINNED, narrow_name};
-use crate::{Access, AliasClass, FuncId, Label, Narrow, Op, Pinned, Signature, Trap, Type, Typing, Value};
+use super::{PINNED, narrow_name, vectors};
+use crate::{Access, AliasClass, Convention, FuncId, Label, Narrow, Op, Pinned, Signature, Trap, Type, Typing, Value};
 
 impl Body<'_, '_> {
     /// Reads an instruction and gives its results.
@@ -17,10 +17,13 @@ impl Body<'_, '_> {
             self.stack_bytes = offset.saturating_add(bytes);
             return Ok(vec![self.builder.stack_address(offset)]);
         }
+        if let Some(shaped) = self.cursor.take(vectors::operation_named) {
+            return Ok(vec![self.vector_operation(shaped)?]);
+        }
         let op = self.cursor.require("an operation", |text| Op::ALL.iter().copied().find(|op| op.name() == text))?;
         match op {
-            Op::Param | Op::Result | Op::Nop => self.cursor.error(token, format!("{token} is never written in text")),
-            Op::Call | Op::CallIndirect => self.call(op, outputs),
+            _ if !op.is_written() => self.cursor.error(token, format!("{token} is never written in text")),
+            Op::Call | Op::CallIndirect | Op::TailCall | Op::TailCallIndirect => self.call(op, outputs),
             _ if op.typing() == Typing::Void => self.effect(op).map(|()| Vec::new()),
             _ => Ok(vec![self.computation(op, token, outputs.first().and_then(|output| output.1))?]),
         }
@@ -60,6 +63,7 @@ impl Body<'_, '_> {
                 let register = self.pinned()?;
                 self.builder.get_pinned(register)
             }
+            Op::FrameToken => self.builder.frame_token(),
             Op::GetVariable => self.builder.get(self.variables.read(&mut self.cursor)?.0),
             _ if op.arity() == Some(2) => {
                 let (x, y) = self.pair(context)?;
@@ -124,11 +128,15 @@ impl Body<'_, '_> {
     }
 
     fn call(&mut self, op: Op, outputs: &[Output]) -> Parsed<Vec<Value>> {
-        if op == Op::Call {
+        if matches!(op, Op::Call | Op::TailCall) {
             let callee = self.function()?;
             let signature = self.module[callee].signature();
             self.cursor.expect("(")?;
             let args = self.arguments(&signature.params)?;
+            if op.is_tail_call() {
+                self.builder.tail_call(callee, signature, &args);
+                return Ok(Vec::new());
+            }
             return Ok(self.builder.call(callee, signature, &args).to_vec());
         }
         let results = outputs.iter().map(|(name, stated)| {
@@ -139,6 +147,11 @@ impl Body<'_, '_> {
         self.cursor.expect("(")?;
         let args = self.arguments(&[])?;
         let params = args.iter().filter_map(|&arg| self.builder.type_of(arg)).collect();
+        if op.is_tail_call() {
+            let signature = Signature { params, results: self.signature.results.clone(), convention: Convention::Fast };
+            self.builder.tail_call_indirect(address, &signature, &args);
+            return Ok(Vec::new());
+        }
         let signature = Signature { params, results, convention: self.cursor.convention() };
         Ok(self.builder.call_indirect(address, &signature, &args).to_vec())
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::lexer::{Cursor, Kind, Parsed};
-use crate::{Scalar, Type};
+use crate::{Scalar, Shape, Type};
 
 /// The masks of a float's sign, exponent and fraction.
 fn float_fields(ty: Type) -> (u64, u64, u64) {
@@ -18,7 +18,9 @@ fn quiet_bit(fraction: u64) -> u64 {
 
 pub(super) fn write(f: &mut fmt::Formatter, scalar: Scalar) -> fmt::Result {
     let (ty, bits) = (scalar.ty(), scalar.bits());
-    if !ty.is_float() {
+    if ty == Type::V128 {
+        return super::vectors::write(f, scalar.wide_bits(), Shape::I32x4);
+    } else if !ty.is_float() {
         return write!(f, "{scalar}");
     }
     let (sign, exponent, fraction) = float_fields(ty);
@@ -50,7 +52,9 @@ impl Cursor<'_> {
     }
 
     pub fn literal(&mut self, ty: Type) -> Parsed<Scalar> {
-        if self.next.kind != Kind::Number {
+        if ty == Type::V128 {
+            return self.vector().map(Scalar::from);
+        } else if self.next.kind != Kind::Number {
             return self.expected("a number");
         }
         let token = self.advance();

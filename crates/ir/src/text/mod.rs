@@ -6,6 +6,7 @@ mod lexer;
 mod literals;
 mod parse;
 mod print;
+mod vectors;
 
 use std::fmt;
 

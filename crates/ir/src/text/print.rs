@@ -4,8 +4,11 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use sheerleg_flow::IdMap;
 
-use super::{PINNED, VERSION, lexer, literals, narrow_name};
-use crate::{Access, AliasClass, Block, Convention, Edge, FuncId, Function, Module, Op, Signature, Typing, Value};
+use super::{PINNED, VERSION, lexer, literals, narrow_name, vectors};
+use crate::{
+    Access, AliasClass, Block, Convention, Edge, FuncId, Function, Module, Op, Shape, Signature, Typing, Value,
+    VectorOp,
+};
 
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -89,6 +92,9 @@ impl<'a> Printer<'a> {
         } else if matches!(node.op, Op::Call | Op::CallIndirect) && function.results(value).len() > 0 {
             write!(f, "{} = ", commas(function.results(value).map(|result| self.definition(result))))?;
         }
+        if node.op.is_vector() {
+            return self.vector_operation(f, value);
+        }
         f.write_str(node.op.name())?;
 
         let operands = function.operands(value);
@@ -101,11 +107,13 @@ impl<'a> Printer<'a> {
             Op::Store | Op::MemoryStore => write!(f, " {x}, {}{}", self.typed(node.y()), access(node.access())),
             Op::GetPinned => write!(f, " {pinned}"),
             Op::SetPinned => write!(f, " {pinned}, {x}"),
-            Op::Call => write!(f, " {}({bare})", self.callee(node.callee())),
-            Op::CallIndirect => {
+            Op::FrameToken => Ok(()),
+            Op::Call | Op::TailCall => write!(f, " {}({bare})", self.callee(node.callee())),
+            Op::CallIndirect | Op::TailCallIndirect => {
                 let args = function.call_arguments(value);
                 let typed = commas(args.iter().map(|&arg| self.typed(arg)));
-                write!(f, " {}({typed}){}", self.bare(operands[args.len()]), convention(node.convention()))
+                let convention = if node.op.is_tail_call() { "" } else { convention(node.convention()) };
+                write!(f, " {}({typed}){convention}", self.bare(operands[args.len()]))
             }
             Op::TrapIf => write!(f, " {x}, {}", node.trap().name()),
             Op::Trap => write!(f, " {}", node.trap().name()),
@@ -118,6 +126,19 @@ impl<'a> Printer<'a> {
             _ => write!(f, " {}, {}", self.typed(node.x()), self.bare(node.y())),
         }?;
         f.write_char('\n')
+    }
+
+    fn vector_operation(&self, f: &mut Formatter, value: Value) -> fmt::Result {
+        let shaped = self.function[value].shaped();
+        write!(f, "{shaped}")?;
+        for (index, &operand) in self.function.operands(value).iter().enumerate() {
+            f.write_str(if index == 0 { " " } else { ", " })?;
+            match self.function.vector_constant(operand) {
+                Some(pattern) if shaped.op == VectorOp::Shuffle => vectors::write(f, pattern, Shape::I8x16),
+                _ => self.bare(operand).fmt(f),
+            }?;
+        }
+        if shaped.op.has_lane() { writeln!(f, ", lane {}", shaped.lane) } else { writeln!(f) }
     }
 
     fn switch(&self, f: &mut Formatter, block: Block, switch: Value) -> fmt::Result {
@@ -161,7 +182,7 @@ impl<'a> Printer<'a> {
 
     /// An operand whose place shows its type.
     fn bare(&self, value: Value) -> impl Display {
-        fmt::from_fn(move |f| match self.function[value].constant() {
+        fmt::from_fn(move |f| match self.function.constant(value) {
             Some(constant) => literals::write(f, constant),
             None => write!(f, "v{}", self.numbers[value]),
         })

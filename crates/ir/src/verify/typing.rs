@@ -1,7 +1,8 @@
 //! The types of operands, results and edges.
 
 use super::{Verdict, VerifyError, ensure};
-use crate::{Function, Op, Type, Value};
+use crate::vector::is_shuffle_pattern;
+use crate::{Convention, Function, Op, Type, Value, VectorOp};
 
 pub(super) fn check(f: &Function) -> Verdict {
     let params = f.params(Function::ENTRY).map(|param| &f[param].ty);
@@ -23,9 +24,19 @@ fn is_typed(f: &Function, value: Value, operands: &[Type]) -> bool {
     let (node, ty) = (&f[value], f[value].ty);
     let access_fits = || node.access().narrow.is_none_or(|narrow| ty.is_int() && narrow.bits() < ty.bits());
     match node.op {
-        Op::Const => node.y().index() == 0 || ty.bits() == 64,
+        Op::Const => ty.bits() == 64 || ty.bits() == 32 && node.y().index() == 0,
+        Op::VectorConst => ty == Type::V128 && (node.number() as usize) < f.vectors.len(),
+        Op::VectorUnary | Op::VectorBinary | Op::VectorTernary => {
+            let shaped = node.shaped();
+            let is_typed = shaped.is_valid() && shaped.operands() == operands && shaped.result() == ty;
+            is_typed && (shaped.op != VectorOp::Shuffle || f.vector_constant(node.z()).is_some_and(is_shuffle_pattern))
+        }
+        Op::TailCall | Op::TailCallIndirect => {
+            [node.convention(), f.signature.convention] == [Convention::Fast; 2]
+                && (node.op == Op::TailCall || operands.last() == Some(&I64))
+        }
         Op::StackAddress => ty == I64 && node.number() <= f.stack_bytes,
-        Op::FunctionAddress | Op::GetPinned => ty == I64,
+        Op::FunctionAddress | Op::GetPinned | Op::FrameToken => ty == I64,
         Op::Select => operands == [I32, ty, ty],
         Op::Load => matches!(operands, [I64 | Ref]) && access_fits(),
         Op::Store => (operands == [I64, ty] || operands == [Ref, ty]) && access_fits(),

@@ -1,15 +1,37 @@
 //! Generated functions that pass values between a signature and an array of 64-bit words.
 //!
-//! The array holds the arguments on the way in and the results on the way out, each zero-extended.
+//! The array holds the arguments on the way in and the results on the way out, each zero-extended. A vector
+//! takes two words, the lower first.
 
 use std::sync::Arc;
 
 use super::hosts::Closure;
-use crate::{Builder, Error, Function, HOST_RESERVE, Order, Signature, Trap, Type, Value, catch_host};
+use crate::{Builder, Error, Function, HOST_RESERVE, Order, Scalar, Signature, Trap, Type, Value, catch_host};
 
 /// The length of the array for a signature.
 pub(super) fn word_count(signature: &Signature) -> usize {
-    signature.params.len().max(signature.results.len())
+    words_of(&signature.params).max(words_of(&signature.results))
+}
+
+fn words_of(types: &[Type]) -> usize {
+    types.iter().map(|ty| ty.words()).sum()
+}
+
+/// The words that hold these values.
+pub(super) fn pack(values: &[Scalar]) -> impl Iterator<Item = u64> {
+    values
+        .iter()
+        .flat_map(|value| [value.bits(), (value.wide_bits() >> 64) as u64].into_iter().take(value.ty().words()))
+}
+
+/// The values that an array starts with.
+pub(super) fn unpack(types: &[Type], words: &[u64]) -> Vec<Scalar> {
+    let mut words = words.iter();
+    let values = types.iter().map(|&ty| {
+        let halves = words.by_ref().take(ty.words()).zip([0, 64]);
+        Scalar::from_wide_bits(ty, halves.map(|(&word, shift)| u128::from(word) << shift).sum())
+    });
+    values.collect()
 }
 
 /// A C function that takes the array's address and calls the code at `address`.
@@ -31,7 +53,7 @@ pub(super) fn to_closure(signature: &Signature, closure: &Arc<Closure>) -> Resul
     let count = word_count(signature);
     let words = b.stack_slot(u32::try_from(8 * count.max(1)).unwrap_or(u32::MAX));
     let mut args: Vec<_> = (0..signature.params.len()).map(|index| b.param(index)).collect();
-    args.resize(count, b.constant(0u64));
+    args.resize(args.len() + count - words_of(&signature.params), b.constant(0u64));
     store(&mut b, words, &args);
     b.probe_stack(HOST_RESERVE);
     let callee = b.constant(run_closure as unsafe extern "C" fn(_, _) -> _ as usize as u64);
@@ -51,11 +73,19 @@ unsafe extern "C" fn run_closure(closure: *const Closure, words: *mut u64) -> u3
 }
 
 fn load(b: &mut Builder, words: Value, types: &[Type]) -> Vec<Value> {
-    types.iter().zip((0..).step_by(8)).map(|(&ty, offset): (_, u32)| b.load(ty, words, offset)).collect()
+    let mut offset = 0;
+    types.iter().map(|&ty| b.load(ty, words, advance(&mut offset, ty))).collect()
+}
+
+/// Moves an offset past a value, and gives where that value starts.
+fn advance(offset: &mut u32, ty: Type) -> u32 {
+    std::mem::replace(offset, offset.saturating_add(8 * ty.words() as u32))
 }
 
 fn store(b: &mut Builder, words: Value, values: &[Value]) {
-    for (&value, offset) in values.iter().zip((0u32..).step_by(8)) {
+    let mut next = 0;
+    for &value in values {
+        let offset = advance(&mut next, b.type_of(value).unwrap_or_default());
         let word = match b.type_of(value) {
             Some(Type::I32) => b.extend_u(value),
             Some(Type::F32) => {

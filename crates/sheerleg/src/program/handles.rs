@@ -39,7 +39,8 @@ impl Entry {
         let address = address.expose_provenance();
         let is_c = signature.convention == Convention::C && signature.results.len() <= 1;
         let ints = signature.params.iter().filter(|ty| !ty.is_float()).count();
-        let fits = is_c && ints <= Registers::INTS && signature.params.len() - ints <= Registers::FLOATS;
+        let has_vector = signature.params.contains(&Type::V128) || signature.results.contains(&Type::V128);
+        let fits = is_c && !has_vector && ints <= Registers::INTS && signature.params.len() - ints <= Registers::FLOATS;
         let adapter = if fits { None } else { Some(link_adapter(signature, address)?) };
         Ok(Entry { address, is_plain: is_c && cannot_trap, adapter })
     }
@@ -89,11 +90,11 @@ impl Dynamic {
             let params: Vec<_> = args.iter().map(|arg| arg.ty()).collect();
             return Err(self.mismatch(&params, &signature.results).into());
         }
-        let mut words: Vec<_> = args.iter().map(|arg| arg.bits()).collect();
+        let mut words: Vec<_> = adapters::pack(args).collect();
         words.resize(adapters::word_count(signature), 0);
         // SAFETY: the types were just checked. Obtaining the handle showed, or promised, that calls are sound.
         unsafe { self.entry.call(&signature.params, &signature.results, &mut words) }?;
-        Ok(signature.results.iter().zip(words).map(|(&ty, word)| Scalar::new(ty, word)).collect())
+        Ok(adapters::unpack(&signature.results, &words))
     }
 
     /// What the function takes and returns.
@@ -132,6 +133,7 @@ impl<P: Values, R: Values> Typed<P, R> {
                     Some(Type::I64 | Type::Ref) => words[0] = args.call(code),
                     Some(Type::F32) => words[0] = args.call::<f32>(code).to_bits().into(),
                     Some(Type::F64) => words[0] = args.call::<f64>(code).to_bits(),
+                    Some(Type::V128) => unreachable!("no word is a vector"),
                 }
             }
         } else {

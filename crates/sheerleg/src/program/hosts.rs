@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::adapters::{pack, unpack};
 use super::values::sealed::Values as _;
 use super::values::{Values, Word, for_each_tuple};
 use crate::{Declaration, Error, FuncId, HostError, Module, Scalar, Signature};
@@ -56,12 +57,11 @@ impl Hosts {
     ) {
         let own_name = name.to_owned();
         self.add_closure(name, signature.clone(), move |words| {
-            let args: Vec<_> = signature.params.iter().zip(&*words).map(|(&ty, &word)| Scalar::new(ty, word)).collect();
-            let results = function(&args)?;
+            let results = function(&unpack(&signature.params, words))?;
             if !results.iter().map(|result| result.ty()).eq(signature.results.iter().copied()) {
                 return Err(format!("`{own_name}` is {signature}, but returned {results:?}").into());
             }
-            words.iter_mut().zip(results).for_each(|(word, result)| *word = result.bits());
+            words.iter_mut().zip(pack(&results)).for_each(|(word, result)| *word = result);
             Ok(())
         });
     }

@@ -27,7 +27,7 @@ impl Needs {
         for node in body.nodes() {
             let is_hazard = match node.op {
                 Op::Load | Op::Store | Op::MemoryLoad | Op::MemoryStore => true,
-                Op::CallIndirect | Op::GetPinned | Op::SetPinned => true,
+                Op::CallIndirect | Op::TailCallIndirect | Op::GetPinned | Op::SetPinned => true,
                 // A longer probe could step over the guard.
                 Op::ProbeStack => node.number() > STACK_GUARD / 2,
                 _ => false,
@@ -35,7 +35,8 @@ impl Needs {
             if is_hazard {
                 needs.hazard.get_or_insert((id, Hazard::Operation(node.op)));
             }
-            if node.op.effect() == Effect::Traps || matches!(node.op, Op::Trap | Op::MemoryStore | Op::CallIndirect) {
+            let is_indirect = matches!(node.op, Op::CallIndirect | Op::TailCallIndirect);
+            if is_indirect || node.op.effect() == Effect::Traps || matches!(node.op, Op::Trap | Op::MemoryStore) {
                 needs.plain_stack = UNBOUNDED;
             }
         }
@@ -58,10 +59,10 @@ impl Needs {
 }
 
 /// Beyond its stack area and return address, each word of a frame belongs to a parameter or a result, or is written
-/// by an instruction. The densest of those is a `push` of one byte.
+/// by an instruction. The densest of those is a `push` of one byte. A vector is two words.
 fn frame_bound(body: &Function, code: &Code) -> usize {
     let signature = body.signature();
-    let words = code.data_start as usize + signature.params.len() + signature.results.len();
+    let words = code.data_start as usize + 2 * (signature.params.len() + signature.results.len());
     body.stack_bytes() as usize + 8 * words + 32
 }
 
@@ -70,7 +71,8 @@ pub(super) fn spread_to_callers(module: &Module, needs: &mut [Needs]) {
     let mut calls = Vec::new();
     for (caller, declared) in module.iter() {
         let nodes = declared.body().map_or(&[][..], Function::nodes);
-        let callees = nodes.iter().filter(|node| node.op == Op::Call).map(|call| call.callee().index());
+        let callees =
+            nodes.iter().filter(|node| matches!(node.op, Op::Call | Op::TailCall)).map(|call| call.callee().index());
         calls.extend(callees.map(|callee| (callee, caller.index())));
     }
     if calls.is_empty() {

@@ -69,7 +69,7 @@ impl Lowering<'_> {
         for index in 0..count {
             let value = match args.get(index).zip(signature.params.get(index)) {
                 None => b.constant(0u64),
-                Some((&arg, Type::I64 | Type::F64 | Type::Ref)) => arg,
+                Some((&arg, Type::I64 | Type::F64 | Type::Ref | Type::V128)) => arg,
                 Some((&arg, Type::I32)) => b.extend_u(arg),
                 Some((&arg, Type::F32)) => {
                     let bits = b.bitcast(Type::I32, arg);
