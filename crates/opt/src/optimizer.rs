@@ -8,6 +8,9 @@ use crate::{Observer, Schedule, peel, thread, unroll};
 /// The steps that a copy may spend on phis, for each node of the original. Past that, the original is kept.
 const PHI_STEPS_PER_NODE: u64 = 256;
 
+/// A larger function is left as it is: its copy would outgrow the caches, and such code seldom has a hot loop.
+const MAX_COPIED_NODES: usize = 100_000;
+
 type Pass = fn(&mut Edit);
 
 /// In order of gain. The first that finds work is the one that runs, since it outdates the loops that the others see.
@@ -64,7 +67,7 @@ impl Optimizer {
     /// The first pass that wants a copy, if any does. They all work on loops.
     fn plan(&mut self, function: &Function) -> Option<&'static str> {
         let mut edit = Edit { function, loops: self.schedule.loops(), plan: &mut self.plan, changed: false };
-        let passes = if edit.loops.is_empty() { &[] } else { PASSES };
+        let passes = if edit.loops.is_empty() || function.nodes().len() > MAX_COPIED_NODES { &[] } else { PASSES };
         passes.iter().find_map(|&(name, run)| {
             run(&mut edit);
             edit.changed.then_some(name)

@@ -19,7 +19,7 @@ pub(super) struct Preference {
     /// Whether `reg` is a home in the current loop's plan.
     pub is_planned: bool,
     pub crosses_call: bool,
-    /// The last value on the way, if none had a register.
+    /// The last phi on the way, if none had a register.
     open_end: Vreg,
 }
 
@@ -37,7 +37,8 @@ impl Pass<'_> {
             }
             if link != value {
                 preference.crosses_call |= self.crosses_call_from_def(link);
-                preference.open_end = if life.def_block == self.block { Vreg::NONE } else { link };
+                let is_phi = life.def_point.is_multiple_of(2);
+                preference.open_end = if is_phi && life.def_block > self.block { link } else { preference.open_end };
             }
             if life.flows_to == Vreg::NONE {
                 preference.reg = life.fixed;

@@ -11,6 +11,8 @@ use super::{Environment, Translator};
 const BLOCK_WITHOUT_RESULTS: [u8; 2] = [0x02, 0x40];
 const LOCAL_GET: u8 = 0x20;
 const BR_TABLE: u8 = 0x0e;
+/// Each threaded case merges every local, which past this many cases costs more than it is likely to gain.
+const MAX_CASES: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct Dispatcher {
@@ -56,7 +58,7 @@ impl<E: Environment> Translator<'_, E> {
         let blocks = pairs.iter().take_while(|&&pair| pair == BLOCK_WITHOUT_RESULTS).count();
         if let [LOCAL_GET, local @ ..0x80, BR_TABLE, ..] = rest[2 + 2 * blocks..]
             && rest[1] == BLOCK_WITHOUT_RESULTS[1]
-            && self.dispatcher.frame.is_none()
+            && blocks <= MAX_CASES && self.dispatcher.frame.is_none()
             && self.storage == Storage::Variables
             && usize::from(local) < self.local_types.len()
             // With a known first state the table itself can go, which only a copy achieves.

@@ -24,8 +24,8 @@ use crate::declarations::Declarations;
 use crate::decode::{self, Bodies};
 
 /// The steps that a function may spend on phis, and the further steps per byte of its body.
-const PHI_BUDGET: u64 = 4 << 20;
-const PHI_BUDGET_PER_BYTE: u64 = 64;
+const PHI_BUDGET: u64 = 1 << 19;
+const PHI_BUDGET_PER_BYTE: u64 = 8;
 
 type Validator<'a> = FuncValidator<&'a ValidatorResources>;
 
