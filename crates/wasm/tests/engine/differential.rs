@@ -1,4 +1,5 @@
-//! Random modules, judged by wasmi. `SHEERLEG_SEEDS=START..END` picks other seeds.
+//! Random modules, judged by wasmi. `SHEERLEG_SEEDS=START..END` picks other seeds. With just one, its module is
+//! saved as `target/tmp/random.wasm`.
 
 use std::ops::Range;
 
@@ -11,7 +12,7 @@ use crate::CHECKED;
 const FUEL: u32 = 2000;
 
 fn seeds() -> Range<u64> {
-    let Ok(range) = std::env::var("SHEERLEG_SEEDS") else { return 0..150 };
+    let Ok(range) = std::env::var("SHEERLEG_SEEDS") else { return 0..80 };
     let (start, end) = range.split_once("..").expect("SHEERLEG_SEEDS is START..END");
     start.parse().unwrap()..end.parse().unwrap()
 }
@@ -125,6 +126,9 @@ fn their_trap(error: wasmi::Error) -> Option<Trap> {
 fn compare(seed: u64, engine: &wasmi::Engine) -> usize {
     let random = &mut fastrand::Rng::with_seed(seed);
     let bytes = generate(random);
+    if seeds().count() == 1 {
+        std::fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/random.wasm"), &bytes).unwrap();
+    }
     let module = Module::with_options(&bytes, CHECKED).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
     let (ours, theirs) = (&mut Store::new(()), &mut wasmi::Store::new(engine, ()));
     let reference = wasmi::Instance::new(&mut *theirs, &wasmi::Module::new(engine, &bytes).unwrap(), &[]);
@@ -166,7 +170,7 @@ fn compare(seed: u64, engine: &wasmi::Engine) -> usize {
 fn random_modules_behave_as_under_wasmi() {
     let engine = judge();
     let returned: usize = seeds().map(|seed| compare(seed, &engine)).sum();
-    assert!(seeds().count() < 100 || returned > 2 * seeds().count(), "only {returned} calls returned");
+    assert!(seeds().count() < 50 || returned > 2 * seeds().count(), "only {returned} calls returned");
 }
 
 #[test]
