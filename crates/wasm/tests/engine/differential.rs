@@ -1,8 +1,9 @@
 //! Random modules, judged by wasmi. `SHEERLEG_SEEDS=START..END` picks other seeds. With just one, its module is
 //! saved as `target/tmp/random.wasm`.
 
-use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use sheerleg_testing::{for_each_seed, seeds};
 use sheerleg_wasm::{Error, Extern, Instance, Module, Store, Trap, Val, ValType};
 use wasmi::TrapCode;
 
@@ -11,11 +12,7 @@ use crate::CHECKED;
 /// How many calls and loop iterations an instance may make.
 const FUEL: u32 = 2000;
 
-fn seeds() -> Range<u64> {
-    let Ok(range) = std::env::var("SHEERLEG_SEEDS") else { return 0..80 };
-    let (start, end) = range.split_once("..").expect("SHEERLEG_SEEDS is START..END");
-    start.parse().unwrap()..end.parse().unwrap()
-}
+const SEEDS: u64 = 80;
 
 fn generate(random: &mut fastrand::Rng) -> Vec<u8> {
     let config = wasm_smith::Config {
@@ -60,6 +57,20 @@ fn generate(random: &mut fastrand::Rng) -> Vec<u8> {
     let mut module = wasm_smith::Module::new(config, &mut arbitrary::Unstructured::new(&entropy)).unwrap();
     module.ensure_termination(FUEL).unwrap();
     module.to_bytes()
+}
+
+/// The bits of a NaN that changes width are up to the engine, and wasm-smith leaves them so.
+fn canonicalize_conversions(bytes: &[u8]) -> Vec<u8> {
+    let mut text = wasmprinter::print_bytes(bytes).unwrap();
+    text.truncate(text.rfind(')').unwrap());
+    for (conversion, ty) in [("f64.promote_f32", "f64"), ("f32.demote_f64", "f32")] {
+        text = text.replace(conversion, &format!("{conversion} call ${ty}"));
+        text += &format!(
+            "(func ${ty} (param {ty}) (result {ty})
+               (select (local.get 0) ({ty}.const nan) ({ty}.eq (local.get 0) (local.get 0))))"
+        );
+    }
+    crate::binary(&(text + ")"))
 }
 
 fn judge() -> wasmi::Engine {
@@ -123,10 +134,11 @@ fn their_trap(error: wasmi::Error) -> Option<Trap> {
 }
 
 /// Calls each function, and compares the whole state after each call. Gives the number of calls that returned.
-fn compare(seed: u64, engine: &wasmi::Engine) -> usize {
+fn compare(seed: u64) -> usize {
+    let engine = &judge();
     let random = &mut fastrand::Rng::with_seed(seed);
-    let bytes = generate(random);
-    if seeds().count() == 1 {
+    let bytes = canonicalize_conversions(&generate(random));
+    if seeds(SEEDS).count() == 1 {
         std::fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/random.wasm"), &bytes).unwrap();
     }
     let module = Module::with_options(&bytes, CHECKED).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
@@ -168,14 +180,15 @@ fn compare(seed: u64, engine: &wasmi::Engine) -> usize {
 
 #[test]
 fn random_modules_behave_as_under_wasmi() {
-    let engine = judge();
-    let returned: usize = seeds().map(|seed| compare(seed, &engine)).sum();
-    assert!(seeds().count() < 50 || returned > 2 * seeds().count(), "only {returned} calls returned");
+    let returned = AtomicUsize::new(0);
+    for_each_seed(SEEDS, |seed| _ = returned.fetch_add(compare(seed), Ordering::Relaxed));
+    let returned = returned.into_inner();
+    assert!(seeds(SEEDS).count() < 50 || returned > 2 * seeds(SEEDS).count(), "only {returned} calls returned");
 }
 
 #[test]
 fn damaged_modules_are_refused_or_give_sound_ir() {
-    for seed in seeds() {
+    for_each_seed(SEEDS, |seed| {
         let random = &mut fastrand::Rng::with_seed(seed);
         let mut bytes = generate(random);
         for _ in 0..4 {
@@ -190,5 +203,5 @@ fn damaged_modules_are_refused_or_give_sound_ir() {
             let index = random.usize(..bytes.len());
             bytes[index] = if random.bool() { random.u8(..) } else { bytes[index] ^ 1 };
         }
-    }
+    });
 }
