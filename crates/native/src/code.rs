@@ -4,9 +4,13 @@ use std::fmt;
 
 use sheerleg_ir::FuncId;
 
+use crate::Target;
+
 /// One function's machine code. It may be placed at any multiple of 16.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Code {
+    /// The processor that it is for.
+    pub target: Target,
     /// Instructions, with the entry first, and then constants and jump tables.
     pub bytes: Vec<u8>,
     /// Where the instructions end.

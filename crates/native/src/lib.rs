@@ -2,18 +2,25 @@
 //! of the host that it runs on.
 
 mod allocate;
+mod calls;
 mod code;
 mod division;
+mod emit;
 mod frame;
 mod layout;
 mod machine;
 mod registers;
 mod select;
+mod stream;
+mod target;
 pub mod x64;
 
 pub use code::{Code, CompileError, Relocation, depth_at};
+use emit::Isa;
+use select::Lowering;
 use sheerleg_ir::Function;
-use sheerleg_opt::{Observer, Optimizer};
+use sheerleg_opt::{Observer, Optimizer, Schedule};
+pub use target::{FUNCTION_ALIGNMENT, Target};
 
 /// Compiles one function at a time, and keeps its buffers between them.
 #[derive(Default)]
@@ -21,12 +28,29 @@ pub struct Compiler {
     /// Whether to prove each register allocation with the symbolic checker, which is slow.
     pub check_allocation: bool,
     optimizer: Optimizer,
-    selection: select::Selection<x64::Rule>,
+    common: Common,
+    x64: Particular<x64::X64>,
+}
+
+/// The buffers that serve any target.
+#[derive(Default)]
+struct Common {
     allocator: allocate::Allocator,
     frame: frame::Frame,
     layout: layout::Layout,
-    emitter: x64::Buffers,
     code: Code,
+}
+
+/// Those of one target.
+struct Particular<T: Isa> {
+    selection: select::Selection<T::Rule>,
+    emitter: emit::Buffers<T>,
+}
+
+impl<T: Isa> Default for Particular<T> {
+    fn default() -> Self {
+        Particular { selection: Default::default(), emitter: Default::default() }
+    }
 }
 
 impl Compiler {
@@ -37,28 +61,40 @@ impl Compiler {
             return Err(CompileError::Limit("vectors and tail calls cannot be compiled yet".into()));
         }
         let (function, schedule) = self.optimizer.run(function, observer);
+        self.common.generate(&mut self.x64, function, schedule, self.check_allocation, observer)
+    }
+}
 
-        let mut lowering = x64::Lower::new(function);
-        self.selection.run(function, schedule, lowering.context_in_place(), &mut lowering);
+impl Common {
+    fn generate<T: Isa>(
+        &mut self,
+        Particular { selection, emitter }: &mut Particular<T>,
+        function: &Function,
+        schedule: &Schedule,
+        check_allocation: bool,
+        observer: &mut dyn Observer,
+    ) -> Result<&Code, CompileError> {
+        let usage = calls::Usage::of(function);
+        selection.run(function, schedule, usage);
         observer.phase_done("selection", function);
 
-        let (machine, file) = (&mut self.selection.machine, lowering.register_file());
+        let (machine, file) = (&mut selection.machine, T::Rule::register_file(usage));
         self.allocator.analyze(machine);
         observer.phase_done("liveness", function);
         self.allocator.assign(machine, file);
         observer.phase_done("allocation", function);
         self.allocator.resolve(machine, &file);
         let allocation = &self.allocator.allocation;
-        self.frame.plan(machine, allocation, &file, lowering.outgoing_bytes(), function.stack_bytes())?;
+        self.frame.plan(machine, allocation, &file, selection.outgoing_bytes, function.stack_bytes())?;
         observer.phase_done("spills and moves", function);
-        if self.check_allocation {
+        if check_allocation {
             allocate::check(machine, allocation, &file).map_err(CompileError::Internal)?;
             observer.phase_done("allocation check", function);
         }
 
         self.layout.plan(machine, allocation, &self.frame);
-        let (rules, frame, layout) = (&self.selection.rules[..], &self.frame, &self.layout);
-        self.emitter.emit(&x64::Program { function, machine, rules, allocation, frame, layout }, &mut self.code)?;
+        let program = emit::Program { function, machine, allocation, frame: &self.frame, layout: &self.layout };
+        emitter.emit(&program, &selection.rules, &mut self.code)?;
         observer.phase_done("encoding", function);
         Ok(&self.code)
     }

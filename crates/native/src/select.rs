@@ -4,23 +4,34 @@
 //! instruction of its own only if some rule has asked for its value.
 
 use sheerleg_flow::IdMap;
-use sheerleg_ir::{Block, Effect, Function, Op, Pinned, Value};
+use sheerleg_ir::{Block, Convention, Effect, FuncId, Function, Node, Op, Pinned, Type, Value};
 use sheerleg_opt::Schedule;
 
+use crate::calls::{Abi, Area, Usage};
 use crate::machine::{
     BlockInfo, EdgeArg, EdgeInfo, Inst, Machine, NEVER, Operand, Origin, Rules, Span, Vreg, VregInfo,
 };
-use crate::registers::{Reg, RegSet};
+use crate::registers::{Reg, RegSet, RegisterFile};
 
-/// A target's choice of instructions.
-pub(crate) trait Lowering {
-    /// What the target's emitter needs to know of one instruction.
-    type Rule;
+/// A switch with at most this many runs of equal cases compares instead of using a table.
+const MAX_COMPARED_RUNS: usize = 4;
 
+/// A target's rule: what its emitter needs to know of one instruction.
+pub(crate) trait Lowering: Sized {
+    const ABI: Abi;
+    /// Its results are the parameters that come in registers.
+    const ENTRY: Self;
+    const RETURN: Self;
+
+    fn register_file(usage: Usage) -> RegisterFile;
     /// Emits the instructions for a node, last first.
-    fn lower(&mut self, selector: &mut Selector<Self::Rule>, value: Value);
-    /// Emits those that receive the function's parameters, last first.
-    fn lower_entry(&mut self, selector: &mut Selector<Self::Rule>);
+    fn lower(selector: &mut Selector<Self>, value: Value);
+    /// Its operands are the results and arguments that are in registers, and the address if there is no callee.
+    fn call(callee: Option<FuncId>, convention: Convention) -> Self;
+    /// Its result is an argument or result on the stack.
+    fn load_passed(ty: Type, area: Area, offset: i32) -> Self;
+    /// Adds the operands for putting an argument or result on the stack.
+    fn store_passed(selector: &mut Selector<Self>, value: Value, area: Area, offset: i32) -> Self;
 }
 
 #[derive(Clone, Copy)]
@@ -36,12 +47,14 @@ const COVERED: u32 = 0;
 pub(crate) struct Selection<R> {
     pub machine: Machine,
     pub rules: Vec<R>,
+    /// The most that any call passes on the stack.
+    pub outgoing_bytes: u32,
     nodes: IdMap<Value, NodeState>,
 }
 
 impl<R> Default for Selection<R> {
     fn default() -> Self {
-        Selection { machine: Machine::default(), rules: Vec::new(), nodes: IdMap::default() }
+        Selection { machine: Machine::default(), rules: Vec::new(), outgoing_bytes: 0, nodes: IdMap::default() }
     }
 }
 
@@ -57,14 +70,9 @@ pub(crate) struct Selector<'a, R> {
     pending: Inst,
 }
 
-impl<R> Selection<R> {
-    pub fn run(
-        &mut self,
-        function: &Function,
-        schedule: &Schedule,
-        context: Option<Reg>,
-        lowering: &mut impl Lowering<Rule = R>,
-    ) {
+impl<R: Lowering> Selection<R> {
+    pub fn run(&mut self, function: &Function, schedule: &Schedule, usage: Usage) {
+        let context = (!usage.sets_context).then_some(R::ABI.context);
         let order = schedule.loops().order();
         let machine = &mut self.machine;
         machine.values.clear();
@@ -78,6 +86,7 @@ impl<R> Selection<R> {
         machine.edges.clear();
         machine.edges.resize(function.edge_count(), EdgeInfo::default());
         self.rules.clear();
+        self.outgoing_bytes = 0;
         self.nodes.reset(function.nodes().len(), NodeState { vreg: Vreg::NONE, epoch: NEVER });
 
         let mut selector =
@@ -87,7 +96,7 @@ impl<R> Selection<R> {
             selector.block = position as u32;
             selector.block_epoch = last_epoch + 1;
             last_epoch = selector.number_epochs(schedule.nodes(block));
-            selector.select_block(schedule, block, lowering);
+            selector.select_block(schedule, block);
         }
 
         let count = self.machine.insts.len() as u32;
@@ -99,7 +108,7 @@ impl<R> Selection<R> {
     }
 }
 
-impl<R> Selector<'_, R> {
+impl<R: Lowering> Selector<'_, R> {
     fn number_epochs(&mut self, nodes: &[Value]) -> u32 {
         let mut epoch = self.block_epoch;
         for &value in nodes {
@@ -110,7 +119,7 @@ impl<R> Selector<'_, R> {
         epoch
     }
 
-    fn select_block(&mut self, schedule: &Schedule, block: Block, lowering: &mut impl Lowering<Rule = R>) {
+    fn select_block(&mut self, schedule: &Schedule, block: Block) {
         let (function, loops, position) = (self.function, schedule.loops(), self.block as usize);
         let (first_inst, first_param) = (self.out.machine.insts.len(), self.out.machine.params.len());
         let mut outgoing = Span::default();
@@ -139,14 +148,12 @@ impl<R> Selector<'_, R> {
                 }
                 Op::Param | Op::Result => {}
                 Op::GetPinned if self.is_read_in_place(value) => {}
-                op if state.vreg != Vreg::NONE || op.is_required() && state.epoch != COVERED => {
-                    lowering.lower(self, value)
-                }
+                op if state.vreg != Vreg::NONE || op.is_required() && state.epoch != COVERED => R::lower(self, value),
                 _ => {}
             }
         }
         if position == 0 {
-            lowering.lower_entry(self);
+            self.lower_params();
         }
 
         let machine = &mut self.out.machine;
@@ -225,6 +232,36 @@ impl<R> Selector<'_, R> {
         self.out.nodes[load].epoch = COVERED;
     }
 
+    /// Whether a node may well need no instruction. One that a later instruction needs is in a register anyway.
+    #[inline]
+    pub fn is_spare(&self, value: Value) -> bool {
+        self.is_local(value) && !self.is_needed(value)
+    }
+
+    /// Leaves out the operations that do not change the low bits of a value, which is all that a narrow store needs.
+    pub fn low_bits_source(&self, mut value: Value, bits: u32) -> Value {
+        let keeps_them = |node: &Node| match node.op {
+            Op::ExtendS | Op::ExtendU => bits <= 32,
+            Op::And => self.function[node.y()].constant().is_some_and(|mask| mask.bits().trailing_ones() >= bits),
+            _ => false,
+        };
+        while self.can_absorb(value) && keeps_them(&self.function[value]) {
+            value = self.function[value].x();
+        }
+        value
+    }
+
+    /// Whether a switch is better served by comparisons than by a table.
+    pub fn has_few_runs(&self, switch: Value) -> bool {
+        self.function.cases(switch).chunk_by(u32::eq).nth(MAX_COMPARED_RUNS).is_none()
+    }
+
+    /// A length that a switch's index is known to stay below, if its table can afford to be padded to that.
+    pub fn padded_length(&self, switch: Value) -> Option<u16> {
+        let length = u16::try_from(self.function.possible_bits(self.function[switch].x()) + 1).ok();
+        length.filter(|&length| usize::from(length) <= 2 * self.function.cases(switch).len())
+    }
+
     #[inline]
     fn push(&mut self, value: Vreg, rules: Rules, fixed: Reg) {
         self.out.machine.operands.push(Operand {
@@ -279,7 +316,8 @@ impl<R> Selector<'_, R> {
         self.pending.clobbers |= regs;
     }
 
-    pub fn mark_call(&mut self) {
+    pub fn mark_call(&mut self, outgoing_bytes: u32) {
+        self.out.outgoing_bytes = self.out.outgoing_bytes.max(outgoing_bytes);
         self.pending.is_call = true;
         self.out.machine.blocks[self.block as usize].has_call = true;
     }

@@ -1,6 +1,7 @@
 //! Joins compiled functions into an image.
 
-use sheerleg_native::x64::{self, FUNCTION_ALIGNMENT, PADDING};
+use sheerleg_native::FUNCTION_ALIGNMENT;
+use sheerleg_native::x64::{self, PADDING};
 
 use crate::code_memory::Buffer;
 use crate::image::{HEADER, Placed, Tables};

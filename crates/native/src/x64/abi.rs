@@ -1,7 +1,6 @@
 //! Registers and calling conventions. `Convention::C` follows the System V AMD64 ABI.
 
-use sheerleg_ir::{Convention, Type};
-
+use crate::calls::{Abi, Places};
 use crate::registers::{Reg, RegSet, RegisterFile};
 
 pub(super) const RAX: Reg = Reg(0);
@@ -26,7 +25,16 @@ pub(super) const XMM15: Reg = Reg(XMM0 + 15);
 const INTS: RegSet = RegSet(0xffff & !(1 << RSP.0));
 const FLOATS: RegSet = RegSet(0x3fff << XMM0);
 const CALLEE_SAVED: RegSet = RegSet::of(&[RBX, RBP, Reg(12), Reg(13), Reg(14), CONTEXT]);
-pub(super) const CALL_CLOBBERS: RegSet = RegSet((INTS.0 | FLOATS.0) & !CALLEE_SAVED.0);
+const FLOAT_ARGUMENTS: &[Reg] = &[Reg(16), Reg(17), Reg(18), Reg(19), Reg(20), Reg(21), Reg(22), Reg(23)];
+
+pub(super) const ABI: Abi = Abi {
+    c_arguments: Places::new(&[RDI, RSI, RDX, RCX, R8, R9], FLOAT_ARGUMENTS),
+    fast_arguments: Places::new(&[RDI, RSI, RDX, RCX, R8, R9, R10, RAX], FLOAT_ARGUMENTS),
+    results: Places::new(&[RAX, RDX], FLOAT_ARGUMENTS.split_at(2).0),
+    call_target: R11,
+    call_clobbers: RegSet((INTS.0 | FLOATS.0) & !CALLEE_SAVED.0),
+    context: CONTEXT,
+};
 
 pub(super) fn is_float(reg: Reg) -> bool {
     reg.0 >= XMM0
@@ -41,44 +49,5 @@ pub(super) fn register_file(reserves_context: bool) -> RegisterFile {
         swappable: INTS,
         temporary: XMM14,
         scratch: XMM15,
-    }
-}
-
-/// Where an argument or result goes.
-#[derive(Clone, Copy)]
-pub(super) enum Passed {
-    In(Reg),
-    /// This many bytes above the caller's stack pointer. Results overwrite arguments.
-    OnStack(i32),
-}
-
-/// Deals out places for a list of arguments or results.
-#[derive(Clone)]
-pub(super) struct Places {
-    ints: std::slice::Iter<'static, Reg>,
-    floats: std::ops::Range<u8>,
-    pub stack_bytes: i32,
-}
-
-impl Places {
-    pub fn for_arguments(convention: Convention) -> Self {
-        let ints: &[Reg] = match convention {
-            Convention::C => &[RDI, RSI, RDX, RCX, R8, R9],
-            Convention::Fast => &[RDI, RSI, RDX, RCX, R8, R9, R10, RAX],
-        };
-        Places { ints: ints.iter(), floats: XMM0..XMM0 + 8, stack_bytes: 0 }
-    }
-
-    pub fn for_results() -> Self {
-        Places { ints: [RAX, RDX].iter(), floats: XMM0..XMM0 + 2, stack_bytes: 0 }
-    }
-
-    #[inline]
-    pub fn next(&mut self, ty: Type) -> Passed {
-        let reg = if ty.is_float() { self.floats.next().map(Reg) } else { self.ints.next().copied() };
-        reg.map(Passed::In).unwrap_or_else(|| {
-            self.stack_bytes += 8;
-            Passed::OnStack(self.stack_bytes - 8)
-        })
     }
 }

@@ -2,9 +2,10 @@
 
 use super::abi::RSP;
 use super::linking::GS_PREFIX;
-use super::relax::{Reference, Stream};
+use super::relax::Stream;
 use super::rule::Alu;
 use crate::registers::Reg;
+use crate::stream::Reference;
 
 /// How a memory operand's sum becomes an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,12 +103,12 @@ pub(super) const fn extension(number: u8) -> Reg {
 
 impl Stream {
     #[inline]
-    pub fn byte(&mut self, byte: u8) {
+    pub(super) fn byte(&mut self, byte: u8) {
         self.bytes.push(byte);
     }
 
     #[inline]
-    pub fn dword(&mut self, value: i32) {
+    pub(super) fn dword(&mut self, value: i32) {
         self.bytes.extend_from_slice(&value.to_le_bytes());
     }
 
@@ -141,7 +142,7 @@ impl Stream {
 
     /// An instruction on 32 or 64 bits.
     #[inline]
-    pub fn op(&mut self, wide: bool, opcode: u16, reg: Reg, rm: impl Into<Rm>) {
+    pub(super) fn op(&mut self, wide: bool, opcode: u16, reg: Reg, rm: impl Into<Rm>) {
         self.plain(wide, opcode, reg, rm.into());
     }
 
@@ -149,18 +150,18 @@ impl Stream {
         self.legacy(Prefix::None, wide, false, opcode, reg, rm);
     }
 
-    pub fn prefixed(&mut self, prefix: Prefix, wide: bool, opcode: u16, reg: Reg, rm: Rm) {
+    pub(super) fn prefixed(&mut self, prefix: Prefix, wide: bool, opcode: u16, reg: Reg, rm: Rm) {
         self.legacy(prefix, wide, false, opcode, reg, rm);
     }
 
     /// An instruction whose r/m operand alone is a byte.
-    pub fn op_on_byte(&mut self, wide: bool, opcode: u16, reg: Reg, rm: Rm) {
+    pub(super) fn op_on_byte(&mut self, wide: bool, opcode: u16, reg: Reg, rm: Rm) {
         self.legacy(Prefix::None, wide, matches!(rm, Rm::Reg(byte) if needs_rex_as_byte(byte)), opcode, reg, rm);
     }
 
     /// An instruction of any width, whose byte form has the opcode's lowest bit clear.
     #[inline]
-    pub fn sized(&mut self, bits: u8, opcode: u16, reg: Reg, rm: Rm) {
+    pub(super) fn sized(&mut self, bits: u8, opcode: u16, reg: Reg, rm: Rm) {
         match bits {
             8 => {
                 let force_rex = needs_rex_as_byte(reg) || matches!(rm, Rm::Reg(byte) if needs_rex_as_byte(byte));
@@ -172,7 +173,7 @@ impl Stream {
     }
 
     /// A scalar or 128-bit VEX instruction. The opcode's high byte is its map: 1, 2 or 3 for 0f, 0f38 or 0f3a.
-    pub fn vex(&mut self, prefix: Prefix, wide: bool, opcode: u16, reg: Reg, other: Reg, rm: Rm) {
+    pub(super) fn vex(&mut self, prefix: Prefix, wide: bool, opcode: u16, reg: Reg, other: Reg, rm: Rm) {
         self.address_prefixes(rm);
         let [map, opcode] = opcode.to_be_bytes();
         let other = if other == Reg::NONE { 0 } else { other.0 & 15 };
@@ -222,7 +223,7 @@ impl Stream {
 
     /// An instruction with its register in the opcode.
     #[inline]
-    pub fn short_form(&mut self, wide: bool, opcode: u8, reg: Reg) {
+    pub(super) fn short_form(&mut self, wide: bool, opcode: u8, reg: Reg) {
         if wide || high(reg) != 0 {
             self.byte(0x40 | u8::from(wide) << 3 | high(reg));
         }
@@ -230,7 +231,7 @@ impl Stream {
     }
 
     #[inline]
-    pub fn immediate(&mut self, bits: u8, value: i32) {
+    pub(super) fn immediate(&mut self, bits: u8, value: i32) {
         match bits {
             8 => self.byte(value as u8),
             16 => self.bytes.extend_from_slice(&(value as u16).to_le_bytes()),
@@ -240,7 +241,7 @@ impl Stream {
 
     /// Copies, unless the two are one register.
     #[inline]
-    pub fn mov(&mut self, wide: bool, to: Reg, from: impl Into<Rm>) {
+    pub(super) fn mov(&mut self, wide: bool, to: Reg, from: impl Into<Rm>) {
         let from = from.into();
         if from != Rm::Reg(to) {
             self.op(wide, 0x8b, to, from);
@@ -248,7 +249,7 @@ impl Stream {
     }
 
     /// Leaves the flags alone.
-    pub fn mov_immediate(&mut self, to: Reg, value: u64) {
+    pub(super) fn mov_immediate(&mut self, to: Reg, value: u64) {
         if let Ok(unsigned) = u32::try_from(value) {
             self.short_form(false, 0xb8, to);
             self.dword(unsigned as i32);
@@ -262,11 +263,11 @@ impl Stream {
     }
 
     #[inline]
-    pub fn alu(&mut self, op: Alu, wide: bool, to: Reg, from: impl Into<Rm>) {
+    pub(super) fn alu(&mut self, op: Alu, wide: bool, to: Reg, from: impl Into<Rm>) {
         self.op(wide, (op as u16) << 3 | 3, to, from);
     }
 
-    pub fn alu_immediate(&mut self, op: Alu, bits: u8, to: impl Into<Rm>, value: i32) {
+    pub(super) fn alu_immediate(&mut self, op: Alu, bits: u8, to: impl Into<Rm>, value: i32) {
         let (is_short, to) = (bits == 8 || i8::try_from(value).is_ok(), to.into());
         match bits {
             8 => self.op_on_byte(false, 0x80, extension(op as u8), to),
@@ -276,14 +277,14 @@ impl Stream {
     }
 
     /// `kind` is the opcode extension: 4 for left, 5 for right and 7 for right with the sign.
-    pub fn shift_immediate(&mut self, kind: u8, wide: bool, reg: Reg, count: u8) {
+    pub(super) fn shift_immediate(&mut self, kind: u8, wide: bool, reg: Reg, count: u8) {
         self.op(wide, if count == 1 { 0xd1 } else { 0xc1 }, extension(kind), reg);
         if count != 1 {
             self.byte(count);
         }
     }
 
-    pub fn multiply_immediate(&mut self, wide: bool, to: Reg, from: impl Into<Rm>, factor: i32) {
+    pub(super) fn multiply_immediate(&mut self, wide: bool, to: Reg, from: impl Into<Rm>, factor: i32) {
         let is_short = i8::try_from(factor).is_ok();
         self.op(wide, if is_short { 0x6b } else { 0x69 }, to, from);
         self.immediate(if is_short { 8 } else { 32 }, factor);

@@ -2,8 +2,6 @@
 
 use sheerleg_ir::Trap;
 
-/// Functions start at multiples of this.
-pub const FUNCTION_ALIGNMENT: usize = 16;
 /// The byte for gaps between functions: `int3`.
 pub const PADDING: u8 = 0xcc;
 

@@ -11,7 +11,5 @@ mod lower;
 mod relax;
 mod rule;
 
-pub(crate) use emit::{Buffers, Program};
-pub use linking::{FUNCTION_ALIGNMENT, PADDING, far_jump, relocate, trap_at};
-pub(crate) use lower::Lower;
-pub(crate) use rule::Rule;
+pub(crate) use emit::X64;
+pub use linking::{PADDING, far_jump, relocate, trap_at};

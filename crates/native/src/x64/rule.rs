@@ -2,6 +2,8 @@
 
 use sheerleg_ir::{Convention, FuncId, Narrow, Op, Pinned, Trap, Type, Value};
 
+use crate::calls::Area;
+
 /// A condition code, numbered as the processor does, or one of two that take a pair of jumps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Cond(pub u8);
@@ -65,7 +67,11 @@ pub(crate) struct Address {
 }
 
 impl Address {
-    pub fn on_stack(space: Space, displacement: i32) -> Address {
+    pub fn passed(area: Area, displacement: i32) -> Address {
+        let space = match area {
+            Area::Outgoing => Space::OutgoingArguments,
+            Area::Incoming => Space::IncomingArguments,
+        };
         Address { space, has_base: false, scale: None, is_far: false, displacement }
     }
 }

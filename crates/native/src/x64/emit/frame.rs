@@ -6,8 +6,6 @@ use crate::x64::assembler::Memory;
 use crate::x64::rule::{Alu, Cond};
 
 const PAGE: u32 = 4096;
-/// A return that runs less often than this jumps to an earlier epilogue.
-const RARE_RETURN: f32 = 0.2;
 
 impl Emitter<'_> {
     /// What the prologue subtracts after its pushes. A call has left the stack pointer eight short of alignment.
@@ -16,15 +14,8 @@ impl Emitter<'_> {
         if frame.needs_alignment { (above + frame.bytes).next_multiple_of(16) - above } else { frame.bytes }
     }
 
-    #[inline]
-    pub(super) fn start_piece(&mut self, is_entry: bool) {
-        let is_covered = self.p.frame.covers(self.block);
-        self.depth =
-            if is_covered && !is_entry { 8 * self.p.frame.saved.count() as u32 + self.frame_bytes() } else { 0 };
-        self.out.set_depth(self.depth);
-        if is_covered && is_entry {
-            self.prologue();
-        }
+    pub(super) fn frame_depth(&self) -> u32 {
+        8 * self.p.frame.saved.count() as u32 + self.frame_bytes()
     }
 
     pub(super) fn prologue(&mut self) {
@@ -45,8 +36,7 @@ impl Emitter<'_> {
     }
 
     fn deepen(&mut self, bytes: u32) {
-        self.depth += bytes;
-        self.out.set_depth(self.depth);
+        self.set_depth(self.depth + bytes);
     }
 
     /// Touches each page of a large frame from the top, so that none of it can lie beyond the stack's guard.
@@ -69,12 +59,9 @@ impl Emitter<'_> {
 
     pub(super) fn leave(&mut self) {
         if self.p.frame.covers(self.block) {
-            let is_rare = self.p.machine.blocks[self.block as usize].frequency < RARE_RETURN;
-            if let Some(epilogue) = self.epilogue.filter(|_| is_rare && self.p.frame.saved.count() > 2) {
-                return self.out.jump(epilogue);
+            if self.reuses_epilogue(self.p.frame.saved.count() > 2) {
+                return;
             }
-            let epilogue = self.out.label();
-            self.out.bind(*self.epilogue.insert(epilogue));
             match self.frame_bytes() {
                 0 => {}
                 8 => self.out.short_form(false, 0x58, RCX),

@@ -39,7 +39,7 @@ impl Emitter<'_> {
             }
             self.two_address(wide, (op as u16) << 3 | 3, result, x, y);
         }
-        self.flags = Some((self.out.mark(), result, ty.bits() as u8));
+        self.own.flags = Some((self.out.mark(), result, ty.bits() as u8));
     }
 
     /// The result is in `y`'s register only if the operation commutes.

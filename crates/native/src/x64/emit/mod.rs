@@ -7,83 +7,55 @@ mod frame;
 mod integer;
 mod moves;
 
-use sheerleg_ir::{Convention, Function, Pinned, Trap, Type};
+use sheerleg_ir::{Convention, Pinned, Trap, Type};
 
 use super::abi::{CONTEXT, R11, RSP};
 use super::assembler::{Memory, Mode, Prefix, Rm, extension};
 use super::linking::trap_instruction;
-use super::relax::{Label, Mark, Reference, Stream};
+use super::relax::Stream;
 use super::rule::{Address, Rule, Source, Space};
-use crate::allocate::Allocation;
-use crate::frame::Frame;
-use crate::layout::{Layout, Piece};
-use crate::machine::{Inst, Machine};
+use crate::allocate::Move;
+use crate::emit::Isa;
+use crate::layout::Piece;
 use crate::registers::Reg;
-use crate::{Code, CompileError};
+use crate::stream::{Mark, Reference};
 
-/// Everything that earlier phases decided about a function.
-#[derive(Clone, Copy)]
-pub(crate) struct Program<'a> {
-    pub function: &'a Function,
-    pub machine: &'a Machine,
-    pub rules: &'a [Rule],
-    pub allocation: &'a Allocation,
-    pub frame: &'a Frame,
-    pub layout: &'a Layout,
-}
+type Emitter<'a> = crate::emit::Emitter<'a, X64>;
 
 #[derive(Default)]
-pub(crate) struct Buffers {
-    stream: Stream,
-    /// The out-of-line instruction for each trap, at each depth of the stack.
-    traps: Vec<(Trap, u32, Label)>,
-}
-
-struct Emitter<'a> {
-    p: Program<'a>,
-    out: &'a mut Stream,
-    traps: &'a mut Vec<(Trap, u32, Label)>,
-    block: u32,
-    /// The piece that comes next in the layout.
-    following: Piece,
-    /// The distance from the stack pointer to the return address.
-    depth: u32,
-    /// The current instruction, and the next of its operands to take.
-    inst: Inst,
-    cursor: usize,
+pub(crate) struct X64 {
     /// Where the zero and sign flags describe a register of some width.
     flags: Option<(Mark, Reg, u8)>,
-    epilogue: Option<Label>,
 }
 
-impl Buffers {
-    pub fn emit(&mut self, program: &Program, code: &mut Code) -> Result<(), CompileError> {
-        let machine = program.machine;
-        self.stream.reset(machine.blocks.len() + machine.edges.len());
-        self.traps.clear();
-        let mut emitter = Emitter {
-            p: *program,
-            out: &mut self.stream,
-            traps: &mut self.traps,
-            block: 0,
-            following: Piece(0),
-            depth: 0,
-            inst: Inst::default(),
-            cursor: 0,
-            flags: None,
-            epilogue: None,
-        };
-        let order = &program.layout.order;
-        for (index, &piece) in order.iter().enumerate() {
-            emitter.following = order.get(index + 1).copied().unwrap_or(Piece(u32::MAX));
-            emitter.piece(piece);
-        }
-        for &(trap, depth, label) in &self.traps {
-            self.stream.bind(label);
-            self.stream.set_depth(depth);
-            self.stream.bytes.extend_from_slice(&trap_instruction(trap));
-        }
-        self.stream.finish(code)
+impl Isa for X64 {
+    type Rule = Rule;
+
+    fn frame_depth(emitter: &Emitter) -> u32 {
+        emitter.frame_depth()
+    }
+
+    #[inline]
+    fn start_piece(emitter: &mut Emitter, _: Piece) {
+        emitter.own.flags = None;
+    }
+
+    fn prologue(emitter: &mut Emitter) {
+        emitter.prologue();
+    }
+
+    #[inline]
+    fn step(emitter: &mut Emitter, step: &Move) {
+        emitter.step(step);
+    }
+
+    #[inline]
+    fn rule(emitter: &mut Emitter, rule: &Rule) {
+        emitter.rule(rule);
+    }
+
+    fn trap(out: &mut Stream, trap: Trap) {
+        out.bytes.extend_from_slice(&trap_instruction(trap));
     }
 }
 
@@ -93,33 +65,6 @@ fn is_wide(ty: Type) -> bool {
 }
 
 impl Emitter<'_> {
-    fn piece(&mut self, piece: Piece) {
-        let machine = self.p.machine;
-        let edge = (piece.0 as usize).checked_sub(machine.blocks.len());
-        self.block = edge.map_or(piece.0, |edge| machine.edges[edge].from);
-        if edge.is_none() && self.deserves_alignment() {
-            self.out.align();
-        }
-        self.out.bind(Label(piece.0));
-        self.flags = None;
-        self.start_piece(piece == Piece(0));
-        match edge {
-            Some(edge) => self.take_edge(edge),
-            None => self.instructions(),
-        }
-    }
-
-    fn instructions(&mut self) {
-        for index in self.p.machine.blocks[self.block as usize].insts.range() {
-            for step in self.p.allocation.before(index) {
-                self.step(step);
-            }
-            self.inst = self.p.machine.insts[index];
-            self.cursor = self.inst.first_operand as usize;
-            self.rule(&self.p.rules[index]);
-        }
-    }
-
     #[inline]
     fn rule(&mut self, rule: &Rule) {
         match *rule {
@@ -192,7 +137,7 @@ impl Emitter<'_> {
             Rule::SwitchByComparing(switch) => self.switch_by_comparing(switch),
             Rule::SwitchByTable(switch, padded) => self.switch_by_table(switch, padded),
             Rule::Return => self.leave(),
-            Rule::Trap(trap) => self.out.bytes.extend_from_slice(&trap_instruction(trap)),
+            Rule::Trap(trap) => X64::trap(self.out, trap),
         }
     }
 
@@ -203,13 +148,6 @@ impl Emitter<'_> {
                 self.out.op(false, 0x8b, def.at, def.at);
             }
         }
-    }
-
-    /// Takes the next operand, which is in a register.
-    #[inline]
-    fn reg(&mut self) -> Reg {
-        self.cursor += 1;
-        self.p.machine.operands[self.cursor - 1].at
     }
 
     /// Takes the next operand.

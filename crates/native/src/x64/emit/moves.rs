@@ -5,9 +5,9 @@ use sheerleg_ir::{Narrow, Op, Type, Value};
 use super::{Emitter, is_wide};
 use crate::allocate::{Move, Place};
 use crate::registers::Reg;
+use crate::stream::Reference;
 use crate::x64::abi::{RSP, XMM15, is_float};
 use crate::x64::assembler::{Memory, Prefix, Rm, extension};
-use crate::x64::relax::Reference;
 use crate::x64::rule::{Address, Alu, Source};
 
 /// The prefix that makes a scalar float instruction work on a type's width.
@@ -16,7 +16,6 @@ pub(super) fn scalar(ty: Type) -> Prefix {
 }
 
 impl Emitter<'_> {
-    /// One of the allocator's moves. The flags are dead between instructions.
     pub(super) fn step(&mut self, step: &Move) {
         match (step.to, step.from) {
             (Place::Reg(a), Place::Reg(b)) if step.is_swap => self.out.op(true, 0x87, a, b),

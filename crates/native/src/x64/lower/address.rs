@@ -26,11 +26,7 @@ impl Select<'_> {
         let bits = store.access().bits(store.ty) as u8;
         let update = self.find_update(store);
         let address = self.address(store, Rules::REGISTER);
-        let mut value = update.map_or(store.y(), |(_, other)| other);
-        // A narrow store has no need of the bits above it.
-        while update.is_none() && self.can_absorb(value) && self.keeps_low_bits(value, bits) {
-            value = self.function[value].x();
-        }
+        let value = update.map_or_else(|| self.low_bits_source(store.y(), bits.into()), |(_, other)| other);
         let source = self.immediate(value).map_or_else(
             || {
                 self.read_int(value, Rules::REGISTER);
@@ -41,17 +37,6 @@ impl Select<'_> {
         match update {
             Some((op, _)) => Rule::Update(alu(op), bits, address, source),
             None => Rule::Store(store.ty, bits, address, source),
-        }
-    }
-
-    fn keeps_low_bits(&self, value: Value, bits: u8) -> bool {
-        let node = &self.function[value];
-        match node.op {
-            Op::ExtendS | Op::ExtendU => bits <= 32,
-            Op::And => {
-                self.function[node.y()].constant().is_some_and(|mask| mask.bits().trailing_ones() >= bits.into())
-            }
-            _ => false,
         }
     }
 
@@ -200,11 +185,5 @@ impl Select<'_> {
         let node = &self.function[value];
         let count = (node.op == Op::Shl && self.is_spare(value)).then(|| self.immediate(node.y()))??;
         (1..=3).contains(&count).then_some((node.x(), count as u8))
-    }
-
-    /// Whether a node may well need no instruction. One that a later instruction needs is in a register anyway.
-    #[inline]
-    fn is_spare(&self, value: Value) -> bool {
-        self.is_local(value) && !self.is_needed(value)
     }
 }

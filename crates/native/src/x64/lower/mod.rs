@@ -1,70 +1,37 @@
 //! Chooses x86-64 instructions for nodes.
 
 mod address;
-mod calls;
 mod condition;
 mod integer;
 
-use sheerleg_ir::{Convention, Function, Op, Pinned, Type, Typing, Value};
+use sheerleg_ir::{Convention, FuncId, Op, Type, Typing, Value};
 
 use super::abi;
-use super::rule::{Rule, Source};
+use super::rule::{Address, Rule, Source};
+use crate::calls::{Abi, Area, Usage};
 use crate::machine::Rules;
-use crate::registers::{Reg, RegisterFile};
+use crate::registers::RegisterFile;
 use crate::select::{Lowering, Selector};
 
 type Select<'a> = Selector<'a, Rule>;
 
-/// A switch with at most this many runs of equal cases compares instead of using a table.
-const MAX_COMPARED_RUNS: usize = 4;
+impl Lowering for Rule {
+    const ABI: Abi = abi::ABI;
+    const ENTRY: Rule = Rule::Entry;
+    const RETURN: Rule = Rule::Return;
 
-pub(crate) struct Lower {
-    reserves_context: bool,
-    sets_context: bool,
-    outgoing_bytes: i32,
-}
-
-impl Lower {
-    pub fn new(function: &Function) -> Self {
-        let (mut reserves_context, mut sets_context) = (function.signature().convention == Convention::Fast, false);
-        for node in function.nodes() {
-            match node.op {
-                Op::GetPinned | Op::SetPinned if node.pinned() == Pinned::Context => {
-                    reserves_context = true;
-                    sets_context |= node.op == Op::SetPinned;
-                }
-                // A callee may read it.
-                Op::Call | Op::CallIndirect => reserves_context = true,
-                _ => {}
-            }
-        }
-        Lower { reserves_context, sets_context, outgoing_bytes: 0 }
+    fn register_file(usage: Usage) -> RegisterFile {
+        abi::register_file(usage.reserves_context)
     }
-
-    pub fn context_in_place(&self) -> Option<Reg> {
-        (!self.sets_context).then_some(abi::CONTEXT)
-    }
-
-    pub fn register_file(&self) -> RegisterFile {
-        abi::register_file(self.reserves_context)
-    }
-
-    pub fn outgoing_bytes(&self) -> u32 {
-        self.outgoing_bytes as u32
-    }
-}
-
-impl Lowering for Lower {
-    type Rule = Rule;
 
     #[inline]
-    fn lower(&mut self, s: &mut Select, value: Value) {
+    fn lower(s: &mut Select, value: Value) {
         let node = s.function[value];
         let rule = match node.op {
             Op::Load | Op::MemoryLoad => s.lower_load(value),
             Op::Store | Op::MemoryStore => s.lower_store(&node),
-            Op::Call | Op::CallIndirect => return self.lower_call(s, value),
-            Op::Return => return self.lower_return(s, value),
+            Op::Call | Op::CallIndirect => return s.lower_call(value),
+            Op::Return => return s.lower_return(value),
             Op::Jump => Rule::Jump,
             Op::Branch => Rule::Branch(s.branch_test(node.x())),
             Op::Switch => s.lower_switch(value),
@@ -90,8 +57,20 @@ impl Lowering for Lower {
         s.emit(rule);
     }
 
-    fn lower_entry(&mut self, s: &mut Select) {
-        self.lower_params(s);
+    fn call(callee: Option<FuncId>, convention: Convention) -> Rule {
+        Rule::Call(callee, convention)
+    }
+
+    fn load_passed(ty: Type, area: Area, offset: i32) -> Rule {
+        Rule::Extend(ty, None, Source::Memory(Address::passed(area, offset)))
+    }
+
+    fn store_passed(s: &mut Select, value: Value, area: Area, offset: i32) -> Rule {
+        let (ty, source) = (s.function[value].ty, s.immediate(value).map_or(Source::Operand, Source::Immediate));
+        if matches!(source, Source::Operand) {
+            s.read(value, Rules::REGISTER);
+        }
+        Rule::Store(ty, ty.bits() as u8, Address::passed(area, offset), source)
     }
 }
 
@@ -132,16 +111,15 @@ impl Select<'_> {
     }
 
     fn lower_switch(&mut self, switch: Value) -> Rule {
-        let (index, cases) = (self.function[switch].x(), self.function.cases(switch));
-        if cases.chunk_by(u32::eq).nth(MAX_COMPARED_RUNS).is_none() {
+        let index = self.function[switch].x();
+        if self.has_few_runs(switch) {
             self.read(index, Rules::ANYWHERE);
             return Rule::SwitchByComparing(switch);
         }
         self.temp();
         self.temp();
         self.read(index, Rules::REGISTER);
-        let padded = u16::try_from(self.function.possible_bits(index) + 1).ok();
-        Rule::SwitchByTable(switch, padded.filter(|&length| usize::from(length) <= 2 * cases.len()))
+        Rule::SwitchByTable(switch, self.padded_length(switch))
     }
 
     /// The value as a sign-extended 32-bit immediate.

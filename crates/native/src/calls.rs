@@ -1,0 +1,172 @@
+//! Calls, parameters and returns, for any target. What goes on the stack has an instruction of its own.
+
+use sheerleg_ir::{Convention, Function, Op, Pinned, Type, Value};
+
+use crate::registers::{Reg, RegSet};
+use crate::select::{Lowering, Selector};
+
+/// The registers of a target's calling conventions.
+pub(crate) struct Abi {
+    pub c_arguments: Places,
+    pub fast_arguments: Places,
+    pub results: Places,
+    /// Holds an indirect call's address.
+    pub call_target: Reg,
+    pub call_clobbers: RegSet,
+    /// The register of [`Pinned::Context`].
+    pub context: Reg,
+}
+
+impl Abi {
+    #[inline]
+    pub fn arguments(&self, convention: Convention) -> Places {
+        match convention {
+            Convention::C => self.c_arguments,
+            Convention::Fast => self.fast_arguments,
+        }
+    }
+}
+
+/// Where an argument or result goes.
+#[derive(Clone, Copy)]
+pub(crate) enum Passed {
+    In(Reg),
+    /// This many bytes above the caller's stack pointer. Results overwrite arguments.
+    OnStack(i32),
+}
+
+/// Whose stack arguments and results are meant.
+#[derive(Clone, Copy)]
+pub(crate) enum Area {
+    Outgoing,
+    Incoming,
+}
+
+/// Deals out places for a list of arguments or results.
+#[derive(Clone, Copy)]
+pub(crate) struct Places {
+    ints: &'static [Reg],
+    floats: &'static [Reg],
+    pub stack_bytes: i32,
+}
+
+impl Places {
+    pub const fn new(ints: &'static [Reg], floats: &'static [Reg]) -> Self {
+        Places { ints, floats, stack_bytes: 0 }
+    }
+
+    #[inline]
+    pub fn next(&mut self, ty: Type) -> Passed {
+        let class = if ty.is_float_or_vector() { &mut self.floats } else { &mut self.ints };
+        class.split_off_first().copied().map(Passed::In).unwrap_or_else(|| {
+            self.stack_bytes += 8;
+            Passed::OnStack(self.stack_bytes - 8)
+        })
+    }
+}
+
+/// What a function's nodes mean for the registers that it may allocate.
+#[derive(Clone, Copy)]
+pub(crate) struct Usage {
+    pub reserves_context: bool,
+    pub sets_context: bool,
+}
+
+impl Usage {
+    pub fn of(function: &Function) -> Self {
+        let is_fast = function.signature().convention == Convention::Fast;
+        let mut usage = Usage { reserves_context: is_fast, sets_context: false };
+        for node in function.nodes() {
+            match node.op {
+                Op::GetPinned | Op::SetPinned if node.pinned() == Pinned::Context => {
+                    usage.reserves_context = true;
+                    usage.sets_context |= node.op == Op::SetPinned;
+                }
+                // A callee may read it.
+                Op::Call | Op::CallIndirect => usage.reserves_context = true,
+                _ => {}
+            }
+        }
+        usage
+    }
+}
+
+impl<R: Lowering> Selector<'_, R> {
+    pub fn lower_call(&mut self, call: Value) {
+        let (function, node) = (self.function, self.function[call]);
+        let operands = function.operands(call);
+        let (args, target) = operands.split_at(operands.len() - usize::from(node.op == Op::CallIndirect));
+        let (args, places) = (args.iter().copied(), R::ABI.arguments(node.convention()));
+
+        let result_bytes = self.load_from_stack(function.results(call), R::ABI.results, Area::Outgoing);
+        self.in_registers(function.results(call), R::ABI.results, Self::def_if_needed);
+        let argument_bytes = self.in_registers(args.clone(), places, Self::read_in);
+        target.iter().for_each(|&address| self.read_in(address, R::ABI.call_target));
+        self.clobber(R::ABI.call_clobbers);
+        self.mark_call(argument_bytes.max(result_bytes) as u32);
+        self.emit(R::call((node.op == Op::Call).then(|| node.callee()), node.convention()));
+        if argument_bytes > 0 {
+            self.store_on_stack(args, places, Area::Outgoing);
+        }
+    }
+
+    pub fn lower_params(&mut self) {
+        let (params, places) =
+            (self.function.params(Function::ENTRY), R::ABI.arguments(self.function.signature().convention));
+        self.load_from_stack(params.clone(), places, Area::Incoming);
+        self.in_registers(params, places, Self::def_if_needed);
+        self.emit(R::ENTRY);
+    }
+
+    pub fn lower_return(&mut self, node: Value) {
+        let values = self.function.operands(node).iter().copied();
+        self.in_registers(values.clone(), R::ABI.results, Self::read_in);
+        self.emit(R::RETURN);
+        self.store_on_stack(values, R::ABI.results, Area::Incoming);
+    }
+
+    fn def_if_needed(&mut self, value: Value, reg: Reg) {
+        if self.is_needed(value) {
+            self.def_in(value, reg);
+        }
+    }
+
+    /// Adds an operand for each value that has a register, and returns the bytes that the others take.
+    #[inline]
+    fn in_registers(
+        &mut self,
+        values: impl Iterator<Item = Value>,
+        mut places: Places,
+        add: impl Fn(&mut Self, Value, Reg),
+    ) -> i32 {
+        for value in values {
+            if let Passed::In(reg) = places.next(self.function[value].ty) {
+                add(self, value, reg);
+            }
+        }
+        places.stack_bytes
+    }
+
+    #[inline]
+    fn load_from_stack(&mut self, values: impl Iterator<Item = Value>, mut places: Places, area: Area) -> i32 {
+        for value in values {
+            let ty = self.function[value].ty;
+            if let Passed::OnStack(offset) = places.next(ty)
+                && self.is_needed(value)
+            {
+                self.def(value);
+                self.emit(R::load_passed(ty, area, offset));
+            }
+        }
+        places.stack_bytes
+    }
+
+    fn store_on_stack(&mut self, values: impl Iterator<Item = Value>, mut places: Places, area: Area) {
+        for value in values {
+            if let Passed::OnStack(offset) = places.next(self.function[value].ty) {
+                let rule = R::store_passed(self, value, area, offset);
+                self.emit(rule);
+            }
+        }
+    }
+}

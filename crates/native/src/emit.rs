@@ -1,0 +1,256 @@
+//! The part of emission that every target shares: the walk over the layout, edges, switches and the way to traps.
+
+use sheerleg_ir::{Function, Trap, Value};
+
+use crate::allocate::{Allocation, Move};
+use crate::frame::Frame;
+use crate::layout::{Layout, Piece};
+use crate::machine::{Inst, Machine};
+use crate::registers::Reg;
+use crate::select::Lowering;
+use crate::stream::{Encoding, Label, Stream};
+use crate::{Code, CompileError};
+
+/// Only loops of at most this many blocks, without calls or inner loops, are aligned.
+const ALIGNED_BLOCKS: u32 = 4;
+/// A return that runs less often than this jumps to an earlier epilogue.
+const RARE_RETURN: f32 = 0.2;
+
+/// A target. Its value is what its emitter remembers from one instruction to the next.
+pub(crate) trait Isa: Encoding + Default {
+    type Rule: Lowering;
+
+    /// The distance from the stack pointer to the return address after the prologue.
+    fn frame_depth(emitter: &Emitter<Self>) -> u32;
+    /// Called at the label of each block and stub.
+    fn start_piece(emitter: &mut Emitter<Self>, piece: Piece);
+    fn prologue(emitter: &mut Emitter<Self>);
+    /// One of the allocator's moves. The flags are dead between instructions.
+    fn step(emitter: &mut Emitter<Self>, step: &Move);
+    fn rule(emitter: &mut Emitter<Self>, rule: &Self::Rule);
+    fn trap(out: &mut Stream<Self>, trap: Trap);
+}
+
+/// Everything that earlier phases decided about a function.
+#[derive(Clone, Copy)]
+pub(crate) struct Program<'a> {
+    pub function: &'a Function,
+    pub machine: &'a Machine,
+    pub allocation: &'a Allocation,
+    pub frame: &'a Frame,
+    pub layout: &'a Layout,
+}
+
+#[derive(Default)]
+pub(crate) struct Buffers<T: Isa> {
+    stream: Stream<T>,
+    /// The out-of-line instruction for each trap, at each depth of the stack.
+    traps: Vec<(Trap, u32, Label)>,
+    own: T,
+}
+
+pub(crate) struct Emitter<'a, T: Isa> {
+    pub p: Program<'a>,
+    rules: &'a [T::Rule],
+    pub out: &'a mut Stream<T>,
+    pub own: &'a mut T,
+    traps: &'a mut Vec<(Trap, u32, Label)>,
+    pub block: u32,
+    /// The piece that comes next in the layout.
+    pub following: Piece,
+    /// The distance from the stack pointer to the return address.
+    pub depth: u32,
+    /// The current instruction, and the next of its operands to take.
+    pub inst: Inst,
+    pub cursor: usize,
+    epilogue: Option<Label>,
+}
+
+impl<T: Isa> Buffers<T> {
+    pub fn emit(&mut self, program: &Program, rules: &[T::Rule], code: &mut Code) -> Result<(), CompileError> {
+        let machine = program.machine;
+        self.stream.reset(machine.blocks.len() + machine.edges.len());
+        self.traps.clear();
+        let mut emitter = Emitter {
+            p: *program,
+            rules,
+            out: &mut self.stream,
+            own: &mut self.own,
+            traps: &mut self.traps,
+            block: 0,
+            following: Piece(0),
+            depth: 0,
+            inst: Inst::default(),
+            cursor: 0,
+            epilogue: None,
+        };
+        let (order, frame_depth) = (&program.layout.order, T::frame_depth(&emitter));
+        for (index, &piece) in order.iter().enumerate() {
+            emitter.following = order.get(index + 1).copied().unwrap_or(Piece(u32::MAX));
+            emitter.piece(piece, frame_depth);
+        }
+        for &(trap, depth, label) in &self.traps {
+            self.stream.bind(label);
+            self.stream.set_depth(depth);
+            T::trap(&mut self.stream, trap);
+        }
+        self.stream.finish(code)
+    }
+}
+
+impl<T: Isa> Emitter<'_, T> {
+    fn piece(&mut self, piece: Piece, frame_depth: u32) {
+        let machine = self.p.machine;
+        let edge = (piece.0 as usize).checked_sub(machine.blocks.len());
+        self.block = edge.map_or(piece.0, |edge| machine.edges[edge].from);
+        if edge.is_none() && self.deserves_alignment() {
+            self.out.align();
+        }
+        self.out.bind(Label(piece.0));
+        let (is_covered, is_entry) = (self.p.frame.covers(self.block), piece == Piece(0));
+        self.set_depth(if is_covered && !is_entry { frame_depth } else { 0 });
+        T::start_piece(self, piece);
+        if is_covered && is_entry {
+            T::prologue(self);
+        }
+        match edge {
+            Some(edge) => self.take_edge(edge),
+            None => self.instructions(),
+        }
+    }
+
+    fn instructions(&mut self) {
+        for index in self.p.machine.blocks[self.block as usize].insts.range() {
+            for step in self.p.allocation.before(index) {
+                T::step(self, step);
+            }
+            self.inst = self.p.machine.insts[index];
+            self.cursor = self.inst.first_operand as usize;
+            T::rule(self, &self.rules[index]);
+        }
+    }
+
+    #[inline]
+    fn deserves_alignment(&self) -> bool {
+        let (blocks, header) = (&self.p.machine.blocks, self.block as usize);
+        let end = blocks[header].loop_end;
+        end != 0
+            && end - self.block <= ALIGNED_BLOCKS
+            && !blocks[header].cold
+            && blocks[header..end as usize].iter().all(|block| !block.has_call && [0, end].contains(&block.loop_end))
+    }
+
+    #[inline]
+    pub fn set_depth(&mut self, depth: u32) {
+        self.depth = depth;
+        self.out.set_depth(depth);
+    }
+
+    /// Takes the next operand, which is in a register.
+    #[inline]
+    pub fn reg(&mut self) -> Reg {
+        self.cursor += 1;
+        self.p.machine.operands[self.cursor - 1].at
+    }
+
+    /// Where to jump in order to trap.
+    pub fn trap_label(&mut self, trap: Trap) -> Label {
+        let known = self.traps.iter().find(|&&(other, depth, _)| (other, depth) == (trap, self.depth));
+        known.map(|&(_, _, label)| label).unwrap_or_else(|| {
+            let label = self.out.label();
+            self.traps.push((trap, self.depth, label));
+            label
+        })
+    }
+
+    pub fn trap_if(&mut self, condition: impl Into<T::Form>, trap: Trap) {
+        let label = self.trap_label(trap);
+        self.out.jump_if(condition, label);
+    }
+
+    /// A rare return jumps to an earlier epilogue if that is long. Otherwise one starts here, and this is false.
+    pub fn reuses_epilogue(&mut self, is_long: bool) -> bool {
+        let is_rare = self.p.machine.blocks[self.block as usize].frequency < RARE_RETURN;
+        if let Some(epilogue) = self.epilogue.filter(|_| is_rare && is_long) {
+            self.out.jump(epilogue);
+            return true;
+        }
+        let epilogue = self.out.label();
+        self.out.bind(*self.epilogue.insert(epilogue));
+        false
+    }
+
+    #[inline]
+    pub fn first_edge(&self) -> usize {
+        self.p.machine.blocks[self.block as usize].outgoing.start as usize
+    }
+
+    #[inline]
+    fn start_of(&self, edge: usize) -> Piece {
+        self.p.layout.start_of(self.p.machine, edge)
+    }
+
+    #[inline]
+    pub fn go_to(&mut self, piece: Piece) {
+        if piece != self.following {
+            self.out.jump(Label(piece.0));
+        }
+    }
+
+    /// An edge's own code, and the jump to its target.
+    pub fn take_edge(&mut self, edge: usize) {
+        let (frame, info) = (self.p.frame, &self.p.machine.edges[edge]);
+        if frame.covers(info.to) && !frame.covers(info.from) {
+            T::prologue(self);
+        }
+        for step in &self.p.allocation.moves[self.p.allocation.on_edge[edge].range()] {
+            T::step(self, step);
+        }
+        self.go_to(self.p.layout.end_of(self.p.machine, edge));
+    }
+
+    /// Whether a branch should negate its condition, where it then jumps, and where it goes otherwise.
+    #[inline]
+    pub fn branch_targets(&self) -> (bool, Piece, Piece) {
+        let (edge, edges) = (self.first_edge(), &self.p.machine.edges);
+        let (taken, other) = (self.start_of(edge), self.start_of(edge + 1));
+        if taken == self.following || other != self.following && edges[edge].frequency < edges[edge + 1].frequency {
+            (true, other, taken)
+        } else {
+            (false, taken, other)
+        }
+    }
+
+    /// `is_below` compares the index with a bound, and gives the condition to look for.
+    pub fn compare_cases(&mut self, switch: Value, is_below: impl Fn(&mut Self, u32) -> T::Form) {
+        let (cases, mut end) = (self.p.function.cases(switch), 0);
+        for run in cases.chunk_by(u32::eq) {
+            let target = self.start_of(self.first_edge() + run[0] as usize);
+            end += run.len();
+            if end == cases.len() {
+                return self.go_to(target);
+            }
+            let condition = is_below(self, end as u32);
+            self.out.jump_if(condition, Label(target.0));
+        }
+    }
+
+    /// Sends an index past a switch's table to the default, unless the table is padded, and gives the table's offset
+    /// in the data. `reaches` compares the index with a bound, and gives the condition that it is not below.
+    pub fn case_table(
+        &mut self,
+        switch: Value,
+        padded: Option<u16>,
+        reaches: impl FnOnce(&mut Self, u32) -> T::Form,
+    ) -> u32 {
+        let (p, first_edge) = (self.p, self.first_edge());
+        let label = move |&case: &u32| Label(p.layout.start_of(p.machine, first_edge + case as usize).0);
+        let (default, cases) = p.function.cases(switch).split_last().expect("a switch has a default");
+        if padded.is_none() {
+            let condition = reaches(self, cases.len() as u32);
+            self.out.jump_if(condition, label(default));
+        }
+        let entries = cases.iter().chain(std::iter::repeat(default)).take(padded.map_or(cases.len(), usize::from));
+        self.out.table(entries.map(label))
+    }
+}
