@@ -13,8 +13,9 @@ pub fn parse_arguments(function: &str, params: &[Type], args: &[OsString]) -> Re
     ensure!(params.len() == given, "`{function}` takes ({wanted}), but the number of arguments given is {given}");
     let scalars = params.iter().zip(args).zip(1..).map(|((&ty, arg), place): (_, u32)| {
         let text = arg.to_string_lossy();
+        let article = if ty.name().starts_with(['i', 'f']) { "an" } else { "a" };
         parse(ty, text.trim())
-            .with_context(|| format!("argument {place} of `{function}` must be an {ty}, not {text:?}"))
+            .with_context(|| format!("argument {place} of `{function}` must be {article} {ty}, not {text:?}"))
     });
     scalars.collect()
 }
@@ -44,6 +45,7 @@ pub fn number_type(ty: ValType) -> Option<Type> {
         ValType::I64 => Some(Type::I64),
         ValType::F32 => Some(Type::F32),
         ValType::F64 => Some(Type::F64),
+        ValType::V128 => Some(Type::V128),
         _ => None,
     }
 }
@@ -51,7 +53,8 @@ pub fn number_type(ty: ValType) -> Option<Type> {
 pub fn to_val(number: Scalar) -> Val {
     match number.ty() {
         Type::I32 => Val::I32(number.bits() as i32),
-        Type::I64 | Type::Ref | Type::V128 => Val::I64(number.bits() as i64),
+        Type::I64 | Type::Ref => Val::I64(number.bits() as i64),
+        Type::V128 => Val::V128(number.wide_bits()),
         Type::F32 => Val::F32(f32::from_bits(number.bits() as u32)),
         Type::F64 => Val::F64(f64::from_bits(number.bits())),
     }
@@ -63,6 +66,7 @@ pub fn to_scalar(value: Val) -> Option<Scalar> {
         Val::I64(number) => Some(number.into()),
         Val::F32(number) => Some(number.into()),
         Val::F64(number) => Some(number.into()),
+        Val::V128(vector) => Some(vector.into()),
         _ => None,
     }
 }

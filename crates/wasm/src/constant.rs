@@ -2,7 +2,7 @@
 
 use wasmparser::{ConstExpr, Operator};
 
-/// Values are words, as in the instance's context. The upper half of an `i32` means nothing.
+/// Values are bits, as in the instance's context. The upper half of an `i32` means nothing.
 pub(crate) enum Constant {
     Single(Step),
     Postfix(Box<[Step]>),
@@ -11,6 +11,7 @@ pub(crate) enum Constant {
 #[derive(Clone, Copy)]
 pub(crate) enum Step {
     Word(u64),
+    Vector([u8; 16]),
     Function(u32),
     Global(u32),
     Add,
@@ -34,25 +35,30 @@ impl Constant {
         })
     }
 
-    /// The value, if it is a number or null written out.
+    /// The value, if it is a number, vector or null written out.
     #[inline]
-    pub fn literal(&self) -> Option<u64> {
-        if let Constant::Single(Step::Word(word)) = *self { Some(word) } else { None }
+    pub fn literal(&self) -> Option<u128> {
+        match *self {
+            Constant::Single(Step::Word(word)) => Some(word.into()),
+            Constant::Single(Step::Vector(bytes)) => Some(u128::from_le_bytes(bytes)),
+            _ => None,
+        }
     }
 
     pub fn function(&self) -> Option<u32> {
         if let Constant::Single(Step::Function(index)) = *self { Some(index) } else { None }
     }
 
-    pub fn evaluate(&self, function: impl Fn(u32) -> u64, global: impl Fn(u32) -> u64) -> u64 {
-        let run = |step, stack: &mut Vec<u64>| {
+    pub fn evaluate(&self, function: impl Fn(u32) -> u64, global: impl Fn(u32) -> u128) -> u128 {
+        let run = |step, stack: &mut Vec<u128>| {
             let operation = match step {
-                Step::Word(word) => return word,
-                Step::Function(index) => return function(index),
+                Step::Word(word) => return word.into(),
+                Step::Vector(bytes) => return u128::from_le_bytes(bytes),
+                Step::Function(index) => return function(index).into(),
                 Step::Global(index) => return global(index),
-                Step::Add => u64::wrapping_add,
-                Step::Sub => u64::wrapping_sub,
-                Step::Mul => u64::wrapping_mul,
+                Step::Add => u128::wrapping_add,
+                Step::Sub => u128::wrapping_sub,
+                Step::Mul => u128::wrapping_mul,
             };
             let (y, x) = stack.pop().zip(stack.pop()).expect("validation counted the operands");
             operation(x, y)
@@ -77,6 +83,7 @@ fn step(operator: Operator) -> Option<Step> {
         Operator::I64Const { value } => Step::Word(value.cast_unsigned()),
         Operator::F32Const { value } => Step::Word(value.bits().into()),
         Operator::F64Const { value } => Step::Word(value.bits()),
+        Operator::V128Const { value } => Step::Vector(*value.bytes()),
         Operator::RefNull { .. } => Step::Word(0),
         Operator::RefFunc { function_index } => Step::Function(function_index),
         Operator::GlobalGet { global_index } => Step::Global(global_index),

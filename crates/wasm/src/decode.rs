@@ -11,7 +11,7 @@ use crate::constant::{Constant, Step};
 use crate::declarations::{Declarations, Import, Item, Mode, Segment};
 use crate::{Error, FuncType, GlobalType, Limits, Result, TableType, ValType, push};
 
-const FEATURES: WasmFeatures = WasmFeatures::WASM2.difference(WasmFeatures::SIMD).union(WasmFeatures::EXTENDED_CONST);
+const FEATURES: WasmFeatures = WasmFeatures::WASM2.union(WasmFeatures::TAIL_CALL).union(WasmFeatures::EXTENDED_CONST);
 
 /// The bodies of a module's own functions, not yet validated.
 #[derive(Default)]
@@ -46,14 +46,13 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<(Declarations, Bodies<'_>)> {
 #[cold]
 pub(crate) fn refusal(error: wasmparser::Error) -> Error {
     let offset = error.offset() as usize;
-    // These errors do not carry their feature.
-    let by_message = [("unexpected SIMD", WasmFeatures::SIMD), ("multiple memories", WasmFeatures::MULTI_MEMORY)];
-    let unmarked =
-        by_message.into_iter().find(|(words, _)| error.message().starts_with(words)).map(|(_, feature)| feature);
+    // This error does not carry its feature.
+    let unmarked = error.message().starts_with("multiple memories").then_some(WasmFeatures::MULTI_MEMORY);
     match error.missing_wasm_feature().or(unmarked).and_then(|features| features.iter_names().next()) {
         Some((name, _)) => {
             let feature = match name {
-                "SIMD" | "GC" => name.into(),
+                "GC" => name.into(),
+                "RELAXED_SIMD" => "relaxed SIMD".into(),
                 _ => name.to_lowercase().replace('_', " "),
             };
             Error::Unsupported { feature, offset }
@@ -215,6 +214,6 @@ pub(crate) fn val_type(ty: wasmparser::ValType) -> ValType {
         wasmparser::ValType::F64 => ValType::F64,
         wasmparser::ValType::Ref(reference) if reference.is_func_ref() => ValType::FuncRef,
         wasmparser::ValType::Ref(_) => ValType::ExternRef,
-        wasmparser::ValType::V128 => unreachable!("validation allows no vectors"),
+        wasmparser::ValType::V128 => ValType::V128,
     }
 }

@@ -20,7 +20,7 @@ pub enum Error {
     },
     /// The module uses a feature that this engine lacks.
     Unsupported {
-        /// The feature's name, such as `SIMD` or `tail call`.
+        /// The feature's name, such as `GC` or `relaxed SIMD`.
         feature: String,
         /// Where, in bytes from the module's start.
         offset: usize,

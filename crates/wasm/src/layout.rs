@@ -7,9 +7,12 @@ use crate::declarations::Declarations;
 
 pub(crate) const PAGE_BITS: u32 = 16;
 
+/// The word of a store's objects that holds the frame token for which a tail bridge waits, or else zero.
+pub(crate) const RESTORED_FRAME: usize = 1;
+
 /// The indices of a context's words. The hot ones come first, where one byte reaches them.
 pub(crate) struct Layout {
-    globals: usize,
+    globals: Vec<u32>,
     others: usize,
     key_shifts: usize,
     signatures: usize,
@@ -31,8 +34,12 @@ impl Layout {
     const TABLES: usize = 5;
 
     pub fn new(module: &Declarations) -> Self {
-        let globals = Self::TABLES + 2 * module.tables.len();
-        let others = globals + module.globals.len();
+        let mut others = Self::TABLES + 2 * module.tables.len();
+        let mut globals = Vec::with_capacity(module.globals.len());
+        for (ty, _) in &module.globals {
+            globals.push(others as u32);
+            others += ty.content.words();
+        }
         let key_shifts = others + 1;
         let signatures = key_shifts + module.imported_tables();
         let imports = signatures + module.types.len();
@@ -48,9 +55,9 @@ impl Layout {
         Self::table_entries(table) + 1
     }
 
-    /// A global's value or, if it is imported and mutable, the value's address.
+    /// A global's value or, if it is imported and mutable, the value's address. A vector takes two words.
     pub fn global(&self, global: u32) -> usize {
-        self.globals + global as usize
+        self.globals[global as usize] as usize
     }
 
     /// What to add to the index of one of the module's own functions to make its reference.

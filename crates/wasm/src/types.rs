@@ -16,6 +16,8 @@ pub enum ValType {
     F32,
     /// An IEEE 754 double.
     F64,
+    /// A vector of 128 bits.
+    V128,
     /// A function, or null.
     FuncRef,
     /// An object of the host's, or null.
@@ -35,7 +37,14 @@ impl ValType {
             ValType::I64 | ValType::FuncRef | ValType::ExternRef => Type::I64,
             ValType::F32 => Type::F32,
             ValType::F64 => Type::F64,
+            ValType::V128 => Type::V128,
         }
+    }
+
+    /// How many words hold it, in a context or among a call's values.
+    #[inline]
+    pub(crate) const fn words(self) -> usize {
+        1 + matches!(self, ValType::V128) as usize
     }
 }
 
@@ -62,6 +71,12 @@ impl FuncType {
     /// A function type with these parameters and results.
     pub fn new(params: &[ValType], results: &[ValType]) -> Self {
         FuncType { params: params.to_vec(), results: results.to_vec() }
+    }
+
+    /// The length of the array that holds its arguments and then its results.
+    pub(crate) fn word_count(&self) -> usize {
+        let words = |types: &[ValType]| types.iter().map(|ty| ty.words()).sum::<usize>();
+        words(&self.params).max(words(&self.results))
     }
 
     pub(crate) fn lower(&self) -> Signature {

@@ -1,14 +1,14 @@
 //! A script's arguments and expected results.
 
 use anyhow::{Result, bail, ensure};
-use sheerleg::{Scalar, Type};
+use sheerleg::{Scalar, Shape, Type};
 use sheerleg_wasm::{ExternRef, Store, Val};
-use wast::core::{AbstractHeapType, HeapType, NanPattern, WastArgCore, WastRetCore};
+use wast::core::{AbstractHeapType, HeapType, NanPattern, V128Pattern, WastArgCore, WastRetCore};
 use wast::{WastArg, WastRet};
 
 use crate::numbers::{show, to_scalar, to_val};
 
-const UNSUPPORTED: &str = "only numbers, funcref and externref are supported as values";
+const UNSUPPORTED: &str = "only numbers, vectors, funcref and externref are supported as values";
 
 pub fn argument(store: &mut Store, arg: &WastArg) -> Result<Val> {
     let WastArg::Core(arg) = arg else { bail!(UNSUPPORTED) };
@@ -17,6 +17,7 @@ pub fn argument(store: &mut Store, arg: &WastArg) -> Result<Val> {
         WastArgCore::I64(number) => Val::I64(number),
         WastArgCore::F32(number) => Val::F32(f32::from_bits(number.bits)),
         WastArgCore::F64(number) => Val::F64(f64::from_bits(number.bits)),
+        WastArgCore::V128(ref vector) => Val::V128(u128::from_le_bytes(vector.to_le_bytes())),
         WastArgCore::RefNull(ty) => null(ty)?,
         WastArgCore::RefExtern(number) => Val::ExternRef(Some(ExternRef::new(store, number)?)),
         _ => bail!(UNSUPPORTED),
@@ -49,6 +50,7 @@ fn mismatch(store: &Store, expected: &WastRetCore, value: Val) -> Result<Option<
         WastRetCore::F64(NanPattern::Value(number)) => exactly(Scalar::new(Type::F64, number.bits)),
         WastRetCore::F32(ref pattern) => nan_mismatch(pattern, Scalar::new(Type::F32, 0x7fc << 20), value),
         WastRetCore::F64(ref pattern) => nan_mismatch(pattern, Scalar::new(Type::F64, 0x7ff8 << 48), value),
+        WastRetCore::V128(ref pattern) => vector_mismatch(store, pattern, value)?,
         WastRetCore::RefNull(Some(ty)) => unless(value == null(ty)?, &show(null(ty)?)),
         WastRetCore::RefNull(None) => unless(matches!(value, Val::FuncRef(None) | Val::ExternRef(None)), "null"),
         WastRetCore::RefFunc(None) => unless(matches!(value, Val::FuncRef(Some(_))), "a function"),
@@ -59,6 +61,26 @@ fn mismatch(store: &Store, expected: &WastRetCore, value: Val) -> Result<Option<
         }
         _ => bail!(UNSUPPORTED),
     })
+}
+
+fn vector_mismatch(store: &Store, pattern: &V128Pattern, value: Val) -> Result<Option<String>> {
+    let unsigned = |shape: Shape, lane: i32| WastRetCore::I32(lane & shape.lane_mask() as i32);
+    let (shape, lanes): (_, Vec<_>) = match pattern {
+        V128Pattern::I8x16(lanes) => (Shape::I8x16, lanes.map(|lane| unsigned(Shape::I8x16, lane.into())).into()),
+        V128Pattern::I16x8(lanes) => (Shape::I16x8, lanes.map(|lane| unsigned(Shape::I16x8, lane.into())).into()),
+        V128Pattern::I32x4(lanes) => (Shape::I32x4, lanes.map(WastRetCore::I32).into()),
+        V128Pattern::I64x2(lanes) => (Shape::I64x2, lanes.map(WastRetCore::I64).into()),
+        V128Pattern::F32x4(lanes) => (Shape::F32x4, lanes.map(WastRetCore::F32).into()),
+        V128Pattern::F64x2(lanes) => (Shape::F64x2, lanes.map(WastRetCore::F64).into()),
+    };
+    let Val::V128(vector) = value else { return Ok(Some("a v128".into())) };
+    for (index, lane) in (0..).zip(&lanes) {
+        if let Some(wanted) = mismatch(store, lane, to_val(Scalar::new(shape.lane_type(), shape.lane(vector, index))))?
+        {
+            return Ok(Some(format!("{wanted} in lane {index} of an {}", shape.name())));
+        }
+    }
+    Ok(None)
 }
 
 /// A canonical NaN has just the bits of `quiet`, and either sign. An arithmetic one has at least those.

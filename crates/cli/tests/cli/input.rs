@@ -45,7 +45,7 @@ fn each_bad_input_is_one_error() {
             (b"\0asm\x01\0\0\0\x01\x7f", "not a valid WebAssembly module"),
             (b"(module\r\n  (func i32.nope))", "<stdin>:2:9: "),
             (b"(module (func (result i32)))", "type mismatch"),
-            (b"(module (func (drop (v128.const i64x2 0 0))))", "SIMD"),
+            (b"(module (memory 1) (memory 1))", "multi memory"),
             (b"sir 1\nfunction main() {\n    nope\n}", "<stdin>:3:5: "),
         ] {
             sheerleg(&[verb, "-"], bytes).refuses(cause);

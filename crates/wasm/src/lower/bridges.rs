@@ -8,20 +8,38 @@ use super::{Lowering, RUNTIME, STACK, Symbol, element, field, trap_if_null, word
 use crate::layout::{FuncRecord, Layout};
 use crate::runtime::Builtin;
 
+/// A function of some instance.
+pub(super) struct Guest {
+    pub code: Value,
+    pub context: Value,
+}
+
 impl Lowering<'_> {
+    /// Tells the next bridge to call an import.
+    pub(super) fn name_callee(&self, b: &mut Builder, import: u32) {
+        let reference = self.read(b, Type::I32, self.layout.import(import));
+        b.store(self.context, reference, word(Layout::CALLEE).class(RUNTIME));
+    }
+
     pub(super) fn import_stub(&self, b: &mut Builder, function: u32) {
         let (ty, signature) = (self.module.functions[function as usize], self.module.signature_of(function));
-        let reference = self.read(b, Type::I32, self.layout.import(function));
-        b.store(self.context, reference, word(Layout::CALLEE).class(RUNTIME));
+        self.name_callee(b, function);
         let args = params(b, signature);
         let results = b.call(Symbol::Bridge(ty).id(self.module), signature, &args).to_vec();
         b.ret(&results);
     }
 
-    /// Checks the function that the context names as its callee, and calls it.
     pub(super) fn bridge_stub(&self, b: &mut Builder, ty: u32) {
         let signature = &self.module.signatures[ty as usize];
         let args = params(b, signature);
+        let Guest { code, context } = self.find_guest(b, ty, &args);
+        let own_base = self.read(b, Type::I64, Layout::MEMORY_BASE);
+        let results = self.call_in(b, context, own_base, |b| b.call_indirect(code, signature, &args).to_vec());
+        b.ret(&results);
+    }
+
+    /// Checks the function that the context names as its callee. If it is the host's, calls it and returns.
+    pub(super) fn find_guest(&self, b: &mut Builder, ty: u32, args: &[Value]) -> Guest {
         let reference = self.read(b, Type::I32, Layout::CALLEE);
         trap_if_null(b, reference);
         let store = self.read(b, Type::I64, Layout::STORE);
@@ -36,15 +54,13 @@ impl Lowering<'_> {
         b.branch(key, guest, host);
 
         b.bind(host);
-        let results = self.call_host(b, signature, reference, &args);
+        let results = self.call_host(b, ty, reference, args);
         b.ret(&results);
 
         b.bind(guest);
         let code = b.load(Type::I64, record, field(offset_of!(FuncRecord, code)));
         let context = b.load(Type::I64, record, field(offset_of!(FuncRecord, context)));
-        let own_base = self.read(b, Type::I64, Layout::MEMORY_BASE);
-        let results = self.call_in(b, context, own_base, |b| b.call_indirect(code, signature, &args).to_vec());
-        b.ret(&results);
+        Guest { code, context }
     }
 
     /// Takes a context, the code to call, and the words that hold its arguments and then receive its results.
@@ -56,18 +72,18 @@ impl Lowering<'_> {
             let args = load_words(b, words, &signature.params);
             b.call_indirect(code, signature, &args).to_vec()
         });
-        for (index, result) in results.into_iter().enumerate() {
+        for (index, result) in starts(&signature.results).zip(results) {
             b.store(words, result, word(index).class(STACK));
         }
         b.ret(&[]);
     }
 
-    fn call_host(&self, b: &mut Builder, signature: &Signature, reference: Value, args: &[Value]) -> Vec<Value> {
-        let count = args.len().max(signature.results.len());
+    fn call_host(&self, b: &mut Builder, ty: u32, reference: Value, args: &[Value]) -> Vec<Value> {
+        let (signature, count) = (&self.module.signatures[ty as usize], self.module.types[ty as usize].word_count());
         let words = b.stack_slot((count.max(1) * size_of::<u64>()) as u32);
         // Rust reads whole words, so none may be left undefined, even in part.
-        for index in 0..count {
-            let value = match args.get(index).zip(signature.params.get(index)) {
+        for (place, index) in starts(&signature.params).take_while(|&index| index < count).enumerate() {
+            let value = match args.get(place).zip(signature.params.get(place)) {
                 None => b.constant(0u64),
                 Some((&arg, Type::I64 | Type::F64 | Type::Ref | Type::V128)) => arg,
                 Some((&arg, Type::I32)) => b.extend_u(arg),
@@ -89,27 +105,34 @@ impl Lowering<'_> {
     fn call_in<R>(&self, b: &mut Builder, context: Value, own_base: Value, call: impl FnOnce(&mut Builder) -> R) -> R {
         let base = b.load(Type::I64, context, word(Layout::MEMORY_BASE).class(RUNTIME));
         let differs = b.ne(base, own_base);
-        // Setting the memory base takes 14 ns, and linked instances often share a memory.
-        let switch = |b: &mut Builder, context, base| {
-            let (change, done) = (b.label(), b.label());
-            b.set_pinned(Pinned::Context, context);
-            b.branch(differs, change, done);
-            b.bind(change);
-            b.set_pinned(Pinned::MemoryBase, base);
-            b.jump(done);
-            b.bind(done);
-        };
-        switch(b, context, base);
+        pin(b, context, base, differs);
         let results = call(b);
-        switch(b, self.context, own_base);
+        pin(b, self.context, own_base, differs);
         results
     }
 }
 
-fn params(b: &Builder, signature: &Signature) -> Vec<Value> {
+/// Setting the memory base takes 14 ns, and linked instances often share a memory, so that is done only if it differs.
+pub(super) fn pin(b: &mut Builder, context: Value, base: Value, differs: Value) {
+    let (change, done) = (b.label(), b.label());
+    b.set_pinned(Pinned::Context, context);
+    b.branch(differs, change, done);
+    b.bind(change);
+    b.set_pinned(Pinned::MemoryBase, base);
+    b.jump(done);
+    b.bind(done);
+}
+
+/// The first word of each value in an array, and then each further word.
+fn starts(types: &[Type]) -> impl Iterator<Item = usize> {
+    let sizes = types.iter().map(|ty| ty.words()).chain(std::iter::repeat(1));
+    sizes.scan(0, |next, size| Some(std::mem::replace(next, *next + size)))
+}
+
+pub(super) fn params(b: &Builder, signature: &Signature) -> Vec<Value> {
     (0..signature.params.len()).map(|index| b.param(index)).collect()
 }
 
 fn load_words(b: &mut Builder, words: Value, types: &[Type]) -> Vec<Value> {
-    types.iter().enumerate().map(|(index, &ty)| b.load(ty, words, word(index).class(STACK))).collect()
+    starts(types).zip(types).map(|(index, &ty)| b.load(ty, words, word(index).class(STACK))).collect()
 }

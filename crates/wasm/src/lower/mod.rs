@@ -3,6 +3,7 @@
 mod bridges;
 mod bulk;
 mod symbols;
+mod tail_bridges;
 
 use std::mem::offset_of;
 
@@ -50,6 +51,7 @@ impl<'m> Lowering<'m> {
             Symbol::MemoryCopy => self.memory_copy_stub(b),
             Symbol::MemoryFill => self.memory_fill_stub(b),
             Symbol::Bridge(ty) => self.bridge_stub(b, ty),
+            Symbol::TailBridge(ty) => self.tail_bridge_stub(b, ty),
             Symbol::Entry(ty) => self.entry_stub(b, ty),
             Symbol::Own(_) | Symbol::Builtin(_) => unreachable!("`{}` is no stub", symbol.name()),
         }
@@ -81,26 +83,9 @@ impl<'m> Lowering<'m> {
         element::<Entry>(b, entries, index)
     }
 
-    fn call_builtin(&self, b: &mut Builder, builtin: Builtin, args: &[Value]) -> Value {
-        b.probe_stack(if builtin == Builtin::CallHost { HOST_RESERVE } else { Builtin::STACK_BYTES });
-        b.call(Symbol::Builtin(builtin).id(self.module), &builtin.signature(), args)[0]
-    }
-}
-
-impl Environment for Lowering<'_> {
-    const LOCALS: AliasClass = STACK;
-
-    fn enter(&mut self, b: &mut Builder) {
-        self.context = b.get_pinned(Pinned::Context);
-    }
-
+    /// One comparison admits a function of this instance and type. Anything else is settled out of line, by a bridge.
     #[inline]
-    fn call<'b>(&self, b: &'b mut Builder, function: u32, args: &[Value]) -> &'b [Value] {
-        b.call(FuncId::new(function as usize), self.module.signature_of(function), args)
-    }
-
-    /// One comparison admits a function of this instance and type. Anything else is settled out of line.
-    fn call_indirect<'b>(&self, b: &'b mut Builder, table: u32, ty: u32, index: Value, args: &[Value]) -> &'b [Value] {
+    fn code_in_table(&self, b: &mut Builder, table: u32, ty: u32, index: Value, bridge: Symbol) -> Value {
         let entry = self.table_entry(b, table, index);
         let load_code = |b: &mut Builder| b.load(Type::I64, entry, field(offset_of!(Entry, code)));
         let early_code = (!self.tables_are_private).then(|| load_code(b));
@@ -122,12 +107,48 @@ impl Environment for Lowering<'_> {
             b.trap(Trap::SignatureMismatch);
         } else {
             b.store(self.context, reference, word(Layout::CALLEE).class(RUNTIME));
-            let bridge = b.function_address(Symbol::Bridge(ty).id(self.module));
+            let bridge = b.function_address(bridge.id(self.module));
             b.jump(call.with(&[bridge]));
         }
 
-        let code = b.bind(call).first().copied().unwrap_or_else(|| load_code(b));
+        b.bind(call).first().copied().unwrap_or_else(|| load_code(b))
+    }
+
+    fn call_builtin(&self, b: &mut Builder, builtin: Builtin, args: &[Value]) -> Value {
+        b.probe_stack(if builtin == Builtin::CallHost { HOST_RESERVE } else { Builtin::STACK_BYTES });
+        b.call(Symbol::Builtin(builtin).id(self.module), &builtin.signature(), args)[0]
+    }
+}
+
+impl Environment for Lowering<'_> {
+    const LOCALS: AliasClass = STACK;
+
+    fn enter(&mut self, b: &mut Builder) {
+        self.context = b.get_pinned(Pinned::Context);
+    }
+
+    #[inline]
+    fn call<'b>(&self, b: &'b mut Builder, function: u32, args: &[Value]) -> &'b [Value] {
+        b.call(FuncId::new(function as usize), self.module.signature_of(function), args)
+    }
+
+    fn call_indirect<'b>(&self, b: &'b mut Builder, table: u32, ty: u32, index: Value, args: &[Value]) -> &'b [Value] {
+        let code = self.code_in_table(b, table, ty, index, Symbol::Bridge(ty));
         b.call_indirect(code, &self.module.signatures[ty as usize], args)
+    }
+
+    fn tail_call(&self, b: &mut Builder, function: u32, args: &[Value]) {
+        let mut callee = Symbol::Own(function);
+        if (function as usize) < self.module.imported_functions {
+            self.name_callee(b, function);
+            callee = Symbol::TailBridge(self.module.functions[function as usize]);
+        }
+        b.tail_call(callee.id(self.module), self.module.signature_of(function), args);
+    }
+
+    fn tail_call_indirect(&self, b: &mut Builder, table: u32, ty: u32, index: Value, args: &[Value]) {
+        let code = self.code_in_table(b, table, ty, index, Symbol::TailBridge(ty));
+        b.tail_call_indirect(code, &self.module.signatures[ty as usize], args);
     }
 
     fn ref_func(&self, b: &mut Builder, function: u32) -> Value {
@@ -144,7 +165,7 @@ impl Environment for Lowering<'_> {
         if !ty.mutable
             && let Some(bits) = initial.as_ref().and_then(|initial| initial.literal())
         {
-            return b.constant(Scalar::new(ty.content.lower(), bits));
+            return b.constant(Scalar::from_wide_bits(ty.content.lower(), bits));
         }
         let (address, access) = self.global_place(b, global);
         b.load(ty.content.lower(), address, access)

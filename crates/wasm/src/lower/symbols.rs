@@ -16,6 +16,8 @@ pub(crate) enum Symbol {
     MemoryFill,
     /// Calls a function of this type that belongs to the host or to another instance.
     Bridge(u32),
+    /// The same for a tail call.
+    TailBridge(u32),
     /// Lets the host call a function of this type.
     Entry(u32),
 }
@@ -25,7 +27,7 @@ const BY_TYPE: usize = BULK + 2;
 
 impl Symbol {
     pub fn count(module: &Declarations) -> usize {
-        module.functions.len() + BY_TYPE + 2 * module.types.len()
+        module.functions.len() + BY_TYPE + 3 * module.types.len()
     }
 
     #[inline]
@@ -35,8 +37,9 @@ impl Symbol {
             Symbol::Builtin(builtin) => builtin as usize,
             Symbol::MemoryCopy => BULK,
             Symbol::MemoryFill => BULK + 1,
-            Symbol::Bridge(ty) => BY_TYPE + 2 * ty as usize,
-            Symbol::Entry(ty) => BY_TYPE + 2 * ty as usize + 1,
+            Symbol::Bridge(ty) => BY_TYPE + 3 * ty as usize,
+            Symbol::TailBridge(ty) => BY_TYPE + 3 * ty as usize + 1,
+            Symbol::Entry(ty) => BY_TYPE + 3 * ty as usize + 2,
         };
         FuncId::new(module.functions.len() + stub)
     }
@@ -48,8 +51,9 @@ impl Symbol {
             Some(stub @ ..BULK) => Symbol::Builtin(Builtin::ALL[stub]),
             Some(BULK) => Symbol::MemoryCopy,
             Some(..BY_TYPE) => Symbol::MemoryFill,
-            Some(stub) if (stub - BY_TYPE).is_multiple_of(2) => Symbol::Bridge((stub - BY_TYPE) as u32 / 2),
-            Some(stub) => Symbol::Entry((stub - BY_TYPE) as u32 / 2),
+            Some(stub) => {
+                [Symbol::Bridge, Symbol::TailBridge, Symbol::Entry][(stub - BY_TYPE) % 3]((stub - BY_TYPE) as u32 / 3)
+            }
         }
     }
 
@@ -58,7 +62,7 @@ impl Symbol {
             Symbol::Own(function) | Symbol::Import(function) => module.signature_of(function).clone(),
             Symbol::Builtin(builtin) => builtin.signature(),
             Symbol::MemoryCopy | Symbol::MemoryFill => bulk_signature(),
-            Symbol::Bridge(ty) => module.signatures[ty as usize].clone(),
+            Symbol::Bridge(ty) | Symbol::TailBridge(ty) => module.signatures[ty as usize].clone(),
             Symbol::Entry(_) => Signature::new(&[Type::I64; 3], &[]),
         }
     }
@@ -71,6 +75,7 @@ impl Symbol {
             Symbol::MemoryCopy => "sheerleg.memory_copy".into(),
             Symbol::MemoryFill => "sheerleg.memory_fill".into(),
             Symbol::Bridge(ty) => format!("sheerleg.bridge{ty}"),
+            Symbol::TailBridge(ty) => format!("sheerleg.tail_bridge{ty}"),
             Symbol::Entry(ty) => format!("sheerleg.entry{ty}"),
         }
     }

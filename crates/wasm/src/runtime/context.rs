@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::ValType;
+
 /// Only one thread uses a store at a time. Atomics are merely the cells that may move between threads.
 #[derive(Clone)]
 pub(super) struct Context(Arc<[AtomicU64]>);
@@ -18,6 +20,15 @@ impl Context {
 
     pub fn set(&self, index: usize, word: u64) {
         self.0[index].store(word, Ordering::Relaxed);
+    }
+
+    /// The bits of a value that starts at this word.
+    pub fn get_value(&self, index: usize, ty: ValType) -> u128 {
+        (0..ty.words()).map(|half| u128::from(self.get(index + half)) << (64 * half)).sum()
+    }
+
+    pub fn set_value(&self, index: usize, ty: ValType, bits: u128) {
+        (0..ty.words()).for_each(|half| self.set(index + half, (bits >> (64 * half)) as u64));
     }
 
     /// The address of the words from this one on.

@@ -60,19 +60,18 @@ impl Func {
             let wanted = list(ty.params.iter().copied());
             return Err(Error::Usage(format!("the arguments must be ({wanted}), not ({})", list(found))));
         }
-        let mut words = vec![0; args.len().max(ty.results.len())];
-        for (word, arg) in words.iter_mut().zip(args) {
-            *word = arg.to_word(arg.ty(), &store.objects)?;
-        }
+        let mut words = vec![0; ty.word_count()];
+        let mut rest = &mut words[..];
+        args.iter().try_for_each(|arg| arg.write(arg.ty(), &store.objects, &mut rest))?;
         // SAFETY: the words were just made from values of the right types, with room for the results.
         unsafe { self.call_with_words(store, &mut words) }?;
-        let results = self.ty(store)?.results.iter().zip(words);
-        Ok(results.map(|(&ty, word)| Val::from_word(ty, word, &store.objects)).collect())
+        let mut rest = &words[..];
+        Ok(self.ty(store)?.results.iter().map(|&ty| Val::read(ty, &store.objects, &mut rest)).collect())
     }
 
     /// # Safety
     /// The words must start with arguments of the function's types, each reference being one of this store's, and be
-    /// at least as many as its results.
+    /// enough for its results.
     pub(super) unsafe fn call_with_words<T>(self, store: &mut StoreView<T>, words: &mut [u64]) -> Result<()> {
         let reference = store.objects.index(self.0)?;
         let record = store.objects.funcs()[reference];
@@ -82,6 +81,8 @@ impl Func {
         let instance = &store.objects.instances[record.owner as usize];
         let ty = record.key - instance.first_key - key_within_instance(0);
         let entry = instance.module.address(Symbol::Entry(ty)).expect("a function that escapes has an entry");
+        // A trap may have left the token of a frame that is gone.
+        store.objects.restored_frame = 0;
         store.address();
         let args = [record.context, record.code, words.as_mut_ptr().expose_provenance() as u64];
         // SAFETY: the entry takes these three arguments, and the caller vouches for the words. The code comes from
@@ -95,13 +96,14 @@ pub(super) fn dynamic_closure<T>(
     ty: FuncType,
     body: impl Fn(Caller<T>, &[Val], &mut [Val]) -> Result<(), HostError> + Send + Sync + 'static,
 ) -> HostFunc<T> {
-    Arc::new(move |Caller { store, instance }, words| {
-        let args = ty.params.iter().zip(&*words).map(|(&ty, &word)| Val::from_word(ty, word, &store.objects));
+    Arc::new(move |Caller { store, instance }, mut words| {
+        let mut rest = &*words;
+        let args = ty.params.iter().map(|&ty| Val::read(ty, &store.objects, &mut rest));
         let mut values: Vec<_> = args.chain(ty.results.iter().map(|&ty| Val::zero(ty))).collect();
         let (args, results) = values.split_at_mut(ty.params.len());
         body(Caller { store, instance }, args, results)?;
-        for ((word, result), &ty) in words.iter_mut().zip(results).zip(&ty.results) {
-            *word = result.to_word(ty, &store.objects)?;
+        for (result, &ty) in results.iter().zip(&ty.results) {
+            result.write(ty, &store.objects, &mut words)?;
         }
         Ok(())
     })
@@ -129,7 +131,11 @@ fn call_closure<T>(
     words: &mut [u64],
 ) -> Result<(), HostError> {
     let closure = store.closures[store.objects.funcs()[reference].owner as usize].clone();
-    closure(Caller { store, instance }, words).map_err(Error::unwrap_run)
+    // The closure may enter guests, which change this.
+    let restored_frame = store.objects.restored_frame;
+    let outcome = closure(Caller { store, instance }, words);
+    store.objects.restored_frame = restored_frame;
+    outcome.map_err(Error::unwrap_run)
 }
 
 impl<T> Caller<'_, T> {

@@ -8,7 +8,7 @@ use crate::{Error, GlobalType, Result, StoreView, Val, push};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Global(pub(crate) Handle);
 
-/// The value is a word of the context that defined it. A host's global has a context of one word.
+/// The value lies in the context that defined it. A host's global has a context of its own.
 pub(super) struct GlobalData {
     pub ty: GlobalType,
     pub context: Context,
@@ -18,9 +18,9 @@ pub(super) struct GlobalData {
 impl Global {
     /// Makes a global of this value's type.
     pub fn new<T>(store: &mut StoreView<T>, value: Val, mutable: bool) -> Result<Global> {
-        let (objects, context) = (&mut store.objects, Context::new(1));
+        let (objects, context) = (&mut store.objects, Context::new(value.ty().words()));
         objects.check_room(1)?;
-        context.set(0, value.to_word(value.ty(), objects)?);
+        context.set_value(0, value.ty(), value.to_bits(value.ty(), objects)?);
         let ty = GlobalType { content: value.ty(), mutable };
         let index = push(&mut objects.globals, GlobalData { ty, context, word: 0 });
         Ok(Global(objects.handle(index)))
@@ -34,7 +34,7 @@ impl Global {
     /// Its value.
     pub fn get<T>(self, store: &StoreView<T>) -> Result<Val> {
         let global = self.find(store)?;
-        Ok(Val::from_word(global.ty.content, global.context.get(global.word), &store.objects))
+        Ok(Val::from_bits(global.ty.content, global.context.get_value(global.word, global.ty.content), &store.objects))
     }
 
     /// Changes its value, if it is mutable.
@@ -43,7 +43,7 @@ impl Global {
         if !global.ty.mutable {
             return Err(Error::Usage("the global is immutable".into()));
         }
-        global.context.set(global.word, value.to_word(global.ty.content, &store.objects)?);
+        global.context.set_value(global.word, global.ty.content, value.to_bits(global.ty.content, &store.objects)?);
         Ok(())
     }
 

@@ -122,8 +122,9 @@ impl InstanceData {
     }
 
     /// A constant reads only immutable globals, whose values the context holds.
-    pub fn evaluate(&self, constant: &Constant) -> u64 {
-        let global = |index| self.context.get(self.module.source.layout.global(index));
+    pub fn evaluate(&self, constant: &Constant) -> u128 {
+        let (layout, globals) = (&self.module.source.layout, &self.module.source.declarations.globals);
+        let global = |index| self.context.get_value(layout.global(index), globals[index as usize].0.content);
         constant.evaluate(|index| self.reference(index), global)
     }
 }
@@ -138,7 +139,7 @@ impl Objects {
         let from = span(from, count, items(&self.instances[instance], segment as usize).len())?.start;
         self.write_table(self.instances[instance].tables[table as usize] as usize, to, count, |objects, index| {
             let instance = &objects.instances[instance];
-            instance.evaluate(&items(instance, segment as usize)[from + index])
+            instance.evaluate(&items(instance, segment as usize)[from + index]) as u64
         })
     }
 

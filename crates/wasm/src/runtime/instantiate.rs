@@ -83,7 +83,7 @@ impl Objects {
         for (index, (ty, initial)) in (0..).zip(&declared.globals) {
             let Some(initial) = initial else { continue };
             let (context, word) = (instance.context.clone(), layout.global(index));
-            context.set(word, instance.evaluate(initial));
+            context.set_value(word, ty.content, instance.evaluate(initial));
             instance.globals.push(push(&mut self.globals, GlobalData { ty: *ty, context, word }));
         }
         Ok(push(&mut self.instances, instance))
@@ -104,7 +104,10 @@ impl Objects {
                     let index = self.index(handle)?;
                     let GlobalData { ty, context: home, word } = &self.globals[index];
                     let own = layout.global(push(&mut instance.globals, index as u32));
-                    context.set(own, if ty.mutable { home.address(*word) } else { home.get(*word) });
+                    match ty.mutable {
+                        true => context.set(own, home.address(*word)),
+                        false => context.set_value(own, ty.content, home.get_value(*word, ty.content)),
+                    }
                 }
             }
         }

@@ -33,6 +33,8 @@ pub struct StoreView<T, Unsized: ?Sized = [()]> {
 pub(super) struct Objects {
     /// The address of `funcs`. Generated code expects it first.
     func_records: u64,
+    /// Generated code expects it at [`RESTORED_FRAME`](crate::layout::RESTORED_FRAME).
+    pub restored_frame: u64,
     id: u64,
     pub call_host: HostDispatch,
     /// This and `externs` are indexed by references, so they start with a stand-in for null.
@@ -63,6 +65,7 @@ impl<T> Store<T> {
         static STORES: AtomicU64 = AtomicU64::new(0);
         let mut objects = Objects {
             func_records: 0,
+            restored_frame: 0,
             id: STORES.fetch_add(1, Ordering::Relaxed),
             call_host: func::dispatch::<T>,
             funcs: Vec::new(),

@@ -46,7 +46,7 @@ impl Table {
     pub fn get<T>(self, store: &StoreView<T>, index: u32) -> Result<Val> {
         let table = &store.objects.tables[store.objects.index(self.0)?];
         let entry = table.entries.get(index as usize).ok_or(Trap::TableOutOfBounds)?;
-        Ok(Val::from_word(table.element, entry.reference.into(), &store.objects))
+        Ok(Val::from_bits(table.element, entry.reference.into(), &store.objects))
     }
 
     /// Replaces an element. Out of bounds, the error is a trap.
@@ -63,7 +63,7 @@ impl Table {
 
     fn accept(self, objects: &Objects, value: Val) -> Result<(usize, u64)> {
         let table = objects.index(self.0)?;
-        Ok((table, value.to_word(objects.tables[table].element, objects)?))
+        Ok((table, value.to_bits(objects.tables[table].element, objects)? as u64))
     }
 }
 

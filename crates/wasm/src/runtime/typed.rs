@@ -8,15 +8,15 @@ use sheerleg::HostError;
 use super::func::HostFunc;
 use crate::{Caller, Error, ExternRef, Func, FuncType, Result, StoreView, Val, ValType};
 
-/// The length of the longest tuple that is [`WasmValues`].
-const MOST_VALUES: usize = 12;
+/// The most words that a tuple which is [`WasmValues`] takes.
+const MOST_WORDS: usize = 12 * ValType::V128.words();
 
 mod sealed {
     pub trait Sealed {}
 }
 
-/// A Rust type that stands for one WebAssembly type: an integer or float of 32 or 64 bits, `Option<Func>` or
-/// `Option<ExternRef>`.
+/// A Rust type that stands for one WebAssembly type: an integer or float of 32 or 64 bits, `u128` for a vector,
+/// `Option<Func>` or `Option<ExternRef>`.
 pub trait WasmValue: Into<Val> + sealed::Sealed {
     /// The WebAssembly type.
     const TYPE: ValType;
@@ -31,9 +31,9 @@ pub trait WasmValues: Sized + sealed::Sealed {
     const TYPES: &'static [ValType];
 
     #[doc(hidden)]
-    fn read<T>(store: &StoreView<T>, words: &[u64]) -> Self;
+    fn read<T>(store: &StoreView<T>, words: &mut &[u64]) -> Self;
     #[doc(hidden)]
-    fn write<T>(self, store: &StoreView<T>, words: &mut [u64]) -> Result<()>;
+    fn write<T>(self, store: &StoreView<T>, words: &mut &mut [u64]) -> Result<()>;
 }
 
 macro_rules! values {
@@ -59,19 +59,19 @@ macro_rules! values {
 }
 
 values! {
-    i32: I32, u32: I32, i64: I64, u64: I64, f32: F32, f64: F64, Option<Func>: FuncRef, Option<ExternRef>: ExternRef,
+    i32: I32, u32: I32, i64: I64, u64: I64, f32: F32, f64: F64, u128: V128,
+    Option<Func>: FuncRef, Option<ExternRef>: ExternRef,
 }
 
 impl<V: WasmValue> WasmValues for V {
     const TYPES: &'static [ValType] = &[V::TYPE];
 
-    fn read<T>(store: &StoreView<T>, words: &[u64]) -> Self {
-        V::from_val(Val::from_word(V::TYPE, words[0], &store.objects)).expect("it was made with this type")
+    fn read<T>(store: &StoreView<T>, words: &mut &[u64]) -> Self {
+        V::from_val(Val::read(V::TYPE, &store.objects, words)).expect("it was made with this type")
     }
 
-    fn write<T>(self, store: &StoreView<T>, words: &mut [u64]) -> Result<()> {
-        words[0] = self.into().to_word(V::TYPE, &store.objects)?;
-        Ok(())
+    fn write<T>(self, store: &StoreView<T>, words: &mut &mut [u64]) -> Result<()> {
+        self.into().write(V::TYPE, &store.objects, words)
     }
 }
 
@@ -83,12 +83,12 @@ macro_rules! tuples {
         impl<$($name: WasmValue),*> WasmValues for ($($name,)*) {
             const TYPES: &'static [ValType] = &[$($name::TYPE),*];
 
-            fn read<T>(store: &StoreView<T>, words: &[u64]) -> Self {
-                ($($name::read(store, &words[$index..]),)*)
+            fn read<T>(store: &StoreView<T>, words: &mut &[u64]) -> Self {
+                ($($name::read(store, words),)*)
             }
 
-            fn write<T>(self, store: &StoreView<T>, words: &mut [u64]) -> Result<()> {
-                $(self.$index.write(store, &mut words[$index..])?;)*
+            fn write<T>(self, store: &StoreView<T>, words: &mut &mut [u64]) -> Result<()> {
+                $(self.$index.write(store, words)?;)*
                 Ok(())
             }
         }
@@ -111,11 +111,11 @@ pub struct TypedFunc<P, R> {
 impl<P: WasmValues, R: WasmValues> TypedFunc<P, R> {
     /// Calls it.
     pub fn call<T>(&self, store: &mut StoreView<T>, args: P) -> Result<R> {
-        let mut words = [0; MOST_VALUES];
-        args.write(store, &mut words)?;
+        let mut words = [0; MOST_WORDS];
+        args.write(store, &mut &mut words[..])?;
         // SAFETY: `typed` compared the types, `write` checked each reference, and no tuple is longer than the array.
         unsafe { self.func.call_with_words(store, &mut words) }?;
-        Ok(R::read(store, &words))
+        Ok(R::read(store, &mut &words[..]))
     }
 
     /// The function without its types.
@@ -147,9 +147,9 @@ impl Func {
 pub(super) fn typed_closure<T, P: WasmValues, R: WasmValues>(
     body: impl Fn(Caller<T>, P) -> Result<R, HostError> + Send + Sync + 'static,
 ) -> (FuncType, HostFunc<T>) {
-    let closure: HostFunc<T> = Arc::new(move |Caller { store, instance }, words| {
-        let args = P::read(store, words);
-        Ok(body(Caller { store, instance }, args)?.write(store, words)?)
+    let closure: HostFunc<T> = Arc::new(move |Caller { store, instance }, mut words| {
+        let args = P::read(store, &mut &*words);
+        Ok(body(Caller { store, instance }, args)?.write(store, &mut words)?)
     });
     (FuncType::new(P::TYPES, R::TYPES), closure)
 }

@@ -17,7 +17,7 @@ pub(crate) enum Rare {
 }
 
 /// Builds each instruction that reaches outside its function. Operands come in the instruction's order, and a method
-/// leaves a block open.
+/// leaves a block open unless it makes a tail call.
 pub(crate) trait Environment {
     /// The class that the translator may use for accesses of its own.
     const LOCALS: AliasClass;
@@ -27,6 +27,8 @@ pub(crate) trait Environment {
 
     fn call<'b>(&self, b: &'b mut Builder, function: u32, args: &[Value]) -> &'b [Value];
     fn call_indirect<'b>(&self, b: &'b mut Builder, table: u32, ty: u32, index: Value, args: &[Value]) -> &'b [Value];
+    fn tail_call(&self, b: &mut Builder, function: u32, args: &[Value]);
+    fn tail_call_indirect(&self, b: &mut Builder, table: u32, ty: u32, index: Value, args: &[Value]);
     fn ref_func(&self, b: &mut Builder, function: u32) -> Value;
 
     fn global_get(&self, b: &mut Builder, global: u32) -> Value;

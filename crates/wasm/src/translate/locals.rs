@@ -1,8 +1,11 @@
-//! Locals, as variables or, where those would need too many phis, as words of one stack slot.
+//! Locals, as variables or, where those would need too many phis, as parts of one stack slot.
 
 use sheerleg::{Access, Scalar, Value, Variable};
 
 use super::{Environment, Translator};
+
+/// The room for a local in a slot, which suits any type.
+const LOCAL_BYTES: u32 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Storage {
@@ -14,8 +17,11 @@ pub(super) enum Storage {
 impl<E: Environment> Translator<'_, E> {
     pub(super) fn declare_locals(&mut self, param_count: usize, in_memory: bool) {
         let count = self.local_types.len();
-        self.storage =
-            if in_memory { Storage::Slot(self.builder.stack_slot(8 * count as u32)) } else { Storage::Variables };
+        self.storage = if in_memory {
+            Storage::Slot(self.builder.stack_slot(LOCAL_BYTES * count as u32))
+        } else {
+            Storage::Variables
+        };
         let mut zeros = [None; sheerleg::Type::ALL.len()];
         for index in 0..count {
             let ty = self.local_types[index];
@@ -59,6 +65,6 @@ impl<E: Environment> Translator<'_, E> {
     }
 
     fn word(local: u32) -> Access {
-        Access::at(8 * local).class(E::LOCALS)
+        Access::at(LOCAL_BYTES * local).class(E::LOCALS)
     }
 }

@@ -163,9 +163,9 @@ impl Reader<'_> {
     fn skip_immediates(&mut self, opcode: u8) -> Option<()> {
         let numbers = match opcode {
             // Branches, calls, locals, globals, table.get and set, memory.size and grow, integers, references.
-            0x0c | 0x0d | 0x10 | 0x20..=0x26 | 0x3f..=0x42 | 0xd0 | 0xd2 => 1,
-            // call_indirect, loads and stores.
-            0x11 | 0x28..=0x3e => 2,
+            0x0c | 0x0d | 0x10 | 0x12 | 0x20..=0x26 | 0x3f..=0x42 | 0xd0 | 0xd2 => 1,
+            // Indirect calls, loads and stores.
+            0x11 | 0x13 | 0x28..=0x3e => 2,
             // br_table and typed select.
             0x0e => self.number()?.checked_add(1)?,
             0x1c => self.number()?,
@@ -178,6 +178,18 @@ impl Reader<'_> {
                 0..=7 => 0,
                 8 | 10 | 12 | 14 => 2,
                 _ => 1,
+            },
+            0xfd => match self.number()? {
+                // Loads and stores, then those with a lane.
+                0..=11 | 92 | 93 => 2,
+                84..=91 => 3,
+                // Constants and shuffles.
+                12 | 13 => {
+                    self.at += 16;
+                    0
+                }
+                21..=34 => 1,
+                _ => 0,
             },
             _ => 0,
         };

@@ -9,6 +9,7 @@ mod environment;
 mod locals;
 mod loops;
 mod operators;
+mod vectors;
 mod visitor;
 
 use std::mem;

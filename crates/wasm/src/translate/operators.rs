@@ -144,18 +144,18 @@ impl<E: Environment> Translator<'_, E> {
         self.push(result);
     }
 
-    fn load(&mut self, ty: Type, access: Access) {
+    pub(super) fn load(&mut self, ty: Type, access: Access) {
         let address = self.pop();
         let value = self.environment.load(&mut self.builder, ty, address, access);
         self.push(value);
     }
 
-    fn store(&mut self, access: Access) {
+    pub(super) fn store(&mut self, access: Access) {
         let [address, value] = self.pop_array();
         self.environment.store(&mut self.builder, address, value, access);
     }
 
-    fn constant(&mut self, number: Scalar) {
+    pub(super) fn constant(&mut self, number: Scalar) {
         let value = self.builder.constant(number);
         self.push(value);
     }
@@ -220,6 +220,19 @@ impl<E: Environment> Translator<'_, E> {
         let results = self.environment.call_indirect(&mut self.builder, table, ty, index, &self.stack[first..]);
         self.stack.truncate(first);
         self.stack.extend(results.iter().copied());
+    }
+
+    pub(super) fn visit_return_call(&mut self, function: u32) {
+        let first = self.stack.len() - self.module.signature_of(function).params.len();
+        self.environment.tail_call(&mut self.builder, function, &self.stack[first..]);
+        self.live = false;
+    }
+
+    pub(super) fn visit_return_call_indirect(&mut self, type_index: u32, table: u32) {
+        let (index, ty) = (self.pop(), self.module.distinct_type(type_index));
+        let first = self.stack.len() - self.module.signatures[ty as usize].params.len();
+        self.environment.tail_call_indirect(&mut self.builder, table, ty, index, &self.stack[first..]);
+        self.live = false;
     }
 
     pub(super) fn visit_ref_null(&mut self, _: HeapType) {

@@ -1,6 +1,6 @@
 //! Hands each operator, as it is decoded, to the validator and then to the translator.
 
-use wasmparser::{BinaryReader, FrameKind, FrameStack, FunctionBody, Result, VisitOperator};
+use wasmparser::{BinaryReader, FrameKind, FrameStack, FunctionBody, Result, VisitOperator, VisitSimdOperator};
 
 use super::{Environment, Translator, Validator};
 
@@ -32,6 +32,15 @@ impl<E> FrameStack for Visitor<'_, '_, '_, E> {
     }
 }
 
+macro_rules! visit_vector_methods {
+    ($(@$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident $arity:tt)*) => {$(
+        fn $visit(&mut self $($(, $arg: $ty)*)?) -> Result<()> {
+            self.validator.simd_visitor(self.offset).$visit($($($arg),*)?)?;
+            translate!(self $proposal $op $visit($($($arg),*)?))
+        }
+    )*};
+}
+
 macro_rules! visit_methods {
     ($(@$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident $arity:tt)*) => {$(
         #[inline]
@@ -59,6 +68,8 @@ macro_rules! translate {
     ($self:ident saturating_float_to_int $op:ident $($call:tt)*) => { translate!(@if_live $self $($call)*) };
     ($self:ident bulk_memory $op:ident $($call:tt)*) => { translate!(@if_live $self $($call)*) };
     ($self:ident reference_types $op:ident $($call:tt)*) => { translate!(@if_live $self $($call)*) };
+    ($self:ident simd $op:ident $($call:tt)*) => { translate!(@if_live $self $($call)*) };
+    ($self:ident tail_call $op:ident $($call:tt)*) => { translate!(@if_live $self $($call)*) };
     ($self:ident $($other:tt)*) => { translate!(@refused) };
 
     (@opens $self:ident $($call:tt)*) => {
@@ -72,5 +83,14 @@ macro_rules! translate {
 impl<'a, E: Environment> VisitOperator<'a> for Visitor<'_, '_, '_, E> {
     type Output = Result<()>;
 
+    fn simd_visitor(&mut self) -> Option<&mut dyn VisitSimdOperator<'a, Output = Self::Output>> {
+        Some(self)
+    }
+
     wasmparser::for_each_visit_operator!(visit_methods);
+}
+
+#[allow(clippy::unit_arg, reason = "translation cannot fail")]
+impl<E: Environment> VisitSimdOperator<'_> for Visitor<'_, '_, '_, E> {
+    wasmparser::for_each_visit_simd_operator!(visit_vector_methods);
 }

@@ -29,10 +29,7 @@ fn dead_code_is_validated() {
 #[test]
 fn each_missing_feature_is_named() {
     for (wanted, text) in [
-        ("SIMD", "(module (func (param v128)))"),
-        ("SIMD", "(module (func (drop (i32x4.splat (i32.const 0)))))"),
-        ("SIMD", "(module (func (loop (drop (v128.const i64x2 0x0b0b0b 0x2121)))))"),
-        ("tail call", "(module (func return_call 0))"),
+        ("relaxed SIMD", "(module (func (param v128) (drop (i32x4.relaxed_trunc_f32x4_s (local.get 0)))))"),
         ("threads", "(module (memory 1 1 shared))"),
         ("threads", "(module (memory 1) (func (drop (i32.atomic.load (i32.const 0)))))"),
         ("memory64", "(module (memory i64 1))"),
