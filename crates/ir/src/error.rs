@@ -19,6 +19,8 @@ pub enum BuildErrorKind {
     Limit,
     /// The budget of [`Builder::limit_phis`](crate::Builder::limit_phis) ran out.
     TooManyPhis,
+    /// The flag of [`Builder::cancel_on`](crate::Builder::cancel_on) was set.
+    Cancelled,
 }
 
 /// Where the client was when it called the builder.

@@ -108,7 +108,7 @@ impl Node {
     /// The convention of a call.
     #[inline]
     pub fn convention(&self) -> Convention {
-        if self.detail == Convention::C as u16 { Convention::C } else { Convention::Fast }
+        Convention::ALL.get(usize::from(self.detail)).copied().unwrap_or_default()
     }
 
     /// The register of a `get_pinned` or `set_pinned`.

@@ -5,7 +5,10 @@
 
 use std::fmt;
 
-use crate::{Block, Edge, FuncId, Function, Module, Node, Op, Pinned, Scalar, Trap, Type, Value, eval};
+use crate::{
+    Block, Deoptimization, Edge, ExitFrame, FuncId, Function, Module, Node, Op, Pinned, Scalar, Trap, Type, Value,
+    eval, speculation,
+};
 
 const CODE_BASE: u64 = 1 << 40;
 const STACK_BASE: u64 = 2 << 40;
@@ -20,6 +23,8 @@ pub enum Stop {
     Trap(Trap),
     /// [`Interpreter::fuel`] ran out.
     OutOfFuel,
+    /// A guard failed, and there is no [handler](Interpreter::handler).
+    Deoptimized(Deoptimization),
     /// The program did something that has no defined result, or was called wrongly.
     Invalid(String),
 }
@@ -35,6 +40,7 @@ impl fmt::Display for Stop {
         match self {
             Stop::Trap(trap) => trap.fmt(f),
             Stop::OutOfFuel => f.write_str("the interpreter ran out of fuel"),
+            Stop::Deoptimized(exit) => exit.fmt(f),
             Stop::Invalid(message) => f.write_str(message),
         }
     }
@@ -63,6 +69,10 @@ pub struct Interpreter<'a> {
     pub context: u64,
     /// How many more nodes may run. It starts at `u64::MAX`.
     pub fuel: u64,
+    /// What gives a function's results when one of its guards fails.
+    pub handler: Option<Box<Handler<'a>>>,
+    /// Whether every function counts as retired.
+    pub retired: bool,
     module: &'a Module,
     pinned: [u64; 2],
     /// The values and stack areas of every live frame.
@@ -70,7 +80,10 @@ pub struct Interpreter<'a> {
     stack: Vec<u8>,
 }
 
+type Handler<'a> = dyn FnMut(&Deoptimization) -> Result<Vec<Scalar>, Stop> + 'a;
+
 struct Frame<'a> {
+    id: FuncId,
     function: &'a Function,
     block: Block,
     next: usize,
@@ -90,7 +103,17 @@ impl<'a> Interpreter<'a> {
     /// An interpreter for this module.
     pub fn new(module: &'a Module) -> Self {
         let (memory, values, stack) = Default::default();
-        Interpreter { memory, context: 0, fuel: u64::MAX, module, pinned: [0; 2], values, stack }
+        Interpreter {
+            memory,
+            context: 0,
+            fuel: u64::MAX,
+            handler: None,
+            retired: false,
+            module,
+            pinned: [0; 2],
+            values,
+            stack,
+        }
     }
 
     /// Runs a function that calls no import.
@@ -124,7 +147,7 @@ impl<'a> Interpreter<'a> {
             let received = match transfer {
                 Transfer::Call(callee, args) => match self.module[callee].body() {
                     Some(body) => {
-                        frames.push(self.push_frame(body, frames.len())?);
+                        frames.push(self.push_frame(callee, body, frames.len())?);
                         args
                     }
                     None => {
@@ -158,7 +181,7 @@ impl<'a> Interpreter<'a> {
         self.stack.truncate(frame.stack_start);
     }
 
-    fn push_frame(&mut self, function: &'a Function, depth: usize) -> Result<Frame<'a>, Trap> {
+    fn push_frame(&mut self, id: FuncId, function: &'a Function, depth: usize) -> Result<Frame<'a>, Trap> {
         let (first_value, stack_start) = (self.values.len(), self.stack.len().next_multiple_of(16));
         let (value_end, stack_end) =
             (first_value + function.nodes().len(), stack_start + function.stack_bytes() as usize);
@@ -171,7 +194,7 @@ impl<'a> Interpreter<'a> {
             Op::FunctionAddress => (CODE_BASE + node.callee().index() as u64).into(),
             _ => function.constant(value).map_or(0, Scalar::wide_bits),
         }));
-        Ok(Frame { function, block: Function::ENTRY, next: 0, first_value, stack_start, depth })
+        Ok(Frame { id, function, block: Function::ENTRY, next: 0, first_value, stack_start, depth })
     }
 
     /// Runs a frame until it calls or returns.
@@ -213,6 +236,17 @@ impl<'a> Interpreter<'a> {
                     return Ok(transfer(callee, read_all(args)));
                 }
                 Op::Return => return Ok(Transfer::Return(read_all(f.operands(value)))),
+                Op::FrameState => continue,
+                Op::Guard if read(node.x()).bits() != 0 => continue,
+                Op::Guard => return self.deoptimize(frame, node),
+                Op::CheckedAdd | Op::CheckedSub | Op::CheckedMul => {
+                    match speculation::checked(node.op, read(node.x()), read(node.y())) {
+                        Some(result) => result.wide_bits(),
+                        None => return self.deoptimize(frame, node),
+                    }
+                }
+                Op::IsRetired => self.retired.into(),
+                Op::AddressOf | Op::ReferenceAt => read(node.x()).wide_bits(),
                 Op::TrapIf if read(node.x()).bits() == 0 => continue,
                 Op::TrapIf | Op::Trap => return Err(node.trap().into()),
                 Op::Jump | Op::Branch | Op::Switch => {
@@ -224,6 +258,23 @@ impl<'a> Interpreter<'a> {
             };
             self.values[frame.first_value + value.index()] = result;
         }
+    }
+
+    fn deoptimize(&mut self, frame: &Frame, check: &Node) -> Result<Transfer, Stop> {
+        let f = frame.function;
+        let frames = f.state_chain(check.state()).map(|state| f.state_parts(state)).map(|parts| ExitFrame {
+            function: parts.function,
+            position: parts.position,
+            values: parts.values.iter().map(|&value| self.read(frame, value)).collect(),
+        });
+        let mut frames: Vec<_> = frames.collect();
+        frames.reverse();
+        let context = self.pinned[Pinned::Context as usize];
+        let exit = Deoptimization { function: frame.id, reason: check.reason(), context, frames };
+        let Some(handler) = &mut self.handler else { return Err(Stop::Deoptimized(exit)) };
+        let results = handler(&exit)?;
+        check_types(&results, &f.signature().results, "results", self.module[frame.id].name())?;
+        Ok(Transfer::Return(results))
     }
 
     fn read(&self, frame: &Frame, value: Value) -> Scalar {

@@ -5,7 +5,9 @@
 
 mod bits;
 mod builder;
+mod cancel;
 mod copier;
+mod deoptimization;
 mod error;
 pub mod eval;
 mod function;
@@ -14,14 +16,17 @@ mod memory;
 mod module;
 mod op;
 mod prune;
+mod speculation;
 mod text;
 mod trap;
 mod types;
 mod vector;
 mod verify;
 
-pub use builder::{Builder, Label, Order, Target};
+pub use builder::{Builder, FrameState, Label, Order, StateVariable, Target};
+pub use cancel::Cancel;
 pub use copier::{Copier, Plan, Replica};
+pub use deoptimization::{Deoptimization, ExitFrame};
 pub use error::{BuildError, BuildErrorKind};
 pub use function::{Block, Edge, FuncId, Function, Node, Value};
 pub use interpreter::{Interpreter, Stop};
@@ -29,6 +34,7 @@ pub use memory::{Access, AliasClass, Narrow};
 pub use module::{Declaration, Module, ModuleError};
 pub use op::{Effect, Op, Pinned, Typing};
 pub use sheerleg_flow::Variable;
+pub use speculation::StateParts;
 pub use text::ParseError;
 pub use trap::Trap;
 pub use types::{Convention, Scalar, Signature, Type};

@@ -11,7 +11,7 @@ pub enum Effect {
     Pure,
     /// Stays in place, and is dropped if unused.
     Reads,
-    /// Stays in place, and may trap.
+    /// Stays in place, and may trap or deoptimize.
     Traps,
     /// Stays in place, and may change memory or a pinned register.
     Writes,
@@ -232,6 +232,14 @@ operations! {
         CallIndirect "call_indirect" LIST Void Writes "Calls the address in the last operand.";
         Result "result" 0 Special Reads "One result of the call before it.";
         TrapIf "trap_if" 1 Void Traps "Traps unless the operand is zero.";
+        FrameState "frame_state" LIST Void Reads "Describes a frame for the guards that use it. It has no code.";
+        Guard "guard" 2 Void Traps "Deoptimizes through the second operand if the first is zero.";
+        CheckedAdd "checked_add" 3 Special Traps "Signed sum. Deoptimizes through the third operand on overflow.";
+        CheckedSub "checked_sub" 3 Special Traps "Signed difference. Deoptimizes on overflow.";
+        CheckedMul "checked_mul" 3 Special Traps "Signed product. Deoptimizes on overflow.";
+        IsRetired "is_retired" 0 Special Reads "Whether the host has retired the function.";
+        AddressOf "address_of" 1 Special Reads "Where a reference's object is until the next call.";
+        ReferenceAt "reference_at" 1 Special Reads "The reference to the object at an address.";
         GetVariable "get" 0 Special Traps "Reads a variable. Never in a finished function.";
         SetVariable "set" 1 Void Writes "Writes a variable. Never in a finished function.";
         Nop "nop" 0 Void Reads "The place of a node that was removed.";

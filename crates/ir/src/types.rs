@@ -189,6 +189,22 @@ pub enum Convention {
     C,
     /// For calls between generated functions, and tail calls. It never allocates the register of [`Pinned::Context`](crate::Pinned).
     Fast,
+    /// For helpers that seldom run. It passes values as C does, and the callee keeps every register that carries none,
+    /// so a call disturbs little of its caller's allocation.
+    PreserveAll,
+}
+
+impl Convention {
+    /// What follows a signature in the text form.
+    pub(crate) const fn suffix(self) -> &'static str {
+        match self {
+            Convention::C => "",
+            Convention::Fast => " fast",
+            Convention::PreserveAll => " preserve_all",
+        }
+    }
+
+    pub(crate) const ALL: [Convention; 3] = [Convention::C, Convention::Fast, Convention::PreserveAll];
 }
 
 /// What a function takes and returns.
@@ -217,7 +233,7 @@ impl Signature {
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "({}) -> ({})", list(self.params.iter().copied()), list(self.results.iter().copied()))?;
-        f.write_str(if self.convention == Convention::Fast { " fast" } else { "" })
+        f.write_str(self.convention.suffix())
     }
 }
 

@@ -21,9 +21,28 @@ impl Abi {
     #[inline]
     pub fn arguments(&self, convention: Convention) -> Places {
         match convention {
-            Convention::C => self.c_arguments,
+            Convention::C | Convention::PreserveAll => self.c_arguments,
             Convention::Fast => self.fast_arguments,
         }
+    }
+
+    /// What a call may change besides its arguments' registers.
+    #[inline]
+    fn clobbers(&self, convention: Convention, results: impl Iterator<Item = Type>) -> RegSet {
+        if convention != Convention::PreserveAll {
+            return self.call_clobbers;
+        }
+        let mut places = self.results;
+        results.fold(
+            self.call_target.into(),
+            |set, ty| if let Passed::In(reg) = places.next(ty) { set | reg } else { set },
+        )
+    }
+
+    /// The registers that a function must keep although C functions need not.
+    pub fn preserved(&self, function: &Function) -> RegSet {
+        let signature = function.signature();
+        self.call_clobbers - self.clobbers(signature.convention, signature.results.iter().copied())
     }
 }
 
@@ -70,12 +89,13 @@ impl Places {
 pub(crate) struct Usage {
     pub reserves_context: bool,
     pub sets_context: bool,
+    pub speculates: bool,
 }
 
 impl Usage {
     pub fn of(function: &Function) -> Self {
         let is_fast = function.signature().convention == Convention::Fast;
-        let mut usage = Usage { reserves_context: is_fast, sets_context: false };
+        let mut usage = Usage { reserves_context: is_fast, sets_context: false, speculates: false };
         for node in function.nodes() {
             match node.op {
                 Op::GetPinned | Op::SetPinned if node.pinned() == Pinned::Context => {
@@ -84,6 +104,8 @@ impl Usage {
                 }
                 // A callee may read it.
                 Op::Call | Op::CallIndirect => usage.reserves_context = true,
+                // A deoptimization handler is given the context.
+                op if op.is_speculative() => (usage.reserves_context, usage.speculates) = (true, true),
                 _ => {}
             }
         }
@@ -102,7 +124,7 @@ impl<R: Lowering> Selector<'_, R> {
         self.in_registers(function.results(call), R::ABI.results, Self::def_if_needed);
         let argument_bytes = self.in_registers(args.clone(), places, Self::read_in);
         target.iter().for_each(|&address| self.read_in(address, R::ABI.call_target));
-        self.clobber(R::ABI.call_clobbers);
+        self.clobber(R::ABI.clobbers(node.convention(), function.results(call).map(|result| function[result].ty)));
         self.mark_call(argument_bytes.max(result_bytes) as u32);
         self.emit(R::call((node.op == Op::Call).then(|| node.callee()), node.convention()));
         if argument_bytes > 0 {

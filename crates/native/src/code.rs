@@ -1,10 +1,11 @@
 //! What the compiler returns.
 
 use std::fmt;
+use std::sync::Arc;
 
 use sheerleg_ir::FuncId;
 
-use crate::Target;
+use crate::{Speculation, Target};
 
 /// One function's machine code. It may be placed at any multiple of 16.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,6 +20,8 @@ pub struct Code {
     pub relocations: Vec<Relocation>,
     /// The table that [`depth_at`] reads.
     pub unwind: Vec<u8>,
+    /// The tables for guards and stack maps, if it needs any.
+    pub speculation: Option<Arc<Speculation>>,
 }
 
 /// A reference to a function, for [`x64::relocate`](crate::x64::relocate).

@@ -3,6 +3,7 @@
 use sheerleg_ir::{Function, Trap, Value};
 
 use crate::allocate::{Allocation, Move};
+use crate::exits::{Sites, Speculation};
 use crate::frame::Frame;
 use crate::layout::{Layout, Piece};
 use crate::machine::{Inst, Machine};
@@ -19,6 +20,8 @@ const RARE_RETURN: f32 = 0.2;
 /// A target. Its value is what its emitter remembers from one instruction to the next.
 pub(crate) trait Isa: Encoding + Default {
     type Rule: Lowering;
+    /// Whether it has the last three methods.
+    const SPECULATES: bool = false;
 
     /// The distance from the stack pointer to the return address after the prologue.
     fn frame_depth(emitter: &Emitter<Self>) -> u32;
@@ -29,6 +32,14 @@ pub(crate) trait Isa: Encoding + Default {
     fn step(emitter: &mut Emitter<Self>, step: &Move);
     fn rule(emitter: &mut Emitter<Self>, rule: &Self::Rule);
     fn trap(out: &mut Stream<Self>, trap: Trap);
+    /// Leaves an exit's index where [`deoptimize`](Isa::deoptimize) and the runtime expect it.
+    fn name_exit(_: &mut Emitter<Self>, _exit: u32) {}
+    /// Calls the runtime for the named exit, traps if that failed, and returns from the function.
+    fn deoptimize(_: &mut Emitter<Self>) {}
+    /// How far above the frame's base a result lies that is passed at this offset on the stack.
+    fn incoming_offset(_: &Emitter<Self>, offset: i32) -> i32 {
+        offset
+    }
 }
 
 /// Everything that earlier phases decided about a function.
@@ -62,8 +73,10 @@ pub(crate) struct Emitter<'a, T: Isa> {
     pub depth: u32,
     /// The current instruction, and the next of its operands to take.
     pub inst: Inst,
+    pub index: u32,
     pub cursor: usize,
     epilogue: Option<Label>,
+    pub sites: Sites,
 }
 
 impl<T: Isa> Buffers<T> {
@@ -83,18 +96,27 @@ impl<T: Isa> Buffers<T> {
             inst: Inst::default(),
             cursor: 0,
             epilogue: None,
+            index: 0,
+            sites: Sites::default(),
         };
         let (order, frame_depth) = (&program.layout.order, T::frame_depth(&emitter));
         for (index, &piece) in order.iter().enumerate() {
             emitter.following = order.get(index + 1).copied().unwrap_or(Piece(u32::MAX));
             emitter.piece(piece, frame_depth);
         }
+        if !machine.exits.list.is_empty() {
+            emitter.exit_stubs(frame_depth);
+        }
+        let sites = emitter.sites;
         for &(trap, depth, label) in &self.traps {
             self.stream.bind(label);
             self.stream.set_depth(depth);
             T::trap(&mut self.stream, trap);
         }
-        self.stream.finish(code)
+        self.stream.finish(code)?;
+        let emitted = sites.finish(&self.stream, code, frame_depth);
+        code.speculation = Speculation::new(program.function, machine, program.allocation, program.frame, emitted);
+        Ok(())
     }
 }
 
@@ -124,7 +146,7 @@ impl<T: Isa> Emitter<'_, T> {
             for step in self.p.allocation.before(index) {
                 T::step(self, step);
             }
-            self.inst = self.p.machine.insts[index];
+            (self.inst, self.index) = (self.p.machine.insts[index], index as u32);
             self.cursor = self.inst.first_operand as usize;
             T::rule(self, &self.rules[index]);
         }

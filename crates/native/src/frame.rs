@@ -17,10 +17,13 @@ const MIN_EARLY_SHARE: f32 = 0.1;
 
 #[derive(Default)]
 pub(crate) struct Frame {
+    /// The registers that the prologue pushes, and the vector registers that it stores, 16 bytes each.
     pub saved: RegSet,
+    pub saved_vectors: RegSet,
     /// Offsets from the stack pointer.
     pub slots: u32,
     pub stack_area: u32,
+    pub vector_area: u32,
     /// The size without the saved registers or padding.
     pub bytes: u32,
     pub needs_alignment: bool,
@@ -35,18 +38,22 @@ impl Frame {
         file: &RegisterFile,
         outgoing_bytes: u32,
         stack_bytes: u32,
+        preserved: RegSet,
     ) -> Result<(), CompileError> {
         let slots_end = u64::from(outgoing_bytes) + 8 * u64::from(allocation.slot_count);
         let stack_area = if stack_bytes > 0 { slots_end.next_multiple_of(16) } else { slots_end };
-        let bytes = stack_area + u64::from(stack_bytes.next_multiple_of(8));
+        let vector_area = stack_area + u64::from(stack_bytes.next_multiple_of(8));
+        self.saved_vectors = allocation.written & preserved & file.floats;
+        let bytes = vector_area + 16 * self.saved_vectors.count() as u64;
         if bytes > MAX_BYTES {
             return Err(CompileError::Limit(format!("the stack frame exceeds {MAX_BYTES} bytes")));
         }
-        self.saved = allocation.written & file.callee_saved;
+        self.saved = allocation.written & (file.callee_saved | preserved & file.ints);
+        self.vector_area = vector_area as u32;
         (self.slots, self.stack_area, self.bytes) = (outgoing_bytes, stack_area as u32, bytes as u32);
         self.needs_alignment = stack_bytes > 0 || machine.blocks.iter().any(|block| block.has_call);
         self.frameless.clear();
-        if stack_bytes == 0 && !self.saved.is_empty() && self.bytes <= MAX_DELAYED_BYTES {
+        if stack_bytes == 0 && preserved.is_empty() && !self.saved.is_empty() && self.bytes <= MAX_DELAYED_BYTES {
             self.find_early_exits(machine, allocation);
         }
         Ok(())

@@ -6,6 +6,7 @@ mod calls;
 mod code;
 mod division;
 mod emit;
+mod exits;
 mod frame;
 mod layout;
 mod machine;
@@ -17,6 +18,7 @@ pub mod x64;
 
 pub use code::{Code, CompileError, Relocation, depth_at};
 use emit::Isa;
+pub use exits::{Location, RuntimeWord, Speculation};
 use select::Lowering;
 use sheerleg_ir::Function;
 use sheerleg_opt::{Observer, Optimizer, Schedule};
@@ -75,6 +77,9 @@ impl Common {
         observer: &mut dyn Observer,
     ) -> Result<&Code, CompileError> {
         let usage = calls::Usage::of(function);
+        if usage.speculates && !T::SPECULATES {
+            return Err(CompileError::Limit("this target cannot compile guards or references yet".into()));
+        }
         selection.run(function, schedule, usage);
         observer.phase_done("selection", function);
 
@@ -85,7 +90,14 @@ impl Common {
         observer.phase_done("allocation", function);
         self.allocator.resolve(machine, &file);
         let allocation = &self.allocator.allocation;
-        self.frame.plan(machine, allocation, &file, selection.outgoing_bytes, function.stack_bytes())?;
+        self.frame.plan(
+            machine,
+            allocation,
+            &file,
+            selection.outgoing_bytes,
+            function.stack_bytes(),
+            T::Rule::ABI.preserved(function),
+        )?;
         observer.phase_done("spills and moves", function);
         if check_allocation {
             allocate::check(machine, allocation, &file).map_err(CompileError::Internal)?;

@@ -8,6 +8,7 @@ use std::ops::Range;
 use sheerleg_flow::{IdMap, define_id};
 use sheerleg_ir::{Type, Value};
 
+use crate::exits::Exits;
 use crate::registers::{Reg, RegSet};
 
 define_id! {
@@ -193,6 +194,8 @@ pub(crate) struct Machine {
     pub edges: Vec<EdgeInfo>,
     pub incoming: Vec<u32>,
     pub args: Vec<EdgeArg>,
+    pub exits: Exits,
+    pub has_references: bool,
 }
 
 impl Machine {

@@ -81,6 +81,8 @@ impl<R: Lowering> Selection<R> {
         machine.params.clear();
         machine.incoming.clear();
         machine.args.clear();
+        machine.exits.clear();
+        machine.has_references = false;
         machine.blocks.clear();
         machine.blocks.resize(order.len(), BlockInfo::default());
         machine.edges.clear();
@@ -102,6 +104,7 @@ impl<R: Lowering> Selection<R> {
         let count = self.machine.insts.len() as u32;
         self.machine.insts.reverse();
         self.rules.reverse();
+        self.machine.exits.list.iter_mut().for_each(|exit| exit.inst = count - 1 - exit.inst);
         for block in &mut self.machine.blocks {
             block.insts = Span { start: count - block.insts.end, end: count - block.insts.start };
         }
@@ -135,6 +138,8 @@ impl<R: Lowering> Selector<'_, R> {
                 frequency: schedule.edge_frequency(edge),
                 args: Span::new(first_arg, self.out.machine.args.len()),
             };
+            let machine = &mut self.out.machine;
+            machine.exits.follow(self.block, machine.edges[edge.index()].to);
             outgoing = Span::new(edge.index() - outgoing.len(), edge.index() + 1);
         }
 
@@ -147,6 +152,7 @@ impl<R: Lowering> Selector<'_, R> {
                     self.out.machine.params.push(param);
                 }
                 Op::Param | Op::Result => {}
+                Op::FrameState => self.out.machine.exits.define(value, self.block),
                 Op::GetPinned if self.is_read_in_place(value) => {}
                 op if state.vreg != Vreg::NONE || op.is_required() && state.epoch != COVERED => R::lower(self, value),
                 _ => {}
@@ -188,6 +194,7 @@ impl<R: Lowering> Selector<'_, R> {
             Some(reg) if node.op == Op::GetPinned && self.is_read_in_place(value) => Origin::Pinned(reg),
             _ => Origin::Block(NEVER),
         };
+        self.out.machine.has_references |= node.ty == Type::Ref;
         let vreg = self.out.machine.values.push(VregInfo { ty: node.ty, origin });
         self.out.nodes[value].vreg = vreg;
         vreg
@@ -310,6 +317,15 @@ impl<R: Lowering> Selector<'_, R> {
         self.push(vreg, Rules::REGISTER, reg);
         self.pending.uses += 1;
         self.pending.clobbers |= reg;
+    }
+
+    /// Gives the instruction being selected the exit of a guard or of checked arithmetic, and gives that exit's index.
+    pub fn exit(&mut self, check: Value) -> u32 {
+        let (mut exits, place) =
+            (std::mem::take(&mut self.out.machine.exits), (self.block, self.out.machine.insts.len() as u32));
+        let index = exits.add(self.function, check, place, |value| self.vreg(value));
+        self.out.machine.exits = exits;
+        index
     }
 
     pub fn clobber(&mut self, regs: RegSet) {

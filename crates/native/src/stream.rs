@@ -186,6 +186,20 @@ impl<E: Encoding> Stream<E> {
         })
     }
 
+    /// The offset in the data of eight aligned bytes of their own.
+    pub fn reserve_word(&mut self) -> u32 {
+        let offset = self.data.bytes.len().next_multiple_of(8);
+        self.data.bytes.resize(offset + 8, 0);
+        // No constant of this size has these bits.
+        self.data.pooled.push((u128::MAX, 8, offset as u32));
+        offset as u32
+    }
+
+    /// Where an offset in the data lies in the finished code.
+    pub fn data_offset(&self, code: &Code, datum: u32) -> u32 {
+        (code.bytes.len() - self.data.bytes.len()) as u32 + datum
+    }
+
     /// The offset in the data of a table of four-byte distances from that table.
     pub fn table(&mut self, targets: impl Iterator<Item = Label>) -> u32 {
         let table = self.data.bytes.len() as u32;

@@ -12,6 +12,7 @@ const WIDE_SWITCH: usize = 8;
 const LOOP_EXIT: f32 = 1.0 / 12.0;
 const CALL: f32 = 1.0 / 3.0;
 const EQUAL: f32 = 2.0 / 3.0;
+const UNLIKELY: f32 = 1.0 / 20.0;
 const COLD: f32 = 1.0 / 2000.0;
 const LEAST: f32 = 1e-8;
 const MOST: f32 = 1e12;
@@ -111,9 +112,12 @@ impl Frequencies {
         for (index, edge) in edges.clone().enumerate() {
             let target = function.target(edge);
             let mut weight = if self.cold[target] { COLD } else { 1.0 };
-            if inner.is_some_and(|id| !loops.contains(id, target)) {
+            let is_exit = inner.is_some_and(|id| !loops.contains(id, target));
+            self.exits.extend(is_exit.then_some(edge));
+            if let Some(likely) = terminator.hint().filter(|_| terminator.op == Op::Branch) {
+                weight *= if likely == (index == 0) { 1.0 } else { UNLIKELY };
+            } else if is_exit {
                 weight *= LOOP_EXIT;
-                self.exits.push(edge);
             } else if terminator.op == Op::Branch && inner.is_none_or(|id| loops[id].header != target) {
                 if calls[target] && function.incoming(target).nth(1).is_none() {
                     weight *= CALL;

@@ -17,8 +17,12 @@ pub(crate) fn run(edit: &mut Edit) {
             continue;
         }
         let nodes = || loops.members(id).iter().flat_map(|&block| function.body(block));
-        let is_repeated =
-            |check: Value| function[check].op == Op::TrapIf && is_invariant(edit, id, function[check].x(), DEPTH);
+        let is_repeated = |check: Value| {
+            let node = &function[check];
+            let tested = if matches!(node.op, Op::TrapIf | Op::Guard) { 1 } else { 2 };
+            (node.op == Op::TrapIf || node.op.exits())
+                && function.operands(check)[..tested].iter().all(|&operand| is_invariant(edit, id, operand, DEPTH))
+        };
         if nodes().take(MAX_NODES).any(is_repeated) && nodes().nth(MAX_NODES).is_none() {
             let first_trip = edit.replicate_trip(id);
             edit.divert(id, false, first_trip);

@@ -3,12 +3,16 @@
 //! An image starts with a header of two words: the distance to the next image in the same mapping, and the address of
 //! its tables. The registry gives a mapping's start, and the headers lead on from there.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, ptr};
 
+use sheerleg_native::{RuntimeWord, Speculation};
+
 use crate::code_memory::{Buffer, CodeMemory, IMAGE_ALIGNMENT};
-use crate::{Error, Frame, FuncId, registry};
+use crate::speculation::{Handler, any_frame};
+use crate::{Error, Frame, FuncId, os, registry};
 
 pub(crate) const HEADER: usize = 16;
 
@@ -30,6 +34,7 @@ pub struct MachineCode<'a> {
 impl Image {
     pub(crate) fn new(mut buffer: Buffer, tables: Tables) -> Result<Self, Error> {
         let tables = Arc::new(tables);
+        tables.complete_words(buffer.bytes());
         let header = [buffer.len().next_multiple_of(IMAGE_ALIGNMENT), Arc::as_ptr(&tables).expose_provenance()];
         buffer.bytes()[..HEADER].copy_from_slice(header.map(|word| (word as u64).to_ne_bytes()).as_flattened());
         Ok(Image(Arc::new((buffer.publish()?, tables))))
@@ -64,10 +69,32 @@ impl Image {
         Some((self.tables().rows[index].placed.id, offset))
     }
 
+    /// Makes a function's `is_retired` true from now on, in every thread. Each of its activations then deoptimizes at
+    /// its next [`guard_not_retired`](crate::Builder::guard_not_retired). The host stops new calls itself, as with a
+    /// [`Slot`](crate::Slot).
+    ///
+    /// # Panics
+    /// If the image has no such function.
+    pub fn retire(&self, id: FuncId) {
+        self.tables().row(id).expect("the image has the function").retired.store(true, Ordering::SeqCst);
+    }
+
+    /// Whether a function has been [retired](Image::retire).
+    pub fn is_retired(&self, id: FuncId) -> bool {
+        self.tables().row(id).is_some_and(|row| row.retired.load(Ordering::SeqCst))
+    }
+
+    /// Whether this thread will return into the image, among the frames that
+    /// [`visit_references`](crate::visit_references) can see.
+    pub fn is_on_stack(&self) -> bool {
+        any_frame(|site, _| ptr::eq(site.tables, self.tables()))
+    }
+
     /// The bytes of code, with constants, jump tables, stubs, padding, and the tables for traps and backtraces.
     pub fn size(&self) -> usize {
         let Tables { rows, row_of, unwind, .. } = self.tables();
-        self.bytes().len() + size_of_val(&rows[..]) + size_of_val(&row_of[..]) + unwind.len()
+        let speculation: usize = self.tables().speculation.values().map(|tables| tables.size()).sum();
+        self.bytes().len() + size_of_val(&rows[..]) + size_of_val(&row_of[..]) + unwind.len() + speculation
     }
 
     fn bytes(&self) -> &[u8] {
@@ -97,6 +124,7 @@ pub(crate) struct Placed {
 struct Row {
     placed: Placed,
     unwind_start: u32,
+    retired: AtomicBool,
 }
 
 type Names = dyn Fn(FuncId) -> Option<String> + Send + Sync;
@@ -110,18 +138,37 @@ pub(crate) struct Tables {
     unwind: Vec<u8>,
     pub stubs: BTreeSet<FuncId>,
     pub names: Option<Box<Names>>,
+    pub speculation: BTreeMap<FuncId, Arc<Speculation>>,
+    pub handler: Option<Arc<Handler>>,
 }
 
 impl Tables {
     pub fn push(&mut self, placed: Placed, unwind: &[u8]) {
         self.row_of.resize(self.row_of.len().max(placed.id.index() + 1), u32::MAX);
         self.row_of[placed.id.index()] = self.rows.len() as u32;
-        self.rows.push(Row { placed, unwind_start: self.unwind.len() as u32 });
+        self.rows.push(Row { placed, unwind_start: self.unwind.len() as u32, retired: AtomicBool::new(false) });
         self.unwind.extend_from_slice(unwind);
     }
 
     pub fn get(&self, id: FuncId) -> Option<Placed> {
-        Some(self.rows.get(*self.row_of.get(id.index())? as usize)?.placed)
+        Some(self.row(id)?.placed)
+    }
+
+    fn row(&self, id: FuncId) -> Option<&Row> {
+        self.rows.get(*self.row_of.get(id.index())? as usize)
+    }
+
+    /// The rows must not move after this.
+    fn complete_words(&self, image: &mut [u8]) {
+        for (row, tables) in self.speculation.iter().filter_map(|(&id, tables)| Some((self.row(id)?, tables))) {
+            for &(offset, word) in &tables.words {
+                let address = match word {
+                    RuntimeWord::Deoptimize => os::exit_entry(),
+                    RuntimeWord::Retired => row.retired.as_ptr().expose_provenance(),
+                };
+                image[(row.placed.start + offset) as usize..][..8].copy_from_slice(&(address as u64).to_le_bytes());
+            }
+        }
     }
 
     pub fn name(&self, id: FuncId) -> Option<String> {
@@ -184,8 +231,41 @@ impl Site<'_> {
         sheerleg_native::depth_at(&unwind[rows[self.row].unwind_start as usize..end], self.offset) as usize
     }
 
+    /// The return address and stack pointer of this frame's caller.
+    ///
+    /// # Safety
+    /// The frame must be waiting here, with this stack pointer.
+    pub unsafe fn caller(&self, sp: usize) -> (usize, usize) {
+        let base = sp + self.depth();
+        // SAFETY: a frame's base holds its return address.
+        (unsafe { ptr::with_exposed_provenance::<usize>(base).read_unaligned() }, base + size_of::<usize>())
+    }
+
+    pub fn function(&self) -> FuncId {
+        self.tables.rows[self.row].placed.id
+    }
+
+    /// For the last byte of a call, the offset to which it returns.
+    pub fn return_offset(&self) -> u32 {
+        self.offset + 1
+    }
+
+    pub fn speculation(&self) -> Option<&Speculation> {
+        self.tables.speculation.get(&self.function()).map(Arc::as_ref)
+    }
+
+    pub fn handler(&self) -> Option<&Handler> {
+        self.tables.handler.as_deref()
+    }
+
+    /// The address of another function of the same image.
+    pub fn address_of(&self, id: FuncId) -> usize {
+        let image = self.address - (self.tables.rows[self.row].placed.start + self.offset) as usize;
+        image + self.tables.get(id).expect("the linker checked").start as usize
+    }
+
     pub fn frame(&self) -> Option<Frame> {
-        let function = self.tables.rows[self.row].placed.id;
+        let function = self.function();
         Some(Frame { function, name: self.tables.name(function)?, offset: self.offset })
     }
 }

@@ -19,6 +19,7 @@ mod os;
 mod program;
 mod registry;
 mod run_error;
+mod speculation;
 
 pub use activation::{HOST_RESERVE, STACK_GUARD, STACK_SIZE, catch_host, enter};
 pub use error::Error;
@@ -31,6 +32,7 @@ pub use sheerleg_ir::*;
 pub use sheerleg_native::x64::trap_at;
 pub use sheerleg_native::{Code, CompileError, Compiler, Relocation};
 pub use sheerleg_opt::{Observer, Timings};
+pub use speculation::{Slot, visit_references};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]

@@ -1,11 +1,14 @@
 //! Joins compiled functions into an image.
 
+use std::sync::Arc;
+
 use sheerleg_native::FUNCTION_ALIGNMENT;
 use sheerleg_native::x64::{self, PADDING};
 
 use crate::code_memory::Buffer;
 use crate::image::{HEADER, Placed, Tables};
-use crate::{Code, Error, FuncId, Image, os};
+use crate::speculation::host_adapter;
+use crate::{Code, Compiler, Deoptimization, Error, FuncId, HostError, Image, Scalar, Signature, os};
 
 /// Joins compiled functions and host addresses into one [`Image`].
 ///
@@ -26,10 +29,15 @@ impl Linker {
     /// Adds a compiled function.
     pub fn define(&mut self, id: FuncId, code: &Code) -> Result<(), Error> {
         let fits = |offset: u32, bytes: usize| offset as usize + bytes <= code.bytes.len();
-        if !fits(code.data_start, 0) || !code.relocations.iter().all(|relocation| fits(relocation.offset, 4)) {
+        let words = code.speculation.iter().flat_map(|tables| &tables.words);
+        if !fits(code.data_start, 0)
+            || !words.clone().all(|word| fits(word.0, 8))
+            || !code.relocations.iter().all(|relocation| fits(relocation.offset, 4))
+        {
             return Err(Error::Link(format!("the tables of `{}` point outside its code", self.name(id))));
         }
         let start = self.place(id, &code.bytes, code.data_start, &code.unwind)?;
+        self.tables.speculation.extend(code.speculation.clone().map(|tables| (id, tables)));
         for relocation in &code.relocations {
             let field = start + relocation.offset;
             match self.tables.get(relocation.target) {
@@ -48,6 +56,27 @@ impl Linker {
         Ok(())
     }
 
+    /// Makes `id` stand for an `extern "C"` function from which [`visit_references`](crate::visit_references) and
+    /// [`Image::is_on_stack`] see its callers' frames. `signature` is how generated code calls it, in any convention.
+    /// Each call first shows that the host has [`HOST_RESERVE`](crate::HOST_RESERVE) bytes of stack.
+    pub fn define_host(&mut self, id: FuncId, address: *const u8, signature: &Signature) -> Result<(), Error> {
+        let (adapter, mut compiler) = (host_adapter(signature, address.expose_provenance())?, Compiler::default());
+        let code =
+            compiler.compile(&adapter, &mut ()).map_err(|error| Error::Compile { function: self.name(id), error })?;
+        self.define(id, code)
+    }
+
+    /// Says what happens when a guard of this image fails. The handler's results become those of the function, and its
+    /// error or panic comes out of [`enter`](crate::enter). With no handler, the [`Deoptimization`] is that error.
+    ///
+    /// The handler may run generated code through `enter`. It returns into the image, so it must not free that.
+    pub fn on_deoptimize(
+        &mut self,
+        handler: impl Fn(&Deoptimization) -> Result<Vec<Scalar>, HostError> + Send + Sync + 'static,
+    ) {
+        self.tables.handler = Some(Arc::new(handler));
+    }
+
     /// Says how to name functions, which is asked only when a name is needed. A function without a name, such as an
     /// adapter, is left out of backtraces. By default they are called `function 0` and so on.
     pub fn set_names(&mut self, names: impl Fn(FuncId) -> Option<String> + Send + Sync + 'static) {
@@ -64,6 +93,11 @@ impl Linker {
             };
             x64::relocate(self.buffer.bytes(), field as usize, target.start as usize);
         }
+        let mut in_states = self.tables.speculation.values().flat_map(|tables| tables.functions());
+        if let Some(id) = in_states.find(|&id| self.tables.get(id).is_none()) {
+            return Err(Error::Link(format!("`{}` is in a frame state but never defined", self.name(id))));
+        }
+        drop(in_states);
         Image::new(self.buffer, self.tables)
     }
 

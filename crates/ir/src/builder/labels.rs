@@ -7,7 +7,7 @@ use sheerleg_flow::{LoopHeader, Snapshot, define_id};
 use super::{Builder, Progress, State};
 use crate::error::Place;
 use crate::function::{BlockData, EdgeData};
-use crate::{AliasClass, Block, BuildErrorKind, Edge, Function, Node, Op, Type, Value, Variable};
+use crate::{AliasClass, Block, BuildErrorKind, Cancel, Edge, Function, Node, Op, Type, Value, Variable};
 
 define_id! {
     /// A place to jump to.
@@ -62,7 +62,7 @@ pub(super) struct LabelData {
     first_edge: Edge,
     pub last_edge: Edge,
     cold: bool,
-    declared_at: Place,
+    pub declared_at: Place,
 }
 
 impl LabelData {
@@ -115,6 +115,9 @@ impl Builder {
         let Some(data) = self.unbound(label) else { return self.bind_unreachable(label) };
         self.labels[label].binding = Binding::Passed;
         self.received.clear();
+        if self.cancel.as_ref().is_some_and(Cancel::is_cancelled) && self.error.is_none() {
+            self.fail(BuildErrorKind::Cancelled, "the function was cancelled".into());
+        }
         if self.error.is_some() {
             return self.bind_unreachable(label);
         } else if self.recording {
@@ -127,7 +130,7 @@ impl Builder {
             // The edge may go, and another take its id.
             self.labels[label].last_edge = Edge::NONE;
             self.follow(&data);
-        } else if !self.merge(&data) {
+        } else if !self.merge(label, &data) {
             return self.bind_unreachable(label);
         }
         &self.received
@@ -165,7 +168,7 @@ impl Builder {
     fn open_header(
         &mut self,
         label: Label,
-        assigned: impl ExactSizeIterator<Item = Variable>,
+        assigned: impl ExactSizeIterator<Item = Variable> + Clone,
         entry: Entry,
     ) -> &[Value] {
         if self.recording || !self.is_reachable() || !self.can_afford(assigned.len()) {
@@ -184,6 +187,9 @@ impl Builder {
 
         self.variables.begin(&[self.progress[preheader].exit], |_, _| None);
 
+        if self.has_state_variables() {
+            self.drop_states(label, assigned.clone());
+        }
         let (function, block) = (&mut self.function, self.block);
         let header = self.variables.open_loop(assigned, |_, value| append_phi(function, block, &[value]));
         self.labels[label] = LabelData { binding: Binding::Loop(block, header, entry), last_edge: edge, ..data };
@@ -224,7 +230,7 @@ impl Builder {
     }
 
     /// Binds a label with several edges, if the budget allows.
-    fn merge(&mut self, data: &LabelData) -> bool {
+    fn merge(&mut self, label: Label, data: &LabelData) -> bool {
         self.snapshots.clear();
         let mut dominator = self.function.source(data.first_edge);
         for edge in self.function.chain(data.first_edge) {
@@ -250,7 +256,11 @@ impl Builder {
             function.pool = inputs;
             self.received.push(if differ { append_param(function, block, function[first].ty) } else { first });
         }
-        self.variables.begin(&self.snapshots, |_, inputs| Some(append_phi(function, block, inputs)));
+        self.variables.begin(&self.snapshots, |variable, inputs| match function[inputs[0]].op {
+            Op::FrameState => Some(self.states.postpone(variable, inputs)),
+            _ => Some(append_phi(function, block, inputs)),
+        });
+        let first_input = args;
 
         function.blocks[block].stride = self.snapshots.len() as u32;
         function.blocks[block].first_incoming = data.first_edge;
@@ -259,6 +269,7 @@ impl Builder {
             (incoming.to, incoming.args) = (block, args as u32);
             (edge, args) = (incoming.next_incoming, args + 1);
         }
+        self.merge_states(label, first_input);
         true
     }
 
@@ -389,6 +400,10 @@ impl Builder {
         }
     }
 
+    pub(super) fn recorded_block(&self, label: Label) -> Option<Block> {
+        if let Binding::Recorded(block) = self.labels.get(label)?.binding { Some(block) } else { None }
+    }
+
     fn unbound(&mut self, label: Label) -> Option<LabelData> {
         match self.labels.get(label) {
             Some(data) if matches!(data.binding, Binding::Unbound) => return Some(*data),
@@ -435,7 +450,7 @@ fn append_param(function: &mut Function, block: Block, ty: Type) -> Value {
 }
 
 #[inline]
-fn append_phi(function: &mut Function, block: Block, inputs: &[Value]) -> Value {
+pub(super) fn append_phi(function: &mut Function, block: Block, inputs: &[Value]) -> Value {
     function.pool.extend(inputs.iter().copied());
     append_param(function, block, function[inputs[0]].ty)
 }

@@ -4,11 +4,15 @@
 
 mod arithmetic;
 mod calls;
+mod entries;
 mod fold;
+mod guards;
+mod known_checks;
 mod known_loads;
 mod labels;
 mod loads;
 mod numbering;
+mod states;
 mod terminators;
 mod variables;
 mod vectors;
@@ -21,12 +25,13 @@ use sheerleg_flow::{Ancestry, IdMap, Snapshot, VariableTable};
 
 pub(crate) use labels::Entry;
 pub use labels::{Label, Target};
+pub use states::{FrameState, StateVariable};
 
 use crate::error::Place;
 use crate::prune::Pruner;
 use crate::{
-    Block, BuildError, BuildErrorKind, Copier, Effect, Function, Node, Op, Scalar, Signature, Type, Typing, Value,
-    Variable,
+    Block, BuildError, BuildErrorKind, Cancel, Copier, Effect, Function, Node, Op, Scalar, Signature, Type, Typing,
+    Value, Variable,
 };
 
 /// The order in which a client fills its blocks.
@@ -98,6 +103,9 @@ pub struct Builder {
     numbering: numbering::Numbering,
     vector_indices: HashMap<u128, u32>,
     known_loads: known_loads::KnownLoads,
+    known_checks: known_checks::KnownChecks,
+    states: states::States,
+    cancel: Option<Cancel>,
     /// What `bind` and the calls lend to the client.
     received: Vec<Value>,
     pub(crate) place: Place,
@@ -154,6 +162,8 @@ impl Builder {
         self.phi_budget = u64::MAX;
         self.numbering.clear();
         self.known_loads.clear();
+        self.known_checks.clear();
+        self.states.clear();
         self.place.position = None;
         self.places.clear();
         self.error = None;
@@ -208,9 +218,7 @@ impl Builder {
         let (places, declared, budget) = (mem::take(&mut self.places), mem::take(&mut self.declared), self.phi_budget);
         self.start(&record.signature, Order::Promised);
         self.phi_budget = budget;
-        for variable in declared.values() {
-            self.variable(variable.ty);
-        }
+        self.redeclare(&declared);
         copier.replay(record, &places, self);
         self.places = places;
         self.replay = Some(replay);
@@ -245,6 +253,11 @@ impl Builder {
     #[inline]
     pub fn set_position(&mut self, position: u32) {
         self.place.position = Some(position);
+    }
+
+    /// Makes this and later functions fail with [`BuildErrorKind::Cancelled`] soon after the flag is set.
+    pub fn cancel_on(&mut self, flag: Option<Cancel>) {
+        self.cancel = flag;
     }
 
     /// The first mistake so far.

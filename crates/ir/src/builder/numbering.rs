@@ -24,7 +24,7 @@ impl Numbering {
 }
 
 #[inline]
-fn hash(node: &Node) -> u64 {
+pub(super) fn hash(node: &Node) -> u64 {
     let [x, y, z] = node.args.map(|word| word.index() as u64);
     let head = node.op as u64 | (node.ty as u64) << 8 | z << 32;
     let product = u128::from((x | y << 32) ^ 0x9e37_79b9_7f4a_7c15) * u128::from(head ^ 0xd1b5_4a32_d192_ed03);
@@ -64,6 +64,8 @@ impl Builder {
         match node.op {
             Op::Add => self.function[node.y()].op == Op::Const,
             Op::Wrap | Op::ExtendU | Op::ExtendS => true,
+            // These must not be, as a call may move the object.
+            Op::AddressOf | Op::ReferenceAt => true,
             op => op.is_test(),
         }
     }

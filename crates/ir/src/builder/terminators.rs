@@ -19,7 +19,21 @@ impl Builder {
     #[track_caller]
     pub fn branch<'a>(&mut self, condition: Value, if_true: impl Into<Target<'a>>, if_false: impl Into<Target<'a>>) {
         self.enter();
-        self.fork(condition, if_true.into(), if_false.into());
+        self.fork(condition, if_true.into(), if_false.into(), None);
+    }
+
+    /// A [`branch`](Builder::branch) whose condition is mostly `likely`. That edge gets the registers; for an edge
+    /// that is hardly ever taken, use [`mark_cold`](Builder::mark_cold).
+    #[track_caller]
+    pub fn branch_hinted<'a>(
+        &mut self,
+        condition: Value,
+        if_true: impl Into<Target<'a>>,
+        if_false: impl Into<Target<'a>>,
+        likely: bool,
+    ) {
+        self.enter();
+        self.fork(condition, if_true.into(), if_false.into(), Some(likely));
     }
 
     /// Goes to the case at an unsigned `i32` index, or to the default if there is none.
@@ -89,7 +103,7 @@ impl Builder {
         self.enter();
         self.expect(condition, Type::I32, "a condition");
         if self.is_open() && self.known_condition(condition) != Some(false) {
-            self.append(Node::new(Op::TrapIf, Type::I32, [condition]).with_detail(trap.code()));
+            self.append_check(Node::new(Op::TrapIf, Type::I32, [condition]).with_detail(trap.code()), false);
         }
     }
 
@@ -101,7 +115,7 @@ impl Builder {
     }
 
     #[track_caller]
-    fn fork(&mut self, condition: Value, if_true: Target, if_false: Target) {
+    pub(crate) fn fork(&mut self, condition: Value, if_true: Target, if_false: Target, hint: Option<bool>) {
         self.expect(condition, Type::I32, "a condition");
         self.check_target(if_true);
         self.check_target(if_false);
@@ -117,7 +131,8 @@ impl Builder {
             None => {
                 self.link(if_true);
                 self.link(if_false);
-                self.close_block(Node::new(Op::Branch, Type::I32, [condition]));
+                let detail = hint.map_or(0, |likely| if likely { 1 } else { 2 });
+                self.close_block(Node::new(Op::Branch, Type::I32, [condition]).with_detail(detail));
             }
         }
     }

@@ -9,6 +9,7 @@ use crate::{BuildErrorKind, Node, Op, Type, Value, Variable};
 #[derive(Clone, Copy)]
 pub(super) struct Declared {
     pub ty: Type,
+    pub holds_state: bool,
     /// How many loop headers had been bound when it was last set.
     set_after: u32,
 }
@@ -38,7 +39,7 @@ impl Builder {
     /// Declares a variable, which has no value until it is set.
     #[inline]
     pub fn variable(&mut self, ty: Type) -> Variable {
-        self.declared.push(Declared { ty, set_after: self.loops.bound });
+        self.declared.push(Declared { ty, holds_state: false, set_after: self.loops.bound });
         self.variables.declare()
     }
 
@@ -68,6 +69,9 @@ impl Builder {
     fn get_slowly(&mut self, variable: Variable) -> Value {
         self.enter();
         let ty = self.variable_type(variable);
+        if self.holds_state(variable) {
+            self.fail(BuildErrorKind::Type, "a state variable is read with `get_state`".into());
+        }
         if self.is_open() {
             if self.recording {
                 return self.append(Node::new(Op::GetVariable, ty, []).with_number(variable.index() as u32));
@@ -83,6 +87,21 @@ impl Builder {
         self.enter();
         let ty = self.variable_type(variable);
         self.expect(value, ty, "the variable's value");
+        if self.holds_state(variable) {
+            self.fail(BuildErrorKind::Type, "a state variable is written with `set_state`".into());
+        }
+        self.assign(variable, ty, value);
+    }
+
+    /// Declares the variables of a record.
+    pub(super) fn redeclare(&mut self, declared: &IdMap<Variable, Declared>) {
+        for variable in declared.values() {
+            _ = if variable.holds_state { self.state_variable().0 } else { self.variable(variable.ty) };
+        }
+    }
+
+    #[inline]
+    pub(super) fn assign(&mut self, variable: Variable, ty: Type, value: Value) {
         if !self.is_open() {
             return;
         }

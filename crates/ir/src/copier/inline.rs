@@ -1,17 +1,31 @@
 //! Inlining: the copier feeds a callee's body into the block that its caller has open.
 
 use super::{Copier, Plan};
-use crate::{Builder, Function, Label, Value};
+use crate::{Builder, FrameState, Function, Label, Value};
 
 impl Builder {
     /// Does what a call to `callee` would, by copying its body here, and gives its results. Constant arguments fold
     /// through the copy. A trap in it is reported as this function's own.
     #[track_caller]
     pub fn inline(&mut self, callee: &Function, args: &[Value]) -> &[Value] {
+        self.inline_with(callee, args, None)
+    }
+
+    /// [`inline`](Builder::inline) for a callee with guards. Its outermost frame states get `caller` as their parent,
+    /// and its `is_retired` asks about this function.
+    #[track_caller]
+    pub fn inline_at(&mut self, callee: &Function, args: &[Value], caller: FrameState) -> &[Value] {
+        self.inline_with(callee, args, Some(caller))
+    }
+
+    #[track_caller]
+    fn inline_with(&mut self, callee: &Function, args: &[Value], caller: Option<FrameState>) -> &[Value] {
         let done = self.label_with(&callee.signature().results);
         self.expect_all(args, &callee.signature().params, "the arguments");
+        caller.iter().for_each(|&state| self.check_state(state));
         if self.is_open() {
             let mut helpers = self.replay.take().unwrap_or_default();
+            helpers.0.caller_state = caller;
             helpers.0.inline(callee, args, done, self);
             self.replay = Some(helpers);
         } else {
@@ -32,7 +46,7 @@ impl Copier {
         self.run(callee, &plan, None, builder);
         (builder.trusted, builder.keeps_edges, builder.copy_root) = (false, false, Function::ENTRY);
 
-        self.return_to = None;
+        (self.return_to, self.caller_state) = (None, None);
         self.own_plan = plan;
     }
 }

@@ -3,8 +3,10 @@
 //! The plan's loops are found first, because the builder must know each header and what its loop assigns. A value
 //! whose block has several replicas travels in a variable, so the copies rejoin with no separate repair of SSA.
 
+mod entry;
 mod inline;
 mod plan;
+mod speculation;
 
 pub use plan::{Plan, Replica};
 use sheerleg_flow::{DepthFirst, Dominators, Graph, IdMap, Loop, Loops};
@@ -12,7 +14,8 @@ use sheerleg_flow::{DepthFirst, Dominators, Graph, IdMap, Loop, Loops};
 use crate::builder::Entry;
 use crate::error::Place;
 use crate::{
-    Block, BuildError, BuildErrorKind, Builder, Edge, Effect, Function, Label, Op, Order, Signature, Value, Variable,
+    Block, BuildError, BuildErrorKind, Builder, Edge, Effect, FrameState, Function, Label, Op, Order, Signature,
+    StateVariable, Value, Variable,
 };
 
 /// Copies functions, and keeps its buffers between them.
@@ -40,10 +43,12 @@ pub struct Copier {
     /// While inlining, the arguments and where returns go.
     inlined_args: Vec<Value>,
     return_to: Option<Label>,
+    caller_state: Option<FrameState>,
 }
 
 impl Copier {
     /// Builds the function that a plan describes, spending at most `phi_steps` as [`Builder::limit_phis`] counts.
+    /// It also fails if the plan would carry different copies of a frame state around a loop.
     pub fn copy(
         &mut self,
         source: &Function,
@@ -119,7 +124,9 @@ impl Copier {
                 if source.home(value).is_some_and(|home| home != block && self.replica_counts[home] > 1)
                     && self.carriers[value] == Variable::NONE
                 {
-                    self.carriers[value] = builder.variable(source[value].ty);
+                    let node = &source[value];
+                    self.carriers[value] =
+                        if node.is_state() { builder.state_variable().0 } else { builder.variable(node.ty) };
                 }
             });
         }
@@ -177,12 +184,15 @@ impl Copier {
         let label = self.labels[replica];
         match self.loops.innermost(replica).filter(|&inner| self.loops[inner].header == replica) {
             _ if block == Function::ENTRY && self.return_to.is_some() => self.args.append(&mut self.inlined_args),
-            _ if block == Function::ENTRY => {
-                self.args.extend(source.params(block).map(|param| builder.param(param.index())))
+            _ if label == Label::NONE => {
+                self.args.extend(source.params(block).map(|param| builder.param(source[param].number() as usize)))
             }
             None => self.args.extend_from_slice(builder.bind(label)),
             Some(inner) => {
                 let entry = self.list_assigned(inner, builder.copy_root);
+                if builder.has_state_variables() {
+                    self.list_assigned_states(inner, builder);
+                }
                 self.args.extend_from_slice(builder.bind_header(label, &self.assigned, entry));
             }
         }
@@ -210,15 +220,22 @@ impl Copier {
     #[inline]
     fn define(&mut self, value: Value, copy: Value, builder: &mut Builder) {
         self.copies[value] = copy;
-        if self.carriers[value] != Variable::NONE {
-            builder.set(self.carriers[value], copy);
+        match self.carriers[value] {
+            Variable::NONE => {}
+            carrier if builder.holds_state(carrier) => builder.set_state(StateVariable(carrier), FrameState(copy)),
+            carrier => builder.set(carrier, copy),
         }
     }
 
     #[inline]
     fn operand(&mut self, source: &Function, block: Block, value: Value, builder: &mut Builder) -> Value {
         if self.carriers[value] != Variable::NONE && source.home(value) != Some(block) {
-            return builder.get(self.carriers[value]);
+            let carrier = self.carriers[value];
+            return if source[value].is_state() {
+                builder.get_state(StateVariable(carrier)).0
+            } else {
+                builder.get(carrier)
+            };
         }
         if self.copies[value] == Value::NONE {
             let node = &source[value];
@@ -264,6 +281,11 @@ impl Copier {
             (Op::Call | Op::CallIndirect, _) => return self.copy_call(source, value, builder),
             (Op::Result, _) => return,
             (Op::TrapIf, &[condition]) => return builder.trap_if(condition, node.trap()),
+            (op, _)
+                if op.is_speculative() || node.is_state() || op == Op::SetVariable && source[node.x()].is_state() =>
+            {
+                return self.copy_speculation(source, value, builder);
+            }
             (Op::GetVariable, _) => builder.get(Variable::new(node.number() as usize)),
             (Op::SetVariable, &[x]) => return builder.set(Variable::new(node.number() as usize), x),
             (op, &[x]) => builder.convert(op, node.ty, x),
@@ -322,7 +344,7 @@ impl Copier {
             },
             Op::Trap => builder.trap(node.trap()),
             _ if exits.len() == 1 => builder.jump(target(0)),
-            Op::Branch => builder.branch(self.args[0], target(0), target(1)),
+            Op::Branch => builder.fork(self.args[0], target(0), target(1), node.hint()),
             _ => {
                 self.cases.clear();
                 self.cases.extend(source.cases(value).iter().map(|&exit| label(exit as usize)));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::body::{Body, Output};
 use super::lexer::{Parsed, Token};
-use super::{PINNED, narrow_name, vectors};
+use super::{PINNED, hint_name, narrow_name, vectors};
 use crate::{Access, AliasClass, Convention, FuncId, Label, Narrow, Op, Pinned, Signature, Trap, Type, Typing, Value};
 
 impl Body<'_, '_> {
@@ -24,6 +24,9 @@ impl Body<'_, '_> {
         match op {
             _ if !op.is_written() => self.cursor.error(token, format!("{token} is never written in text")),
             Op::Call | Op::CallIndirect | Op::TailCall | Op::TailCallIndirect => self.call(op, outputs),
+            _ if op.is_speculative() => {
+                self.speculation(op, outputs.first().and_then(|output| output.1)).map(Vec::from_iter)
+            }
             _ if op.typing() == Typing::Void => self.effect(op).map(|()| Vec::new()),
             _ => Ok(vec![self.computation(op, token, outputs.first().and_then(|output| output.1))?]),
         }
@@ -112,7 +115,8 @@ impl Body<'_, '_> {
                 let (condition, if_true) = (self.operand_and_comma(Type::I32)?, self.target()?);
                 self.cursor.expect(",")?;
                 let if_false = self.target()?;
-                self.builder.branch(condition, if_true.0.with(&if_true.1), if_false.0.with(&if_false.1));
+                let hint = self.cursor.take(|text| [true, false].into_iter().find(|&likely| hint_name(likely) == text));
+                self.builder.fork(condition, if_true.0.with(&if_true.1), if_false.0.with(&if_false.1), hint);
             }
             Op::Switch => self.switch()?,
             Op::Return => {

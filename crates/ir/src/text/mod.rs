@@ -6,6 +6,7 @@ mod lexer;
 mod literals;
 mod parse;
 mod print;
+mod speculation;
 mod vectors;
 
 use std::fmt;
@@ -66,3 +67,7 @@ impl fmt::Display for ParseError {
 }
 
 impl std::error::Error for ParseError {}
+
+fn hint_name(likely: bool) -> &'static str {
+    if likely { "likely" } else { "unlikely" }
+}

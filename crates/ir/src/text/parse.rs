@@ -88,6 +88,7 @@ fn skip_body<'a>(cursor: &mut Cursor<'a>) -> Parsed<Cursor<'a>> {
 
 impl Cursor<'_> {
     pub(super) fn convention(&mut self) -> Convention {
-        if self.eat("fast") { Convention::Fast } else { Convention::C }
+        let named = |text: &str| Convention::ALL.into_iter().find(|row| row.suffix().strip_prefix(' ') == Some(text));
+        self.take(named).unwrap_or_default()
     }
 }

@@ -4,11 +4,8 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use sheerleg_flow::IdMap;
 
-use super::{PINNED, VERSION, lexer, literals, narrow_name, vectors};
-use crate::{
-    Access, AliasClass, Block, Convention, Edge, FuncId, Function, Module, Op, Shape, Signature, Typing, Value,
-    VectorOp,
-};
+use super::{PINNED, VERSION, hint_name, lexer, literals, narrow_name, vectors};
+use crate::{Access, AliasClass, Block, Edge, FuncId, Function, Module, Op, Shape, Signature, Typing, Value, VectorOp};
 
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -52,7 +49,7 @@ impl<'a> Printer<'a> {
         let mut numbers = IdMap::default();
         numbers.reset(function.nodes().len(), 0);
         let defined = function.blocks().flat_map(|block| function.params(block).chain(function.body(block)));
-        let named = defined.filter(|&value| function[value].op.typing() != Typing::Void);
+        let named = defined.filter(|&value| function[value].op.typing() != Typing::Void || function[value].is_state());
         let params = function.signature().params.len();
         let in_order = named.clone().take(params).chain(addresses(function)).chain(named.skip(params));
         for (value, number) in in_order.zip(0..) {
@@ -89,6 +86,8 @@ impl<'a> Printer<'a> {
         f.write_str("    ")?;
         if node.op.typing() != Typing::Void {
             write!(f, "{} = ", self.definition(value))?;
+        } else if node.is_state() {
+            write!(f, "{} = ", self.bare(value))?;
         } else if matches!(node.op, Op::Call | Op::CallIndirect) && function.results(value).len() > 0 {
             write!(f, "{} = ", commas(function.results(value).map(|result| self.definition(result))))?;
         }
@@ -112,13 +111,24 @@ impl<'a> Printer<'a> {
             Op::CallIndirect | Op::TailCallIndirect => {
                 let args = function.call_arguments(value);
                 let typed = commas(args.iter().map(|&arg| self.typed(arg)));
-                let convention = if node.op.is_tail_call() { "" } else { convention(node.convention()) };
+                let convention = if node.op.is_tail_call() { "" } else { node.convention().suffix() };
                 write!(f, " {}({typed}){convention}", self.bare(operands[args.len()]))
             }
             Op::TrapIf => write!(f, " {x}, {}", node.trap().name()),
             Op::Trap => write!(f, " {}", node.trap().name()),
             Op::Jump => write!(f, " {}", commas(function.outgoing(block).map(|edge| self.target(edge)))),
-            Op::Branch => write!(f, " {x}, {}", commas(function.outgoing(block).map(|edge| self.target(edge)))),
+            Op::Branch => {
+                write!(f, " {x}, {}", commas(function.outgoing(block).map(|edge| self.target(edge))))?;
+                node.hint().map_or(Ok(()), |likely| write!(f, " {}", hint_name(likely)))
+            }
+            Op::FrameState => {
+                let parts = function.state_parts(value);
+                let values = commas(parts.values.iter().map(|&value| self.typed(value)));
+                write!(f, " {}, {}, ({values})", parts.function, parts.position)?;
+                parts.parent.map_or(Ok(()), |parent| write!(f, ", {}", self.bare(parent)))
+            }
+            Op::IsRetired => Ok(()),
+            op if op.exits() => write!(f, " {bare}, {}", node.reason()),
             Op::Switch => self.switch(f, block, value),
             Op::Return if operands.is_empty() => Ok(()),
             Op::Return | Op::Select => write!(f, " {bare}"),
@@ -216,12 +226,8 @@ fn tail(signature: &Signature) -> impl Display {
             [only] => write!(f, " -> {only}")?,
             several => write!(f, " -> ({})", commas(several))?,
         }
-        f.write_str(convention(signature.convention))
+        f.write_str(signature.convention.suffix())
     })
-}
-
-fn convention(convention: Convention) -> &'static str {
-    if convention == Convention::Fast { " fast" } else { "" }
 }
 
 fn access(access: Access) -> impl Display {

@@ -66,6 +66,8 @@ fn check_layout(f: &Function) -> Verdict {
             ensure!(in_place, "{value:?} is out of place among the parameters of {block:?}");
             if node.op.arity().is_none() {
                 ensure!(node.x().index() + node.y().index() <= f.pool.len(), "{value:?} has operands beyond the pool");
+                let is_whole = node.x().index() > 0 && usize::from(node.detail) <= node.y().index().min(1);
+                ensure!(node.op != Op::FrameState || is_whole, "{value:?} lacks its function or its parent");
             }
         }
     }
@@ -124,7 +126,10 @@ fn check_uses(f: &Function) -> Verdict {
         let passed = |edge: Edge| f.arguments(edge).map(|(_, value)| (f.terminator(block), value));
         for (user, value) in operands.chain(f.outgoing(block).flat_map(passed)) {
             ensure!(value < user, "{user:?} does not follow its operand {value:?}");
-            ensure!(f[value].op.typing() != Typing::Void, "{user:?} uses {value:?}, which has no result");
+            ensure!(
+                f[value].op.typing() != Typing::Void || f[value].op == Op::FrameState,
+                "{user:?} uses {value:?}, which has no result"
+            );
             let dominates = f.home(value).is_none_or(|home| dominators.dominates(home, block));
             ensure!(dominates, "{value:?} does not dominate its user {user:?}");
             counts[value.index()] = counts[value.index()].saturating_add(1);

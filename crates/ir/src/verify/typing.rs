@@ -9,12 +9,20 @@ pub(super) fn check(f: &Function) -> Verdict {
     ensure!(params.eq(&f.signature.params), "the entry's parameters differ from the signature's");
     let mut types = Vec::new();
     for (value, node) in f.nodes.iter() {
+        let operands = f.operands(value);
+        let has_state = node.op.exits() || node.op == Op::FrameState && node.detail != 0;
+        let state_is_last =
+            |(index, &operand): (usize, &Value)| f[operand].is_state() == (has_state && index + 1 == operands.len());
+        ensure!(operands.iter().enumerate().all(state_is_last), "{value:?} confuses a frame state with a value");
         types.clear();
         types.extend(f.operands(value).iter().map(|&operand| f[operand].ty));
         ensure!(is_typed(f, value, &types), "{value:?} is an ill-typed `{}` of {types:?}", node.op.name());
     }
     for edge in f.edges.ids() {
-        ensure!(f.arguments(edge).all(|(param, arg)| f[param].ty == f[arg].ty), "{edge:?} passes an ill-typed value");
+        ensure!(
+            f.arguments(edge).all(|(param, arg)| f[param].ty == f[arg].ty && !f[arg].is_state()),
+            "{edge:?} passes an ill-typed value"
+        );
     }
     Ok(())
 }
@@ -53,6 +61,12 @@ fn is_typed(f: &Function, value: Value, operands: &[Type]) -> bool {
         Op::TrapIf | Op::Branch | Op::Switch => operands == [I32],
         Op::Return => operands == f.signature.results,
         Op::Param | Op::ProbeStack | Op::Call | Op::Nop | Op::Jump | Op::Trap => true,
+        Op::FrameState => true,
+        Op::Guard => operands[0] == I32,
+        Op::CheckedAdd | Op::CheckedSub | Op::CheckedMul => ty.is_int() && operands[..2] == [ty, ty],
+        Op::IsRetired => ty == I32,
+        Op::AddressOf => operands == [Ref] && ty == I64,
+        Op::ReferenceAt => operands == [I64] && ty == Ref,
         Op::GetVariable | Op::SetVariable => false,
         op => operands.iter().all(|&from| from == operands[0] && op.typing().result(from, ty) == Some(ty)),
     }

@@ -5,8 +5,10 @@
 
 use std::collections::BTreeMap;
 
+use sheerleg_ir::Type;
+
 use super::{Allocation, Move, Place};
-use crate::machine::{EdgeInfo, Inst, Machine, Operand, Origin, Rules, Vreg};
+use crate::machine::{EdgeInfo, Machine, Operand, Origin, Rules, Vreg};
 use crate::registers::{Reg, RegSet, RegisterFile};
 
 type Contents = BTreeMap<Place, Vec<Vreg>>;
@@ -29,7 +31,9 @@ pub(crate) fn check(machine: &Machine, allocation: &Allocation, file: &RegisterF
         let mut contents = entries[block].clone().unwrap_or_default();
         for index in machine.blocks[block].insts.range() {
             let moved = checker.apply(&mut contents, allocation.before(index));
-            let run = moved.and_then(|()| checker.execute(&mut contents, &machine.insts[index]));
+            let run = moved
+                .and_then(|()| checker.execute(&mut contents, index))
+                .and_then(|()| checker.check_exit(&contents, index));
             run.map_err(|problem| format!("block {block}, instruction {index}: {problem}"))?;
         }
         for index in machine.blocks[block].outgoing.range() {
@@ -98,8 +102,8 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn execute(&self, contents: &mut Contents, inst: &Inst) -> Result<(), String> {
-        let operands = &self.machine.operands;
+    fn execute(&self, contents: &mut Contents, index: usize) -> Result<(), String> {
+        let (inst, operands) = (&self.machine.insts[index], &self.machine.operands);
         let (mut read, mut protected) = (RegSet::EMPTY, RegSet::EMPTY);
         for operand in &operands[inst.uses()] {
             let place = match operand.at {
@@ -119,6 +123,9 @@ impl Checker<'_> {
         for reg in (inst.clobbers | self.file.temporary | self.file.scratch).iter() {
             contents.remove(&Place::Reg(reg));
         }
+        if inst.is_call && self.machine.has_references {
+            self.collect(contents, index)?;
+        }
         for temp in &operands[inst.temps()] {
             if !(self.file.ints - read - protected).has(temp.at) {
                 return Err(format!("the temporary {:?} is not free", temp.at));
@@ -132,6 +139,43 @@ impl Checker<'_> {
             }
             protected |= def.at;
             self.write(contents, Place::Reg(def.at), vec![def.value])?;
+        }
+        Ok(())
+    }
+
+    /// A collector reads each slot of a call's map and updates it. Any other copy of a reference is then stale.
+    fn collect(&self, contents: &mut Contents, call: usize) -> Result<(), String> {
+        let mut mapped = Vec::new();
+        for value in self.allocation.references_at(call as u32) {
+            let slot = Place::Slot(self.allocation.slots[value]);
+            if !self.read(contents, slot).contains(&value) || mapped.contains(&slot) {
+                return Err(format!("the stack map is wrong about {value:?} in {slot:?}"));
+            }
+            mapped.push(slot);
+        }
+        for (_, values) in contents.iter_mut().filter(|(place, _)| !mapped.contains(place)) {
+            values.retain(|&value| {
+                self.machine.values[value].ty != Type::Ref
+                    || !matches!(self.machine.values[value].origin, Origin::Block(_))
+            });
+        }
+        Ok(())
+    }
+
+    /// If an instruction has an exit, each value of its frames must be where the tables will say.
+    fn check_exit(&self, contents: &Contents, inst: usize) -> Result<(), String> {
+        let exits = &self.machine.exits;
+        let Ok(index) = exits.list.binary_search_by(|exit| (inst as u32).cmp(&exit.inst)) else { return Ok(()) };
+        let held = &self.allocation.held[self.allocation.held_at[index].range()];
+        let values = exits.chain(exits.list[index].state).flat_map(|state| &exits.values[state.values.range()]);
+        for &value in values.filter(|&&value| matches!(self.machine.values[value].origin, Origin::Block(_))) {
+            let place = held
+                .iter()
+                .find(|held| held.0 == value)
+                .map_or(Place::Slot(self.allocation.slots[value]), |held| Place::Reg(held.1));
+            if !self.read(contents, place).contains(&value) {
+                return Err(format!("the exit does not find {value:?} in {place:?}"));
+            }
         }
         Ok(())
     }

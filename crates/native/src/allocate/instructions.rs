@@ -143,6 +143,9 @@ impl Pass<'_> {
         dying.iter().for_each(|reg| self.a.state.release(reg));
         if inst.is_call {
             self.find_next_call(self.inst + 1);
+            if self.machine.has_references {
+                self.evict_references();
+            }
         }
         if !(self.a.state.occupied & inst.clobbers).is_empty() {
             self.rescue(inst);

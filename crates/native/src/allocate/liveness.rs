@@ -82,6 +82,8 @@ pub(super) struct Liveness {
     freed_after: Vec<u32>,
     next_freed: Vec<u32>,
     free_bits: Vec<u32>,
+    /// The exit that the scan meets next.
+    next_exit: usize,
 }
 
 impl Liveness {
@@ -106,6 +108,7 @@ impl Liveness {
         }
         self.exposures.clear();
         self.travellers.clear();
+        self.next_exit = 0;
         self.find_loop_entries(machine);
         for block in (0..machine.blocks.len()).rev() {
             self.enter_loops_backward(machine, block as u32);
@@ -215,6 +218,9 @@ impl Liveness {
         let mut next_call = NEVER;
         for index in info.insts.range().rev() {
             let (inst, point) = (machine.insts[index], 2 * index as u32);
+            if index as u32 == machine.exits.inst(self.next_exit) {
+                self.note_kept(machine, block as u32, point + 1, end);
+            }
             let mut result = Vreg::NONE;
             for def in &mut machine.operands[inst.defs()] {
                 result = def.value;
@@ -276,6 +282,21 @@ impl Liveness {
         life.next_use = point;
         life.weight += frequency;
         life
+    }
+
+    /// An exit keeps a value alive, but does not make it wanted: like an edge's argument, it counts as used at the end.
+    fn note_kept(&mut self, machine: &mut Machine, block: u32, point: u32, end: u32) {
+        let kept = machine.exits.list[self.next_exit].kept;
+        self.next_exit += 1;
+        for kept in &mut machine.exits.kept[kept.range()] {
+            let life = &self.lives[kept.value];
+            kept.next_use = life.next_use;
+            if life.next_use <= end || life.def_block == NEVER {
+                kept.value = Vreg::NONE;
+            } else {
+                self.note_use(kept.value, block, point, end, 0.0).next_use = end;
+            }
+        }
     }
 
     #[inline]

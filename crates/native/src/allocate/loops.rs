@@ -47,6 +47,7 @@ impl Pass<'_> {
         for saved in a.entries[header..].iter_mut().chain(&mut a.exits[header..]) {
             a.state.remove(saved, value);
         }
+        a.banish_from_exits(value, header as u32);
     }
 
     /// Returns to the plan of the loop around those that have just ended.

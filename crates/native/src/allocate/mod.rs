@@ -7,11 +7,13 @@
 
 mod check;
 mod choose;
+mod exits;
 mod instructions;
 mod liveness;
 mod loops;
 mod merges;
 mod moves;
+mod references;
 mod resolve;
 mod slots;
 mod state;
@@ -39,6 +41,11 @@ pub(crate) struct Allocation {
     pub slot_count: u32,
     /// Every register that the function may change.
     pub written: RegSet,
+    /// The values of frame states that are in registers, and each exit's share of them.
+    pub held: Vec<(Vreg, Reg)>,
+    pub held_at: Vec<Span>,
+    /// Each call with each reference that lives across it, in order.
+    pub references: Vec<(u32, Vreg)>,
 }
 
 impl Allocation {
@@ -74,6 +81,9 @@ pub(crate) struct Allocator {
     state: State,
     entries: Vec<Saved>,
     exits: Vec<Saved>,
+    /// The block and the registers of each guard's exit so far.
+    at_exits: Vec<(u32, Saved)>,
+    in_states: IdMap<Vreg, bool>,
     /// Moves with the instruction that each precedes. Slots are still numbered by value.
     edits: Vec<(u32, Move)>,
     parallel: ParallelMoves<Place, Type>,
@@ -96,6 +106,8 @@ struct Pass<'a> {
     inst: u32,
     /// The point of the block's next call.
     next_call: u32,
+    /// The instruction of the next guard's exit.
+    next_exit: u32,
     /// The header of the innermost loop, and the homes in its plan.
     header: u32,
     reserved: RegSet,
@@ -127,6 +139,7 @@ impl Allocator {
         self.state.reset(machine);
         self.entries.clear();
         self.exits.clear();
+        self.at_exits.clear();
         self.edits.clear();
         self.open_loops.clear();
         self.heights.clear();
@@ -134,6 +147,7 @@ impl Allocator {
         let unopened = if machine.insts.len() >= LARGE_FUNCTION { RegSet::EMPTY } else { file.callee_saved };
         let (info, none) = (BlockInfo::default(), RegSet::EMPTY);
         let mut pass = Pass {
+            next_exit: machine.exits.inst(machine.exits.list.len().wrapping_sub(1)),
             a: self,
             machine,
             file,
@@ -171,6 +185,9 @@ impl Pass<'_> {
         for index in self.info.insts.range() {
             self.inst = index as u32;
             self.allocate_instruction();
+            if self.inst == self.next_exit {
+                self.pass_exit();
+            }
         }
 
         for edge in &self.machine.edges[self.info.outgoing.range()] {

@@ -42,12 +42,14 @@ impl Allocator {
                 }
             }
         }
+        self.locate_states(machine);
         for (status, life) in self.status.values_mut().iter_mut().zip(self.liveness.lives.values()) {
             status.stored_at_def = status.needs_slot
                 && status.store_cost > 0.0
                 && machine.blocks[life.def_block as usize].frequency <= DEF_BIAS * status.store_cost;
         }
         self.assign_slots(machine);
+        self.map_references(machine);
         self.write_moves(machine, file);
     }
 

@@ -162,6 +162,13 @@ pub(crate) enum Rule {
     Call(Option<FuncId>, Convention),
     /// test
     TrapIf(Test, Trap),
+    /// test. The number is an exit's index.
+    Guard(Test, u32),
+    Exit(u32),
+    /// result, x, source
+    Checked(Op, Type, Source, u32),
+    /// result
+    IsRetired,
     Jump,
     /// test
     Branch(Test),

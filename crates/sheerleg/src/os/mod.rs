@@ -4,7 +4,7 @@
 #[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "unsupported.rs")]
 mod host;
 
-pub(crate) use host::{Mapping, Stack, call, check_host, fork_count};
+pub(crate) use host::{CONTEXT_REGISTER, Mapping, Stack, call, check_host, exit_entry, fork_count, link_entry};
 
 pub(crate) const PAGE: usize = 4096;
 
@@ -27,6 +27,9 @@ impl Registers {
     pub const INTS: usize = 6;
     pub const FLOATS: usize = 8;
 }
+
+/// The registers at a failed guard, by the compiler's numbers.
+pub(crate) type SavedRegisters = [[u8; 16]; 64];
 
 /// The state in which [`call`] resumes after a trap.
 #[derive(Clone, Copy, Default)]

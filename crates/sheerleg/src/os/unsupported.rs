@@ -62,3 +62,13 @@ impl Stack {
 pub(crate) unsafe fn call(_: *const u8, _: &mut Registers, _: Option<usize>, _: *mut Landing) {
     unreachable!("a call needs a stack")
 }
+
+pub(crate) const CONTEXT_REGISTER: usize = 0;
+
+pub(crate) fn exit_entry() -> usize {
+    0
+}
+
+pub(crate) fn link_entry() -> usize {
+    0
+}

@@ -6,7 +6,8 @@
 use std::sync::Arc;
 
 use super::hosts::Closure;
-use crate::{Builder, Error, Function, HOST_RESERVE, Order, Scalar, Signature, Trap, Type, Value, catch_host};
+use crate::speculation::call_host;
+use crate::{Builder, Error, Function, Order, Scalar, Signature, Trap, Type, Value, catch_host};
 
 /// The length of the array for a signature.
 pub(super) fn word_count(signature: &Signature) -> usize {
@@ -55,10 +56,9 @@ pub(super) fn to_closure(signature: &Signature, closure: &Arc<Closure>) -> Resul
     let mut args: Vec<_> = (0..signature.params.len()).map(|index| b.param(index)).collect();
     args.resize(args.len() + count - words_of(&signature.params), b.constant(0u64));
     store(&mut b, words, &args);
-    b.probe_stack(HOST_RESERVE);
-    let callee = b.constant(run_closure as unsafe extern "C" fn(_, _) -> _ as usize as u64);
+    let callee = run_closure as unsafe extern "C" fn(_, _) -> _ as usize;
     let closure = b.constant(Arc::as_ptr(closure).expose_provenance() as u64);
-    let failed = b.call_indirect(callee, &Signature::new(&[Type::I64; 2], &[Type::I32]), &[closure, words])[0];
+    let failed = call_host(&mut b, callee, &Signature::new(&[Type::I64; 2], &[Type::I32]), &[closure, words])[0];
     b.trap_if(failed, Trap::Unreachable);
     let results = load(&mut b, words, &signature.results);
     b.ret(&results);

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use super::adapters::{pack, unpack};
 use super::values::sealed::Values as _;
 use super::values::{Values, Word, for_each_tuple};
-use crate::{Declaration, Error, FuncId, HostError, Module, Scalar, Signature};
+use crate::speculation::Handler;
+use crate::{Declaration, Deoptimization, Error, FuncId, HostError, Module, Scalar, Signature};
 
 /// Functions for a module's imports, by name. A later one replaces an earlier one of the same name.
 #[derive(Clone, Default)]
 pub struct Hosts {
     by_name: HashMap<String, Host>,
+    pub(super) handler: Option<Arc<Handler>>,
 }
 
 #[derive(Clone)]
@@ -70,6 +72,14 @@ impl Hosts {
     /// and its callers need an unchecked handle.
     pub fn add_address(&mut self, name: &str, address: *const u8) {
         self.by_name.insert(name.to_owned(), Host::Address(address.expose_provenance()));
+    }
+
+    /// Says what a function returns when one of its guards fails, as [`Linker::on_deoptimize`](crate::Linker::on_deoptimize) does.
+    pub fn on_deoptimize(
+        &mut self,
+        handler: impl Fn(&Deoptimization) -> Result<Vec<Scalar>, HostError> + Send + Sync + 'static,
+    ) {
+        self.handler = Some(Arc::new(handler));
     }
 
     fn add_closure(

@@ -51,6 +51,9 @@ impl Program {
         observer: &mut dyn Observer,
     ) -> Result<Self, Error> {
         let mut linker = Linker::default();
+        if let Some(handler) = hosts.handler.clone() {
+            linker.on_deoptimize(move |exit| handler(exit));
+        }
         let mut needs = Vec::with_capacity(module.len());
         let mut closures = Vec::new();
         for (id, declared) in module.iter() {

@@ -1,8 +1,11 @@
 //! Prologues and epilogues. There is no frame pointer: the unwind table gives the depth of the stack.
 
+use sheerleg_ir::Convention;
+
 use super::Emitter;
+use crate::registers::Reg;
 use crate::x64::abi::{R11, RAX, RCX, RSP};
-use crate::x64::assembler::Memory;
+use crate::x64::assembler::{Memory, Prefix};
 use crate::x64::rule::{Alu, Cond};
 
 const PAGE: u32 = 4096;
@@ -33,6 +36,13 @@ impl Emitter<'_> {
             _ => self.out.alu_immediate(Alu::Sub, 64, RSP, bytes as i32),
         }
         self.deepen(bytes);
+        self.move_saved_vectors(0x111);
+    }
+
+    fn move_saved_vectors(&mut self, opcode: u16) {
+        for (reg, offset) in self.p.frame.saved_vectors.iter().zip((self.p.frame.vector_area as i32..).step_by(16)) {
+            self.out.vex(Prefix::None, false, opcode, reg, Reg::NONE, Memory::at(RSP, offset).into());
+        }
     }
 
     fn deepen(&mut self, bytes: u32) {
@@ -62,9 +72,12 @@ impl Emitter<'_> {
             if self.reuses_epilogue(self.p.frame.saved.count() > 2) {
                 return;
             }
+            self.move_saved_vectors(0x110);
             match self.frame_bytes() {
                 0 => {}
-                8 => self.out.short_form(false, 0x58, RCX),
+                8 if self.p.function.signature().convention != Convention::PreserveAll => {
+                    self.out.short_form(false, 0x58, RCX)
+                }
                 bytes => self.out.alu_immediate(Alu::Add, 64, RSP, bytes as i32),
             }
             let mut saved = self.p.frame.saved;

@@ -2,6 +2,7 @@
 
 mod control;
 mod divide;
+mod exits;
 mod float;
 mod frame;
 mod integer;
@@ -30,6 +31,7 @@ pub(crate) struct X64 {
 
 impl Isa for X64 {
     type Rule = Rule;
+    const SPECULATES: bool = true;
 
     fn frame_depth(emitter: &Emitter) -> u32 {
         emitter.frame_depth()
@@ -56,6 +58,18 @@ impl Isa for X64 {
 
     fn trap(out: &mut Stream, trap: Trap) {
         out.bytes.extend_from_slice(&trap_instruction(trap));
+    }
+
+    fn name_exit(emitter: &mut Emitter, exit: u32) {
+        emitter.name_exit(exit);
+    }
+
+    fn deoptimize(emitter: &mut Emitter) {
+        emitter.deoptimize();
+    }
+
+    fn incoming_offset(_: &Emitter, offset: i32) -> i32 {
+        8 + offset
     }
 }
 
@@ -126,12 +140,20 @@ impl Emitter<'_> {
                     }
                     None => self.out.op(false, 0xff, extension(2), R11),
                 }
+                self.note_return_address();
                 self.clear_upper_halves(convention);
             }
             Rule::TrapIf(ref test, trap) => {
                 let cond = self.test(test);
                 self.trap_if(cond, trap);
             }
+            Rule::Guard(ref test, exit) => self.guard(test, exit),
+            Rule::Exit(exit) => {
+                let stub = self.exit_label(exit);
+                self.out.jump(stub);
+            }
+            Rule::Checked(op, ty, source, exit) => self.checked(op, ty, source, exit),
+            Rule::IsRetired => self.is_retired(),
             Rule::Jump => self.take_edge(self.first_edge()),
             Rule::Branch(ref test) => self.branch(test),
             Rule::SwitchByComparing(switch) => self.switch_by_comparing(switch),

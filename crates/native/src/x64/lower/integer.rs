@@ -126,7 +126,7 @@ impl Select<'_> {
 
     /// The result may take the register of a commutative operation's second operand, but not of its address.
     #[inline]
-    fn second_operand(&mut self, op: Op, y: Value) -> Source {
+    pub(super) fn second_operand(&mut self, op: Op, y: Value) -> Source {
         let is_late = op == Op::Sub || self.is_fusable_load(y) && self.function[y].access().narrow.is_none();
         self.source_or_immediate(y, if is_late { Rules::LATE } else { Rules::TIED })
     }

@@ -2,6 +2,7 @@
 
 mod address;
 mod condition;
+mod exits;
 mod integer;
 
 use sheerleg_ir::{Convention, FuncId, Op, Type, Typing, Value};
@@ -47,6 +48,7 @@ impl Lowering for Rule {
                 s.read(node.x(), Rules::REGISTER);
                 Rule::SetPinned(node.pinned())
             }
+            op if op.is_speculative() => s.lower_speculation(value),
             op => match op.typing() {
                 Typing::IntTest | Typing::Equality | Typing::FloatTest => s.lower_set(value),
                 Typing::Int | Typing::Fixed(Type::I32 | Type::I64, _) => s.lower_integer(value),

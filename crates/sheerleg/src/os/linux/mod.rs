@@ -1,5 +1,6 @@
 //! Linux on x86-64.
 
+mod entries;
 mod mapping;
 mod signals;
 mod stack;
@@ -8,6 +9,7 @@ use std::io;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub(crate) use entries::{CONTEXT_REGISTER, exit_entry, link_entry};
 pub(crate) use mapping::Mapping;
 pub(crate) use stack::{Stack, call};
 

@@ -1,0 +1,44 @@
+//! Copies frame states and guards.
+
+use sheerleg_flow::Loop;
+
+use super::Copier;
+use crate::{BuildErrorKind, Builder, FrameState, Function, Op, StateVariable, Value, Variable};
+
+impl Copier {
+    /// Copies a node for which [`Op::is_speculative`] holds, or a variable's use with a state. The operands have been
+    /// copied.
+    pub(super) fn copy_speculation(&mut self, source: &Function, value: Value, builder: &mut Builder) {
+        let node = &source[value];
+        let variable = || StateVariable(Variable::new(node.number() as usize));
+        let copy = match (node.op, self.args.as_slice()) {
+            (Op::FrameState, operands) => {
+                let parts = source.state_parts(value);
+                let (values, parent) = operands.split_at(parts.values.len());
+                let parent = parent.first().map(|&parent| FrameState(parent)).or(self.caller_state);
+                if parent.is_none() && self.return_to.is_some() {
+                    let message = "a function with guards needs its caller's frame state: use `inline_at`";
+                    builder.fail(BuildErrorKind::Type, message.into());
+                }
+                builder.frame_state(parts.function, parts.position, values, parent).0
+            }
+            (Op::GetVariable, _) => builder.get_state(variable()).0,
+            (Op::SetVariable, &[state]) => return builder.set_state(variable(), FrameState(state)),
+            (Op::Guard, &[condition, state]) => return builder.guard(condition, FrameState(state), node.reason()),
+            (Op::AddressOf, &[x]) => builder.address_of(x),
+            (Op::ReferenceAt, &[x]) => builder.reference_at(x),
+            (op, &[x, y, state]) => builder.checked(op, x, y, FrameState(state), node.reason()),
+            _ => builder.is_retired(),
+        };
+        self.define(value, copy, builder);
+    }
+
+    /// A header drops the states that it lists, so it must list no more than its loop may change.
+    pub(super) fn list_assigned_states(&mut self, inner: Loop, builder: &Builder) {
+        let info = &self.loops[inner];
+        let start = if info.irreducible { 1 } else { info.start as usize };
+        let writes = &self.writes[self.write_starts[start] as usize..self.write_starts[info.end as usize] as usize];
+        self.assigned.retain(|&variable| !builder.holds_state(variable));
+        self.assigned.extend(writes.iter().filter(|&&variable| builder.holds_state(variable)));
+    }
+}
