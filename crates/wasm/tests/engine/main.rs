@@ -3,6 +3,7 @@
 mod bad_input;
 mod bulk_memory;
 mod differential;
+mod gotos;
 mod host;
 mod linking;
 mod objects;
