@@ -14,6 +14,9 @@ use crate::{Code, CompileError};
 
 /// Only loops of at most this many blocks, without calls or inner loops, are aligned.
 const ALIGNED_BLOCKS: u32 = 4;
+/// A block that ends in a wide switch is repeated in the jumps back to it, if it has at most this many instructions.
+const REPEATED_INSTRUCTIONS: usize = 8;
+const WIDE_SWITCH: usize = 16;
 /// A return that runs less often than this jumps to an earlier epilogue.
 const RARE_RETURN: f32 = 0.2;
 
@@ -57,6 +60,7 @@ pub(crate) struct Buffers<T: Isa> {
     stream: Stream<T>,
     /// The out-of-line instruction for each trap, at each depth of the stack.
     traps: Vec<(Trap, u32, Label)>,
+    tables: Vec<(Value, u32)>,
     own: T,
 }
 
@@ -76,6 +80,8 @@ pub(crate) struct Emitter<'a, T: Isa> {
     pub index: u32,
     pub cursor: usize,
     epilogue: Option<Label>,
+    /// The table of each switch that may be repeated.
+    tables: &'a mut Vec<(Value, u32)>,
     pub sites: Sites,
 }
 
@@ -84,12 +90,14 @@ impl<T: Isa> Buffers<T> {
         let machine = program.machine;
         self.stream.reset(machine.blocks.len() + machine.edges.len());
         self.traps.clear();
+        self.tables.clear();
         let mut emitter = Emitter {
             p: *program,
             rules,
             out: &mut self.stream,
             own: &mut self.own,
             traps: &mut self.traps,
+            tables: &mut self.tables,
             block: 0,
             following: Piece(0),
             depth: 0,
@@ -228,7 +236,23 @@ impl<T: Isa> Emitter<'_, T> {
         for step in &self.p.allocation.moves[self.p.allocation.on_edge[edge].range()] {
             T::step(self, step);
         }
-        self.go_to(self.p.layout.end_of(self.p.machine, edge));
+        let target = self.p.layout.end_of(self.p.machine, edge);
+        if target.0 <= self.block && self.is_repeatable(target.0) && !self.p.machine.blocks[self.block as usize].cold {
+            self.block = target.0;
+            return self.instructions();
+        }
+        self.go_to(target);
+    }
+
+    /// Whether a block is an interpreter's dispatch, a copy of which saves each handler a jump.
+    #[inline]
+    fn is_repeatable(&self, block: u32) -> bool {
+        let info = &self.p.machine.blocks[block as usize];
+        info.outgoing.len() >= WIDE_SWITCH
+            && info.loop_end != 0
+            && info.insts.len() <= REPEATED_INSTRUCTIONS
+            && !info.has_call
+            && self.p.machine.exits.list.is_empty()
     }
 
     /// Whether a branch should negate its condition, where it then jumps, and where it goes otherwise.
@@ -273,6 +297,13 @@ impl<T: Isa> Emitter<'_, T> {
             self.out.jump_if(condition, label(default));
         }
         let entries = cases.iter().chain(std::iter::repeat(default)).take(padded.map_or(cases.len(), usize::from));
-        self.out.table(entries.map(label))
+        if let Some(&(_, table)) = self.tables.iter().rev().take(8).find(|&&(known, _)| known == switch) {
+            return table;
+        }
+        let table = self.out.table(entries.map(label));
+        if self.is_repeatable(self.block) {
+            self.tables.push((switch, table));
+        }
+        table
     }
 }

@@ -19,6 +19,8 @@ pub(super) struct Preference {
     /// Whether `reg` is a home in the current loop's plan.
     pub is_planned: bool,
     pub crosses_call: bool,
+    /// Whether it is the wish of a later result rather than of this value's own phi or fixed use.
+    is_remote: bool,
     /// The last phi on the way, if none had a register.
     open_end: Vreg,
 }
@@ -26,8 +28,13 @@ pub(super) struct Preference {
 impl Pass<'_> {
     #[inline]
     pub(super) fn preference(&self, value: Vreg) -> Preference {
-        let mut preference =
-            Preference { reg: Reg::NONE, is_planned: false, crosses_call: false, open_end: Vreg::NONE };
+        let mut preference = Preference {
+            reg: Reg::NONE,
+            is_planned: false,
+            crosses_call: false,
+            is_remote: false,
+            open_end: Vreg::NONE,
+        };
         let mut link = value;
         for _ in 0..CHAIN {
             let (status, life) = (&self.a.status[link], &self.a.liveness.lives[link]);
@@ -38,6 +45,7 @@ impl Pass<'_> {
             if link != value {
                 preference.crosses_call |= self.crosses_call_from_def(link);
                 let is_phi = life.def_point.is_multiple_of(2);
+                preference.is_remote |= !is_phi;
                 preference.open_end = if is_phi && life.def_block > self.block { link } else { preference.open_end };
             }
             if life.flows_to == Vreg::NONE {
@@ -92,7 +100,12 @@ impl Pass<'_> {
     ) -> Option<Reg> {
         let saved = self.file.callee_saved;
         let crosses_call = crosses_call || preference.crosses_call;
-        if free.has(preference.reg) && (preference.is_planned || !crosses_call || saved.has(preference.reg)) {
+        // One copy is needed either way, and later the wish may come true for free.
+        let can_wait = preference.is_remote && !tied.has(preference.reg) && !(free & tied).is_empty();
+        if free.has(preference.reg)
+            && !can_wait
+            && (preference.is_planned || !crosses_call || saved.has(preference.reg))
+        {
             return Some(preference.reg);
         }
         let spare = free - self.reserved;
