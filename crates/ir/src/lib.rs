@@ -23,7 +23,7 @@ mod types;
 mod vector;
 mod verify;
 
-pub use builder::{Builder, FrameState, Label, Order, StateVariable, Target};
+pub use builder::{ArmResult, Builder, FrameState, If, Label, Loop, Operand, Order, StateVariable, Target};
 pub use cancel::Cancel;
 pub use copier::{Copier, Plan, Replica};
 pub use deoptimization::{Deoptimization, ExitFrame};

@@ -81,6 +81,15 @@ impl Module {
         Ok(())
     }
 
+    /// Declares and defines a function at once. One that calls itself must be declared first, to get its id.
+    pub fn add(&mut self, name: impl Into<String>, body: Function) -> Result<FuncId, ModuleError> {
+        let name = name.into();
+        self.check_references(&body).map_err(|fault| ModuleError(format!("`{name}` {fault}")))?;
+        let id = self.declare(name, body.signature().clone());
+        self.functions[id].body = Some(body);
+        Ok(id)
+    }
+
     /// The function with this name.
     pub fn find(&self, name: &str) -> Option<FuncId> {
         self.by_name.get(name).copied()
@@ -113,6 +122,10 @@ impl Module {
         if *body.signature() != declared.signature {
             return Err(format!("is declared as {}, but its body is {}", declared.signature, body.signature()));
         }
+        self.check_references(body)
+    }
+
+    fn check_references(&self, body: &Function) -> Result<(), String> {
         for (index, node) in body.nodes().iter().enumerate() {
             if !matches!(node.op, Op::Call | Op::TailCall | Op::FunctionAddress) {
                 continue;

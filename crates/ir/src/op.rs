@@ -1,6 +1,6 @@
 //! The operation table. A row yields the operation's name, typing rule, effect and builder method.
 
-use crate::{Builder, Type, Value};
+use crate::{Builder, Operand, Type, Value};
 
 /// What an operation does besides computing its result, which decides where it may go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,15 +126,18 @@ macro_rules! operations {
         /// Arithmetic.
         impl Builder {
             $(#[doc = $binary_doc] #[inline] #[track_caller]
-            pub fn $binary_name(&mut self, x: Value, y: Value) -> Value {
+            pub fn $binary_name(&mut self, x: impl Operand, y: impl Operand) -> Value {
+                let (x, y) = self.pair(x, y);
                 self.binary(Op::$binary, x, y)
             })*
             $(#[doc = $unary_doc] #[inline] #[track_caller]
-            pub fn $unary_name(&mut self, x: Value) -> Value {
+            pub fn $unary_name(&mut self, x: impl Operand) -> Value {
+                let x = x.to_value(self, None);
                 self.unary(Op::$unary, x)
             })*
             $(#[doc = $cast_doc] #[inline] #[track_caller]
-            pub fn $cast_name(&mut self, to: Type, x: Value) -> Value {
+            pub fn $cast_name(&mut self, to: Type, x: impl Operand) -> Value {
+                let x = x.to_value(self, None);
                 self.convert(Op::$cast, to, x)
             })*
         }

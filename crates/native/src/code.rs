@@ -16,6 +16,8 @@ pub struct Code {
     pub bytes: Vec<u8>,
     /// Where the instructions end.
     pub data_start: u32,
+    /// The stack that one call takes, with its return address and without its callees.
+    pub frame_bytes: u32,
     /// References to functions, which the linker completes.
     pub relocations: Vec<Relocation>,
     /// The table that [`depth_at`] reads.

@@ -121,6 +121,7 @@ impl<T: Isa> Buffers<T> {
             self.stream.set_depth(depth);
             T::trap(&mut self.stream, trap);
         }
+        code.frame_bytes = frame_depth + 8;
         self.stream.finish(code)?;
         let emitted = sites.finish(&self.stream, code, frame_depth);
         code.speculation = Speculation::new(program.function, machine, program.allocation, program.frame, emitted);

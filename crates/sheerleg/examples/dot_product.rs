@@ -3,36 +3,23 @@
 use sheerleg::{Builder, Hosts, Module, Program, Signature, Type};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let signature = Signature::new(&[Type::I64; 3], &[Type::F64]);
-    let mut b = Builder::new(&signature);
-    let (start, zero, step) = (b.constant(0u64), b.constant(0.0), b.constant(8u64));
-    let (offset, sum) = (b.variable_with(start), b.variable_with(zero));
-    let end = b.mul(b.param(2), step);
-    let (test, body, done) = (b.label(), b.label(), b.label());
-    b.jump(test);
-
-    b.bind(test);
-    let (at, so_far) = (b.get(offset), b.get(sum));
-    let more = b.lt_u(at, end);
-    b.branch(more, body, done);
-
-    b.bind(body);
-    let [x, y] = [0, 1].map(|array| {
-        let address = b.add(b.param(array), at);
-        b.load(Type::F64, address, 0)
+    let mut b = Builder::new(&Signature::new(&[Type::I64; 3], &[Type::F64]));
+    let sum = b.variable_with(0.0);
+    b.for_range(0, b.param(2), |b, index, _| {
+        let offset = b.mul(index, 8);
+        let [x, y] = [0, 1].map(|array| {
+            let address = b.add(b.param(array), offset);
+            b.load(Type::F64, address, 0)
+        });
+        let product = b.fmul(x, y);
+        let total = b.fadd(sum, product);
+        b.set(sum, total);
     });
-    let product = b.fmul(x, y);
-    let (next, total) = (b.add(at, step), b.fadd(so_far, product));
-    b.set(offset, next);
-    b.set(sum, total);
-    b.jump(test);
-
-    b.bind(done);
-    b.ret(&[so_far]);
+    let total = b.get(sum);
+    b.ret(&[total]);
 
     let mut module = Module::new();
-    let id = module.declare("dot_product", signature);
-    module.define(id, b.finish()?)?;
+    let id = module.add("dot_product", b.finish()?)?;
     let program = Program::new(&module, &Hosts::new())?;
 
     let (xs, ys) = ([1.0, 2.0, 3.0], [4.0, 5.0, 6.0]);

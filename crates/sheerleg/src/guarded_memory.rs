@@ -26,6 +26,12 @@ impl GuardedMemory {
         Ok(GuardedMemory { mapping, size: AtomicUsize::new(0) })
     }
 
+    /// A memory with this many bytes of zeros, as [`grow_to`](Self::grow_to) takes them.
+    pub fn with_size(size: usize) -> Result<Self, Error> {
+        let memory = Self::reserve()?;
+        memory.grow_to(size).map(|()| memory)
+    }
+
     /// Makes the first `size` bytes accessible, which must be a multiple of 4,096. New bytes are zero.
     /// A memory never shrinks.
     pub fn grow_to(&self, size: usize) -> Result<(), Error> {
@@ -46,6 +52,18 @@ impl GuardedMemory {
     #[inline]
     pub fn base(&self) -> *mut u8 {
         self.mapping.start()
+    }
+
+    /// The accessible bytes.
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: they stay mapped and readable, and safe code can write them only through an exclusive borrow.
+        unsafe { std::slice::from_raw_parts(self.base(), self.size()) }
+    }
+
+    /// The accessible bytes, to write.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: they stay mapped and writable, and the borrow is exclusive.
+        unsafe { std::slice::from_raw_parts_mut(self.base(), self.size()) }
     }
 
     /// How many bytes are accessible.

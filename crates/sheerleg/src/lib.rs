@@ -26,7 +26,7 @@ pub use error::Error;
 pub use guarded_memory::GuardedMemory;
 pub use image::{Image, MachineCode};
 pub use linker::Linker;
-pub use program::{Dynamic, HostFunction, HostResult, Hosts, Program, Typed, Values, Word};
+pub use program::{Dynamic, HostFunction, HostResult, Hosts, Program, Sandboxed, Typed, Values, Word};
 pub use run_error::{Backtrace, Cause, Frame, HostError, RunError};
 pub use sheerleg_ir::*;
 pub use sheerleg_native::x64::trap_at;

@@ -18,7 +18,7 @@
 //!
 //! let mut store = Store::new(Vec::new());
 //! let instance = linker.instantiate(&mut store, &module)?;
-//! let square = instance.func(&store, "square")?.typed::<i32, i32>(&store)?;
+//! let square = instance.typed_func::<i32, i32>(&store, "square")?;
 //! assert_eq!(square.call(&mut store, 12)?, 144);
 //! assert_eq!(store.data(), &[12]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())

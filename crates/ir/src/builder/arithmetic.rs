@@ -1,6 +1,6 @@
 //! Constants, arithmetic and `select`.
 
-use super::Builder;
+use super::{Builder, Operand};
 use crate::{BuildErrorKind, Effect, Node, Op, Scalar, Type, Value};
 
 impl Builder {
@@ -56,8 +56,16 @@ impl Builder {
     }
 
     /// `if_true` unless the `i32` condition is zero, else `if_false`.
+    #[inline]
     #[track_caller]
-    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+    pub fn select(&mut self, condition: impl Operand, if_true: impl Operand, if_false: impl Operand) -> Value {
+        let (condition, (if_true, if_false)) =
+            (condition.to_value(self, Some(Type::I32)), self.pair(if_true, if_false));
+        self.choose(condition, if_true, if_false)
+    }
+
+    #[track_caller]
+    fn choose(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
         self.enter();
         self.expect(condition, Type::I32, "a condition");
         let ty = self.operand(if_true);

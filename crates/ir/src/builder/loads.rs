@@ -1,6 +1,6 @@
 //! Memory, the stack area and pinned registers.
 
-use super::Builder;
+use super::{Builder, Operand};
 use crate::{Access, AliasClass, BuildErrorKind, Node, Op, Pinned, Type, Value};
 
 impl Builder {
@@ -10,28 +10,32 @@ impl Builder {
     /// Reads at a raw `i64` address, or in the object of a reference.
     #[inline]
     #[track_caller]
-    pub fn load(&mut self, ty: Type, address: Value, access: impl Into<Access>) -> Value {
+    pub fn load(&mut self, ty: Type, address: impl Operand, access: impl Into<Access>) -> Value {
+        let address = address.to_value(self, Some(Type::I64));
         self.read(Op::Load, ty, address, access.into())
     }
 
     /// Writes at a raw `i64` address, or in the object of a reference.
     #[inline]
     #[track_caller]
-    pub fn store(&mut self, address: Value, value: Value, access: impl Into<Access>) {
+    pub fn store(&mut self, address: impl Operand, value: impl Operand, access: impl Into<Access>) {
+        let (address, value) = (address.to_value(self, Some(Type::I64)), value.to_value(self, None));
         self.write(Op::Store, address, value, access.into());
     }
 
     /// Reads at an unsigned `i32` distance from [`Pinned::MemoryBase`]. A fault there is a trap.
     #[inline]
     #[track_caller]
-    pub fn memory_load(&mut self, ty: Type, address: Value, access: impl Into<Access>) -> Value {
+    pub fn memory_load(&mut self, ty: Type, address: impl Operand, access: impl Into<Access>) -> Value {
+        let address = address.to_value(self, Some(Type::I32));
         self.read(Op::MemoryLoad, ty, address, access.into())
     }
 
     /// Writes at an unsigned `i32` distance from [`Pinned::MemoryBase`]. A fault there is a trap.
     #[inline]
     #[track_caller]
-    pub fn memory_store(&mut self, address: Value, value: Value, access: impl Into<Access>) {
+    pub fn memory_store(&mut self, address: impl Operand, value: impl Operand, access: impl Into<Access>) {
+        let (address, value) = (address.to_value(self, Some(Type::I32)), value.to_value(self, None));
         self.write(Op::MemoryStore, address, value, access.into());
     }
 

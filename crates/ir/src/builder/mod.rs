@@ -12,7 +12,10 @@ mod known_loads;
 mod labels;
 mod loads;
 mod numbering;
+mod operands;
+mod sparse_switch;
 mod states;
+mod structured;
 mod terminators;
 mod variables;
 mod vectors;
@@ -25,7 +28,9 @@ use sheerleg_flow::{Ancestry, IdMap, Snapshot, VariableTable};
 
 pub(crate) use labels::Entry;
 pub use labels::{Label, Target};
+pub use operands::Operand;
 pub use states::{FrameState, StateVariable};
+pub use structured::{ArmResult, If, Loop};
 
 use crate::error::Place;
 use crate::prune::Pruner;
@@ -53,22 +58,15 @@ pub enum Order {
 /// ```
 /// use sheerleg_ir::{Builder, Signature, Type};
 ///
-/// // The sum of 1..=n.
+/// // The sum of 0..n.
 /// let mut b = Builder::new(&Signature::new(&[Type::I32], &[Type::I32]));
-/// let (zero, one) = (b.constant(0), b.constant(1));
-/// let (n, sum) = (b.variable_with(b.param(0)), b.variable_with(zero));
-/// let (test, body, done) = (b.label(), b.label(), b.label());
-/// b.jump(test);
-/// b.bind(test);
-/// let (left, so_far) = (b.get(n), b.get(sum));
-/// b.branch(left, body, done);
-/// b.bind(body);
-/// let (more, less) = (b.add(so_far, left), b.sub(left, one));
-/// b.set(sum, more);
-/// b.set(n, less);
-/// b.jump(test);
-/// b.bind(done);
-/// b.ret(&[so_far]);
+/// let sum = b.variable_with(0);
+/// b.for_range(0, b.param(0), |b, index, _| {
+///     let more = b.add(sum, index);
+///     b.set(sum, more);
+/// });
+/// let total = b.get(sum);
+/// b.ret(&[total]);
 /// assert_eq!(b.finish()?.block_count(), 4);
 /// # Ok::<(), sheerleg_ir::BuildError>(())
 /// ```

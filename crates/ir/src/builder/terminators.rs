@@ -1,6 +1,6 @@
 //! The operations that end a block, and `trap_if`.
 
-use super::{Builder, Label, Target};
+use super::{Builder, Label, Operand, Target};
 use crate::{Node, Op, Trap, Type, Value};
 
 impl Builder {
@@ -17,7 +17,13 @@ impl Builder {
     /// Goes to `if_true` unless the `i32` condition is zero, else to `if_false`.
     #[inline]
     #[track_caller]
-    pub fn branch<'a>(&mut self, condition: Value, if_true: impl Into<Target<'a>>, if_false: impl Into<Target<'a>>) {
+    pub fn branch<'a>(
+        &mut self,
+        condition: impl Operand,
+        if_true: impl Into<Target<'a>>,
+        if_false: impl Into<Target<'a>>,
+    ) {
+        let condition = condition.to_value(self, Some(Type::I32));
         self.enter();
         self.fork(condition, if_true.into(), if_false.into(), None);
     }

@@ -2,7 +2,7 @@
 
 use sheerleg_flow::IdMap;
 
-use super::{Builder, Label};
+use super::{Builder, Label, Operand};
 use crate::error::Place;
 use crate::{BuildErrorKind, Node, Op, Type, Value, Variable};
 
@@ -45,7 +45,8 @@ impl Builder {
 
     /// Declares a variable and sets it.
     #[track_caller]
-    pub fn variable_with(&mut self, value: Value) -> Variable {
+    pub fn variable_with(&mut self, value: impl Operand) -> Variable {
+        let value = value.to_value(self, None);
         let variable = self.variable(self.type_of(value).unwrap_or_default());
         self.set(variable, value);
         variable
@@ -82,8 +83,15 @@ impl Builder {
     }
 
     /// Writes a variable.
+    #[inline]
     #[track_caller]
-    pub fn set(&mut self, variable: Variable, value: Value) {
+    pub fn set(&mut self, variable: Variable, value: impl Operand) {
+        let value = value.to_value(self, variable.fixed_type(self));
+        self.set_value(variable, value);
+    }
+
+    #[track_caller]
+    fn set_value(&mut self, variable: Variable, value: Value) {
         self.enter();
         let ty = self.variable_type(variable);
         self.expect(value, ty, "the variable's value");

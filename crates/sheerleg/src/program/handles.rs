@@ -4,10 +4,10 @@ use std::marker::PhantomData;
 use std::{fmt, ptr};
 
 use super::values::{MOST_VALUES, Values};
-use super::{Program, adapters, compile};
+use super::{Program, adapters, compile, with_spare_compiler};
 use crate::activation::enter_with;
 use crate::os::Registers;
-use crate::{Compiler, Convention, Error, FuncId, Image, Linker, RunError, Scalar, Signature, Type, enter};
+use crate::{Convention, Error, FuncId, Function, Image, Linker, RunError, Scalar, Signature, Type, enter};
 
 /// A function that takes and returns [`Scalar`]s. It keeps its code alive, and any thread may call it.
 #[derive(Clone)]
@@ -41,7 +41,7 @@ impl Entry {
         let ints = signature.params.iter().filter(|ty| !ty.is_float()).count();
         let has_vector = signature.params.contains(&Type::V128) || signature.results.contains(&Type::V128);
         let fits = is_c && !has_vector && ints <= Registers::INTS && signature.params.len() - ints <= Registers::FLOATS;
-        let adapter = if fits { None } else { Some(link_adapter(signature, address)?) };
+        let adapter = if fits { None } else { Some(link_adapter(&adapters::from_words(signature, address)?)?) };
         Ok(Entry { address, is_plain: is_c && cannot_trap, adapter })
     }
 
@@ -72,10 +72,11 @@ impl Entry {
     }
 }
 
-fn link_adapter(signature: &Signature, address: usize) -> Result<(Image, usize), Error> {
+pub(super) fn link_adapter(body: &Function) -> Result<(Image, usize), Error> {
     let (id, mut linker) = (FuncId::new(0), Linker::default());
-    let body = adapters::from_words(signature, address)?;
-    linker.define(id, compile(&mut Compiler::default(), &body, "an adapter", &mut ())?)?;
+    with_spare_compiler(body.nodes().len(), |compiler| {
+        linker.define(id, compile(compiler, body, "an adapter", &mut ())?)
+    })?;
     linker.set_names(|_| None);
     let image = linker.finish()?;
     let address = image.address(id).expect("the adapter was just defined").expose_provenance();

@@ -4,12 +4,15 @@ mod adapters;
 mod handles;
 mod hosts;
 mod needs;
+mod sandboxed;
 mod values;
 
+use std::cell::Cell;
 use std::sync::{Arc, OnceLock};
 
 pub use handles::{Dynamic, Typed};
 pub use hosts::{HostFunction, HostResult, Hosts};
+pub use sandboxed::Sandboxed;
 pub use values::{Values, Word};
 
 use self::handles::Entry;
@@ -40,10 +43,12 @@ struct Callable {
 impl Program {
     /// Compiles every function of a module, and links each import to the host function of the same name.
     pub fn new(module: &Module, hosts: &Hosts) -> Result<Self, Error> {
-        Self::with_compiler(module, hosts, &mut Compiler::default(), &mut ())
+        let bodies = module.iter().filter_map(|(_, declared)| declared.body());
+        let largest = bodies.map(|body| body.nodes().len()).max().unwrap_or(0);
+        with_spare_compiler(largest, |compiler| Self::with_compiler(module, hosts, compiler, &mut ()))
     }
 
-    /// Like [`new`](Self::new), with a compiler that is reused or configured, and an observer such as `&mut ()`.
+    /// Like [`new`](Self::new), with a compiler of the caller's own, and an observer such as `&mut ()`.
     pub fn with_compiler(
         module: &Module,
         hosts: &Hosts,
@@ -94,15 +99,21 @@ impl Program {
 
     /// A handle that takes and returns [`Scalar`](crate::Scalar)s.
     pub fn dynamic(&self, id: FuncId) -> Result<Dynamic, Error> {
-        let Some((culprit, hazard)) = self.callable(id)?.needs.hazard else {
-            // SAFETY: all that the function can reach is arithmetic, closures, and calls that the module has checked.
-            return unsafe { self.dynamic_unchecked(id) };
-        };
+        self.refuse_hazards(id, |_| true)?;
+        // SAFETY: all that the function can reach is arithmetic, closures, and calls that the module has checked.
+        unsafe { self.dynamic_unchecked(id) }
+    }
+
+    fn refuse_hazards(&self, id: FuncId, is_refused: impl Fn(Hazard) -> bool) -> Result<(), Error> {
+        let hazard = self.callable(id)?.needs.hazard.filter(|&(_, hazard)| is_refused(hazard));
+        let Some((culprit, hazard)) = hazard else { return Ok(()) };
+        let kind = if let Hazard::Memory = hazard { "a sandboxed" } else { "an unchecked" };
         let reason = match hazard {
+            Hazard::Memory => format!("`{}` uses a memory", self.name(culprit)),
             Hazard::Operation(op) => format!("`{}` uses `{}`", self.name(culprit), op.name()),
             Hazard::HostAddress => format!("`{}` is a host address", self.name(culprit)),
         };
-        Err(Error::Unsafe(format!("`{}` needs an unchecked handle, because {reason}", self.name(id))))
+        Err(Error::Unsafe(format!("`{}` needs {kind} handle, because {reason}", self.name(id))))
     }
 
     /// [`typed`](Self::typed), for any function.
@@ -152,6 +163,19 @@ impl std::fmt::Debug for Program {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.debug_tuple("Program").field(self.image()).finish()
     }
+}
+
+/// Lends the thread's compiler, whose buffers would take a small function longer to allocate than to use. It is kept
+/// only while its functions have at most this many `nodes`, so that an idle thread holds little memory.
+fn with_spare_compiler<R>(nodes: usize, work: impl FnOnce(&mut Compiler) -> R) -> R {
+    const MOST_NODES: usize = 16 << 10;
+    thread_local!(static SPARE: Cell<Option<Box<Compiler>>> = const { Cell::new(None) });
+    let mut compiler = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default();
+    let result = work(&mut compiler);
+    if nodes <= MOST_NODES {
+        _ = SPARE.try_with(|spare| spare.set(Some(compiler)));
+    }
+    result
 }
 
 fn compile<'c>(

@@ -8,7 +8,7 @@ const UNBOUNDED: usize = usize::MAX;
 
 #[derive(Clone, Copy)]
 pub(super) struct Needs {
-    /// A reason why calling it takes `unsafe`, and the function that has it.
+    /// The worst reason why a plain handle will not do, and the function that has it.
     pub hazard: Option<(FuncId, Hazard)>,
     /// A bound on the stack that it uses, or `UNBOUNDED` if it may recurse or trap.
     plain_stack: usize,
@@ -16,6 +16,8 @@ pub(super) struct Needs {
 
 #[derive(Clone, Copy)]
 pub(super) enum Hazard {
+    /// A guarded memory, which a sandboxed handle makes safe.
+    Memory,
     Operation(Op),
     HostAddress,
 }
@@ -26,14 +28,16 @@ impl Needs {
         let mut needs = Needs { hazard: None, plain_stack: frame_bound(body, code) };
         for node in body.nodes() {
             let is_hazard = match node.op {
-                Op::Load | Op::Store | Op::MemoryLoad | Op::MemoryStore => true,
+                Op::Load | Op::Store => true,
                 Op::CallIndirect | Op::TailCallIndirect | Op::GetPinned | Op::SetPinned => true,
                 // A longer probe could step over the guard.
                 Op::ProbeStack => node.number() > STACK_GUARD / 2,
                 _ => false,
             };
             if is_hazard {
-                needs.hazard.get_or_insert((id, Hazard::Operation(node.op)));
+                needs.note(Some((id, Hazard::Operation(node.op))));
+            } else if matches!(node.op, Op::MemoryLoad | Op::MemoryStore) {
+                needs.note(Some((id, Hazard::Memory)));
             }
             let is_indirect = matches!(node.op, Op::CallIndirect | Op::TailCallIndirect);
             if is_indirect || node.op.effect() == Effect::Traps || matches!(node.op, Op::Trap | Op::MemoryStore) {
@@ -52,18 +56,26 @@ impl Needs {
         Needs { hazard: Some((id, Hazard::HostAddress)), plain_stack: 0 }
     }
 
+    /// Takes on a hazard that is worse than the one it has, and tells whether it did.
+    fn note(&mut self, hazard: Option<(FuncId, Hazard)>) -> bool {
+        let severity = |hazard: Option<(FuncId, Hazard)>| hazard.map(|(_, kind)| !matches!(kind, Hazard::Memory));
+        let is_worse = severity(hazard) > severity(self.hazard);
+        if is_worse {
+            self.hazard = hazard;
+        }
+        is_worse
+    }
+
     /// Whether it can be called as a C function, with nothing to catch.
     pub fn is_plain(self) -> bool {
         self.plain_stack <= MOST_PLAIN_STACK
     }
 }
 
-/// Beyond its stack area and return address, each word of a frame belongs to a parameter or a result, or is written
-/// by an instruction. The densest of those is a `push` of one byte. A vector is two words.
+/// A function's frame, and the most that its arguments and results can take above that, as after a tail call.
 fn frame_bound(body: &Function, code: &Code) -> usize {
     let signature = body.signature();
-    let words = code.data_start as usize + 2 * (signature.params.len() + signature.results.len());
-    body.stack_bytes() as usize + 8 * words + 32
+    code.frame_bytes as usize + 16 * (signature.params.len() + signature.results.len())
 }
 
 /// Turns each function's own needs into those of everything that it can reach, in O(calls log calls).
@@ -87,8 +99,8 @@ pub(super) fn spread_to_callers(module: &Module, needs: &mut [Needs]) {
     let mut work: Vec<usize> = (0..needs.len()).filter(|&function| needs[function].hazard.is_some()).collect();
     while let Some(callee) = work.pop() {
         for caller in callers(callee) {
-            if needs[caller].hazard.is_none() {
-                needs[caller].hazard = needs[callee].hazard;
+            let hazard = needs[callee].hazard;
+            if needs[caller].note(hazard) {
                 work.push(caller);
             }
         }

@@ -146,8 +146,16 @@ impl<T> Caller<'_, T> {
 
     /// An export of the instance that called.
     pub fn export(&self, name: &str) -> Result<Extern> {
-        let instance = self.instance().ok_or_else(|| Error::Usage("no instance made this call".into()))?;
-        instance.export(self.store, name)
+        self.calling_instance()?.export(self.store, name)
+    }
+
+    /// The memory that the calling instance exports with this name.
+    pub fn memory(&self, name: &str) -> Result<super::Memory> {
+        self.calling_instance()?.memory(self.store, name)
+    }
+
+    fn calling_instance(&self) -> Result<Instance> {
+        self.instance().ok_or_else(|| Error::Usage("no instance made this call".into()))
     }
 }
 

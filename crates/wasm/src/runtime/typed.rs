@@ -144,6 +144,17 @@ impl Func {
     }
 }
 
+impl super::Instance {
+    /// The function that is exported with this name, which must take `P` and return `R`.
+    pub fn typed_func<P: WasmValues, R: WasmValues>(
+        self,
+        store: &StoreView<impl Sized>,
+        name: &str,
+    ) -> Result<TypedFunc<P, R>> {
+        self.func(store, name)?.typed(store)
+    }
+}
+
 pub(super) fn typed_closure<T, P: WasmValues, R: WasmValues>(
     body: impl Fn(Caller<T>, P) -> Result<R, HostError> + Send + Sync + 'static,
 ) -> (FuncType, HostFunc<T>) {

@@ -1,0 +1,122 @@
+//! What may stand for a value in a call to the builder.
+
+use super::Builder;
+use crate::{BuildErrorKind, Scalar, Type, Value, Variable};
+
+/// A [`Value`], a [`Variable`], which is read there, or a Rust number.
+///
+/// A number takes its type from the other operand, the variable or the operation, and keeps its own where nothing
+/// shows one. An integer must fit that type, as signed or as unsigned. A float is rounded to it.
+///
+/// ```
+/// use sheerleg_ir::{Builder, Signature, Type};
+///
+/// let mut b = Builder::new(&Signature::new(&[Type::I64], &[Type::I64]));
+/// let x = b.variable_with(b.param(0));
+/// let next = b.add(x, 1);
+/// b.ret(&[next]);
+/// assert!(b.finish()?.to_string().contains("i64 = add v0, 1"));
+/// # Ok::<(), sheerleg_ir::BuildError>(())
+/// ```
+pub trait Operand: Copy {
+    /// Its type, unless it can take several.
+    fn fixed_type(self, builder: &Builder) -> Option<Type>;
+
+    /// Its value in the open block. Only a number heeds `wanted`.
+    #[track_caller]
+    fn to_value(self, builder: &mut Builder, wanted: Option<Type>) -> Value;
+}
+
+impl Operand for Value {
+    #[inline(always)]
+    fn fixed_type(self, builder: &Builder) -> Option<Type> {
+        builder.type_of(self)
+    }
+
+    #[inline(always)]
+    fn to_value(self, _: &mut Builder, _: Option<Type>) -> Value {
+        self
+    }
+}
+
+impl Operand for Variable {
+    #[inline]
+    fn fixed_type(self, builder: &Builder) -> Option<Type> {
+        builder.declared.get(self).map(|declared| declared.ty)
+    }
+
+    #[inline]
+    fn to_value(self, builder: &mut Builder, _: Option<Type>) -> Value {
+        builder.get(self)
+    }
+}
+
+macro_rules! numbers {
+    ($($rust:ty => $own:ident, $make:ident as $wide:ty;)*) => {$(
+        impl Operand for $rust {
+            #[inline]
+            fn fixed_type(self, _: &Builder) -> Option<Type> {
+                None
+            }
+
+            #[inline]
+            fn to_value(self, builder: &mut Builder, wanted: Option<Type>) -> Value {
+                builder.$make(wanted.unwrap_or(Type::$own), self as $wide)
+            }
+        }
+    )*};
+}
+
+numbers! {
+    u8 => I32, integer as i128;
+    i32 => I32, integer as i128;
+    u32 => I32, integer as i128;
+    i64 => I64, integer as i128;
+    u64 => I64, integer as i128;
+    usize => I64, integer as i128;
+    f32 => F32, float as f64;
+    f64 => F64, float as f64;
+}
+
+impl Builder {
+    /// The values of two operands that must have one type.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn pair(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
+        let x = x.to_value(self, y.fixed_type(self));
+        (x, y.to_value(self, self.type_of(x)))
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(super) fn integer(&mut self, ty: Type, number: i128) -> Value {
+        let (scalar, fits) = match ty {
+            Type::I32 => (Scalar::from(number as u32), (i32::MIN.into()..=u32::MAX.into()).contains(&number)),
+            Type::I64 => (Scalar::from(number as u64), true),
+            Type::F32 => (Scalar::from(number as f32), number as f32 as i128 == number),
+            Type::F64 => (Scalar::from(number as f64), number as f64 as i128 == number),
+            _ => (Scalar::new(ty, 0), false),
+        };
+        if !fits {
+            self.refuse_number(ty, &number);
+        }
+        self.constant(scalar)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn float(&mut self, ty: Type, number: f64) -> Value {
+        if !ty.is_float() || ty == Type::F32 && (number as f32).is_infinite() != number.is_infinite() {
+            self.refuse_number(ty, &number);
+            return self.placeholder(ty);
+        }
+        self.constant(if ty == Type::F32 { Scalar::from(number as f32) } else { Scalar::from(number) })
+    }
+
+    #[cold]
+    #[track_caller]
+    fn refuse_number(&mut self, ty: Type, number: &dyn std::fmt::Debug) {
+        self.enter();
+        self.fail(BuildErrorKind::Type, format!("the number {number:?} does not fit the type {ty}"));
+    }
+}
