@@ -17,6 +17,8 @@ const ALIGNED_BLOCKS: u32 = 4;
 /// A block that ends in a wide switch is repeated in the jumps back to it, if it has at most this many instructions.
 const REPEATED_INSTRUCTIONS: usize = 8;
 const WIDE_SWITCH: usize = 16;
+/// A switch's first case is tested for before the table if it takes this share of the frequency.
+const USUAL_CASE: f32 = 0.9;
 /// A return that runs less often than this jumps to an earlier epilogue.
 const RARE_RETURN: f32 = 0.2;
 
@@ -288,11 +290,18 @@ impl<T: Isa> Emitter<'_, T> {
         &mut self,
         switch: Value,
         padded: Option<u16>,
-        reaches: impl FnOnce(&mut Self, u32) -> T::Form,
+        reaches: impl Fn(&mut Self, u32) -> T::Form,
     ) -> u32 {
         let (p, first_edge) = (self.p, self.first_edge());
         let label = move |&case: &u32| Label(p.layout.start_of(p.machine, first_edge + case as usize).0);
         let (default, cases) = p.function.cases(switch).split_last().expect("a switch has a default");
+        let frequency = |case: u32| p.machine.edges[first_edge + case as usize].frequency;
+        if frequency(cases[0]) >= USUAL_CASE * p.machine.blocks[self.block as usize].frequency {
+            let (condition, others) = (reaches(self, 1), self.out.label());
+            self.out.jump_if(condition, others);
+            self.out.jump(label(&cases[0]));
+            self.out.bind(others);
+        }
         if padded.is_none() {
             let condition = reaches(self, cases.len() as u32);
             self.out.jump_if(condition, label(default));

@@ -5,8 +5,8 @@ use crate::allocate::Allocation;
 use crate::frame::Frame;
 use crate::machine::Machine;
 
-/// A stub for an edge with less than this share of its branch's frequency goes with the cold code.
-const RARE: f32 = 0.02;
+/// A stub for an edge with less than this fraction of an even share of its block's frequency goes with the cold code.
+const RARE: f32 = 0.04;
 
 /// A block by its position, or else an edge's stub by the block count plus the edge's index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,7 +92,7 @@ impl Layout {
         for edge in edges.clone().filter(|&edge| self.has_stub[edge]) {
             if Some(edge) == followed {
                 self.order.push(self.stub(edge as u32));
-            } else if frequency(edge) < RARE * info.frequency && edges.len() == 2 {
+            } else if frequency(edge) * (edges.len() as f32) < RARE * info.frequency {
                 self.rare.push(edge as u32);
             } else {
                 self.waiting.push(edge as u32);

@@ -11,9 +11,12 @@ const TRIPS: f32 = 8.0;
 const WIDE_SWITCH: usize = 8;
 const LOOP_EXIT: f32 = 1.0 / 12.0;
 const CALL: f32 = 1.0 / 3.0;
+const EARLY_RETURN: f32 = 1.0 / 5.0;
 const EQUAL: f32 = 2.0 / 3.0;
 const UNLIKELY: f32 = 1.0 / 20.0;
 const COLD: f32 = 1.0 / 2000.0;
+/// The share of calls that start a function somewhere other than at its first case.
+const RESUMED: f32 = 0.01;
 const LEAST: f32 = 1e-8;
 const MOST: f32 = 1e12;
 /// An edge out of many loops is scaled by each only this deep, which keeps the pass linear.
@@ -109,6 +112,7 @@ impl Frequencies {
         let edges = function.outgoing(block);
         let terminator = &function[function.terminator(block)];
         let mut total = 0.0;
+        let start = (terminator.op == Op::Switch).then(|| first_case_of_resumable(function, block)).flatten();
         for (index, edge) in edges.clone().enumerate() {
             let target = function.target(edge);
             let mut weight = if self.cold[target] { COLD } else { 1.0 };
@@ -116,11 +120,15 @@ impl Frequencies {
             self.exits.extend(is_exit.then_some(edge));
             if let Some(likely) = terminator.hint().filter(|_| terminator.op == Op::Branch) {
                 weight *= if likely == (index == 0) { 1.0 } else { UNLIKELY };
+            } else if let Some(start) = start {
+                weight *= if start == index { 1.0 } else { RESUMED / edges.len() as f32 };
             } else if is_exit {
                 weight *= LOOP_EXIT;
             } else if terminator.op == Op::Branch && inner.is_none_or(|id| loops[id].header != target) {
                 if calls[target] && function.incoming(target).nth(1).is_none() {
                     weight *= CALL;
+                } else if returns_constant(function, target) {
+                    weight *= EARLY_RETURN;
                 }
                 if (function[terminator.x()].op == Op::Eq) == (index == 0) && is_equality(function, terminator.x()) {
                     weight *= EQUAL;
@@ -152,4 +160,26 @@ impl Frequencies {
 
 fn is_equality(function: &Function, condition: sheerleg_ir::Value) -> bool {
     matches!(function[condition].op, Op::Eq | Op::Ne)
+}
+
+/// A function that starts by switching on a parameter, into cases that run on into each other, is a coroutine or the
+/// like: it can be resumed in the middle, but usually starts at case zero. Gives the index of that edge.
+fn first_case_of_resumable(function: &Function, block: Block) -> Option<usize> {
+    let (switch, edges) = (function.terminator(block), function.outgoing(block));
+    let (index, first) = (&function[function[switch].x()], function.cases(switch)[0] as usize);
+    if block.index() > 1 || index.op != Op::Param || index.block() != Function::ENTRY {
+        return None;
+    }
+    let is_joined = |&edge: &Edge| function.incoming(function.target(edge)).nth(1).is_some();
+    let joined = edges.clone().filter(is_joined).count();
+    (joined > 0 && 2 * (joined + 2) > edges.len()).then_some(first)
+}
+
+/// Whether a block does nothing but return a constant, as a failure usually does.
+#[inline]
+fn returns_constant(function: &Function, block: Block) -> bool {
+    let last = function.terminator(block);
+    function[last].op == Op::Return
+        && matches!(*function.operands(last), [result] if function[result].op == Op::Const)
+        && function.body(block).next() == Some(last)
 }
