@@ -194,6 +194,11 @@ impl Function {
         self.blocks.len()
     }
 
+    /// The room that its lists take: operands of calls and frame states, edges' arguments, and cases.
+    pub fn listed_operands(&self) -> usize {
+        self.pool.len() + self.cases.len()
+    }
+
     /// The number of edges.
     #[inline]
     pub fn edge_count(&self) -> usize {

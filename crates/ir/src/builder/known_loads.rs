@@ -49,6 +49,13 @@ impl KnownLoads {
         self.facts[slot(&load)] = Some(Fact { load, value, witness });
     }
 
+    /// Forgets what may not hold at a loop's header: everything, unless the classes that the loop changes are known.
+    pub fn enter_loop(&mut self, changed: Option<Vec<AliasClass>>, now: Value) {
+        let Some(changed) = changed else { return self.forget(AliasClass::ANY, now) };
+        self.written_any = now.index() as u32;
+        changed.into_iter().for_each(|class| self.forget(class, now));
+    }
+
     /// Forgets what was known of a class before this node.
     #[inline]
     pub fn forget(&mut self, class: AliasClass, now: Value) {

@@ -7,7 +7,7 @@ use sheerleg_flow::{LoopHeader, Snapshot, define_id};
 use super::{Builder, Progress, State};
 use crate::error::Place;
 use crate::function::{BlockData, EdgeData};
-use crate::{AliasClass, Block, BuildErrorKind, Cancel, Edge, Function, Node, Op, Type, Value, Variable};
+use crate::{Block, BuildErrorKind, Cancel, Edge, Function, Node, Op, Type, Value, Variable};
 
 define_id! {
     /// A place to jump to.
@@ -183,7 +183,7 @@ impl Builder {
         self.open_block(Some(if let Entry::Several(fork) = entry { fork } else { preheader }), data.cold);
         self.attach(edge);
         self.receive_params(&data);
-        self.known_loads.forget(AliasClass::ANY, self.block_start);
+        self.known_loads.enter_loop(self.loop_changes.take(), self.block_start);
 
         self.variables.begin(&[self.progress[preheader].exit], |_, _| None);
 

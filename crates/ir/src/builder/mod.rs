@@ -35,8 +35,8 @@ pub use structured::{ArmResult, If, Loop};
 use crate::error::Place;
 use crate::prune::Pruner;
 use crate::{
-    Block, BuildError, BuildErrorKind, Cancel, Copier, Effect, Function, Node, Op, Scalar, Signature, Type, Typing,
-    Value, Variable,
+    AliasClass, Block, BuildError, BuildErrorKind, Cancel, Copier, Effect, Function, Node, Op, Scalar, Signature, Type,
+    Typing, Value, Variable,
 };
 
 /// The order in which a client fills its blocks.
@@ -78,6 +78,8 @@ pub struct Builder {
     pub(crate) trusted: bool,
     /// Set while a branch on a constant must keep both edges, lest a loop's header go while its other entries stay.
     pub(crate) keeps_edges: bool,
+    /// From the copier: the only classes that the loop being bound changes.
+    pub(crate) loop_changes: Option<Vec<AliasClass>>,
     state: State,
     /// The latest block, whether or not it is still open.
     pub(crate) block: Block,

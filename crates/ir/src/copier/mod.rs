@@ -92,7 +92,7 @@ impl Copier {
             if let Some(places) = places {
                 self.check_dominance(source, block, places, builder);
             }
-            self.open(source, block, replica, builder);
+            self.open(source, plan, block, replica, builder);
             if !builder.is_reachable() {
                 builder.trap(crate::Trap::Unreachable);
                 continue;
@@ -179,7 +179,7 @@ impl Copier {
         });
     }
 
-    fn open(&mut self, source: &Function, block: Block, replica: Replica, builder: &mut Builder) {
+    fn open(&mut self, source: &Function, plan: &Plan, block: Block, replica: Replica, builder: &mut Builder) {
         self.args.clear();
         let label = self.labels[replica];
         match self.loops.innermost(replica).filter(|&inner| self.loops[inner].header == replica) {
@@ -193,7 +193,9 @@ impl Copier {
                 if builder.has_state_variables() {
                     self.list_assigned_states(inner, builder);
                 }
+                builder.loop_changes = self.classes_changed(source, plan, inner);
                 self.args.extend_from_slice(builder.bind_header(label, &self.assigned, entry));
+                builder.loop_changes = None;
             }
         }
         for (index, param) in source.params(block).enumerate() {

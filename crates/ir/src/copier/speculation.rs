@@ -2,8 +2,8 @@
 
 use sheerleg_flow::Loop;
 
-use super::Copier;
-use crate::{BuildErrorKind, Builder, FrameState, Function, Op, StateVariable, Value, Variable};
+use super::{Copier, Plan};
+use crate::{AliasClass, BuildErrorKind, Builder, FrameState, Function, Op, StateVariable, Value, Variable};
 
 impl Copier {
     /// Copies a node for which [`Op::is_speculative`] holds, or a variable's use with a state. The operands have been
@@ -31,6 +31,15 @@ impl Copier {
             _ => builder.is_retired(),
         };
         self.define(value, copy, builder);
+    }
+
+    /// Only innermost loops are looked into, which keeps the copy linear.
+    pub(super) fn classes_changed(&self, source: &Function, plan: &Plan, inner: Loop) -> Option<Vec<AliasClass>> {
+        let (loops, next) = (&self.loops, Loop::new(inner.index() + 1));
+        if loops[inner].irreducible || next.index() < loops.len() && loops[next].parent == Some(inner) {
+            return None;
+        }
+        source.classes_changed_by_guarded_loop(loops.members(inner).iter().map(|&replica| plan.source(replica)))
     }
 
     /// A header drops the states that it lists, so it must list no more than its loop may change.
