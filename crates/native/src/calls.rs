@@ -1,4 +1,8 @@
 //! Calls, parameters and returns, for any target. What goes on the stack has an instruction of its own.
+//!
+//! In the fast convention the callee pops its stack arguments, so that a tail call may change their number. Stack
+//! results lie above them, where they stay put. A function whose tail calls pass more than it receives grows its
+//! incoming area on entry. It has read its parameters by the time of a tail call, which may therefore overwrite them.
 
 use sheerleg_ir::{Convention, Function, Op, Pinned, Type, Value};
 
@@ -26,6 +30,17 @@ impl Abi {
         }
     }
 
+    /// The bytes that a callee with these parameters pops.
+    #[inline]
+    fn popped(&self, convention: Convention, params: impl ExactSizeIterator<Item = Type>) -> u32 {
+        let mut places = self.fast_arguments;
+        if convention != Convention::Fast || params.len() <= places.ints.len().min(places.floats.len()) {
+            return 0;
+        }
+        params.for_each(|ty| _ = places.next(ty));
+        (places.stack_bytes as u32).next_multiple_of(16)
+    }
+
     /// What a call may change besides its arguments' registers.
     #[inline]
     fn clobbers(&self, convention: Convention, results: impl Iterator<Item = Type>) -> RegSet {
@@ -50,7 +65,7 @@ impl Abi {
 #[derive(Clone, Copy)]
 pub(crate) enum Passed {
     In(Reg),
-    /// This many bytes above the caller's stack pointer. Results overwrite arguments.
+    /// This many bytes above the caller's stack pointer. Results overwrite the arguments that are not popped.
     OnStack(i32),
 }
 
@@ -78,9 +93,33 @@ impl Places {
     pub fn next(&mut self, ty: Type) -> Passed {
         let class = if ty.is_float_or_vector() { &mut self.floats } else { &mut self.ints };
         class.split_off_first().copied().map(Passed::In).unwrap_or_else(|| {
-            self.stack_bytes += 8;
-            Passed::OnStack(self.stack_bytes - 8)
+            let size = 8 * ty.words() as i32;
+            let offset = (self.stack_bytes + size - 1) & -size;
+            self.stack_bytes = offset + size;
+            Passed::OnStack(offset)
         })
+    }
+
+    /// The same places, with those on the stack starting at a multiple of 16.
+    #[inline]
+    pub fn at(self, stack_bytes: i32) -> Self {
+        Places { stack_bytes, ..self }
+    }
+}
+
+/// The bytes of stack arguments that a function receives and must pop, and the most that it or its tail calls have.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Popped {
+    pub own: u32,
+    pub most: u32,
+}
+
+impl Popped {
+    #[inline]
+    pub fn of<R: Lowering>(function: &Function) -> Self {
+        let signature = function.signature();
+        let own = R::ABI.popped(signature.convention, signature.params.iter().copied());
+        Popped { own, most: own }
     }
 }
 
@@ -120,16 +159,31 @@ impl<R: Lowering> Selector<'_, R> {
         let (args, target) = operands.split_at(operands.len() - usize::from(node.op == Op::CallIndirect));
         let (args, places) = (args.iter().copied(), R::ABI.arguments(node.convention()));
 
-        let result_bytes = self.load_from_stack(function.results(call), R::ABI.results, Area::Outgoing);
+        let popped = R::ABI.popped(node.convention(), args.clone().map(|arg| function[arg].ty));
+        let result_bytes =
+            self.load_from_stack(function.results(call), R::ABI.results.at(popped as i32), Area::Outgoing);
         self.in_registers(function.results(call), R::ABI.results, Self::def_if_needed);
         let argument_bytes = self.in_registers(args.clone(), places, Self::read_in);
         target.iter().for_each(|&address| self.read_in(address, R::ABI.call_target));
         self.clobber(R::ABI.clobbers(node.convention(), function.results(call).map(|result| function[result].ty)));
         self.mark_call(argument_bytes.max(result_bytes) as u32);
-        self.emit(R::call((node.op == Op::Call).then(|| node.callee()), node.convention()));
+        self.emit(R::call((node.op == Op::Call).then(|| node.callee()), node.convention(), popped));
         if argument_bytes > 0 {
             self.store_on_stack(args, places, Area::Outgoing);
         }
+    }
+
+    pub fn lower_tail_call(&mut self, call: Value) {
+        let (function, node) = (self.function, self.function[call]);
+        let (args, places) = (function.call_arguments(call).iter().copied(), R::ABI.fast_arguments);
+        let kept = R::ABI.popped(Convention::Fast, args.clone().map(|arg| function[arg].ty));
+        let popped = self.popped();
+        popped.most = popped.most.max(kept);
+        let start = popped.own as i32 - kept as i32;
+        self.in_registers(args.clone(), places, Self::read_in);
+        function.operands(call)[args.len()..].iter().for_each(|&address| self.read_in(address, R::ABI.call_target));
+        self.emit(R::tail_call((node.op == Op::TailCall).then(|| node.callee()), kept));
+        self.store_on_stack(args, places.at(start), Area::Incoming);
     }
 
     pub fn lower_params(&mut self) {
@@ -144,7 +198,8 @@ impl<R: Lowering> Selector<'_, R> {
         let values = self.function.operands(node).iter().copied();
         self.in_registers(values.clone(), R::ABI.results, Self::read_in);
         self.emit(R::RETURN);
-        self.store_on_stack(values, R::ABI.results, Area::Incoming);
+        let above_arguments = self.popped().own as i32;
+        self.store_on_stack(values, R::ABI.results.at(above_arguments), Area::Incoming);
     }
 
     fn def_if_needed(&mut self, value: Value, reg: Reg) {

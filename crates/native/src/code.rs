@@ -58,21 +58,38 @@ impl std::error::Error for CompileError {}
 
 /// The distance in bytes from the stack pointer up to the return address, while the instruction that covers `offset`
 /// runs. It holds for calls and for whatever can fault; for a return address, pass the offset less one.
-pub fn depth_at(mut unwind: &[u8], offset: u32) -> u32 {
-    let (mut start, mut depth) = (0, 0);
+/// That gives the distance once the callee has popped its arguments.
+pub fn depth_at(unwind: &[u8], offset: u32) -> u32 {
+    row_at(unwind, offset).0
+}
+
+/// The bytes of arguments above the return address that the function pops when it returns, as of the same offset.
+pub fn popped_at(unwind: &[u8], offset: u32) -> u32 {
+    row_at(unwind, offset).1
+}
+
+fn row_at(mut unwind: &[u8], offset: u32) -> (u32, u32) {
+    let (mut start, mut depth, mut popped) = (0, 0, 0);
     while let (Some(step), Some(words)) = (take_number(&mut unwind), take_number(&mut unwind)) {
-        start += step;
+        start += step / 2;
         if start > offset {
             break;
         }
-        depth = words * 8;
+        *(if step % 2 == 0 { &mut depth } else { &mut popped }) = words * 8;
     }
-    depth
+    (depth, popped)
 }
 
-/// Appends a row to an unwind table: `step` bytes after the previous row, the depth becomes `depth`.
-pub(crate) fn push_unwind_row(unwind: &mut Vec<u8>, step: u32, depth: u32) {
-    for mut number in [step, depth / 8] {
+/// What a row of an unwind table sets.
+#[derive(Clone, Copy)]
+pub(crate) enum Unwind {
+    Depth,
+    Popped,
+}
+
+/// Appends a row to an unwind table: `step` bytes after the previous row, one of its two distances becomes `bytes`.
+pub(crate) fn push_unwind_row(unwind: &mut Vec<u8>, step: u32, which: Unwind, bytes: u32) {
+    for mut number in [2 * step + which as u32, bytes / 8] {
         while number >= 0x80 {
             unwind.push(number as u8 | 0x80);
             number >>= 7;

@@ -24,6 +24,9 @@ pub(crate) struct Frame {
     pub slots: u32,
     pub stack_area: u32,
     pub vector_area: u32,
+    /// The bytes of stack arguments that the function pops, and how many of those it adds on entry for its tail calls.
+    pub popped: u32,
+    pub grown: u32,
     /// The size without the saved registers or padding.
     pub bytes: u32,
     pub needs_alignment: bool,
@@ -40,6 +43,8 @@ impl Frame {
         stack_bytes: u32,
         preserved: RegSet,
     ) -> Result<(), CompileError> {
+        // An access to a vector is slower if it straddles two cache lines.
+        let outgoing_bytes = outgoing_bytes.next_multiple_of(if allocation.has_vector_slots { 16 } else { 8 });
         let slots_end = u64::from(outgoing_bytes) + 8 * u64::from(allocation.slot_count);
         let stack_area = if stack_bytes > 0 { slots_end.next_multiple_of(16) } else { slots_end };
         let vector_area = stack_area + u64::from(stack_bytes.next_multiple_of(8));
@@ -51,7 +56,8 @@ impl Frame {
         self.saved = allocation.written & (file.callee_saved | preserved & file.ints);
         self.vector_area = vector_area as u32;
         (self.slots, self.stack_area, self.bytes) = (outgoing_bytes, stack_area as u32, bytes as u32);
-        self.needs_alignment = stack_bytes > 0 || machine.blocks.iter().any(|block| block.has_call);
+        self.needs_alignment =
+            stack_bytes > 0 || allocation.has_vector_slots || machine.blocks.iter().any(|block| block.has_call);
         self.frameless.clear();
         if stack_bytes == 0 && preserved.is_empty() && !self.saved.is_empty() && self.bytes <= MAX_DELAYED_BYTES {
             self.find_early_exits(machine, allocation);

@@ -16,7 +16,7 @@ mod stream;
 mod target;
 pub mod x64;
 
-pub use code::{Code, CompileError, Relocation, depth_at};
+pub use code::{Code, CompileError, Relocation, depth_at, popped_at};
 use emit::Isa;
 pub use exits::{Location, RuntimeWord, Speculation};
 use select::Lowering;
@@ -58,10 +58,6 @@ impl<T: Isa> Default for Particular<T> {
 impl Compiler {
     /// Optimizes a function and compiles it for x86-64-v3.
     pub fn compile(&mut self, function: &Function, observer: &mut dyn Observer) -> Result<&Code, CompileError> {
-        let is_missing = |op: sheerleg_ir::Op| op.is_vector() || op.is_tail_call() || op == sheerleg_ir::Op::FrameToken;
-        if function.nodes().iter().any(|node| node.ty == sheerleg_ir::Type::V128 || is_missing(node.op)) {
-            return Err(CompileError::Limit("vectors and tail calls cannot be compiled yet".into()));
-        }
         let (function, schedule) = self.optimizer.run(function, observer);
         self.common.generate(&mut self.x64, function, schedule, self.check_allocation, observer)
     }
@@ -98,6 +94,7 @@ impl Common {
             function.stack_bytes(),
             T::Rule::ABI.preserved(function),
         )?;
+        (self.frame.popped, self.frame.grown) = (selection.popped.most, selection.popped.most - selection.popped.own);
         observer.phase_done("spills and moves", function);
         if check_allocation {
             allocate::check(machine, allocation, &file).map_err(CompileError::Internal)?;

@@ -7,7 +7,7 @@ use sheerleg_flow::IdMap;
 use sheerleg_ir::{Block, Convention, Effect, FuncId, Function, Node, Op, Pinned, Type, Value};
 use sheerleg_opt::Schedule;
 
-use crate::calls::{Abi, Area, Usage};
+use crate::calls::{Abi, Area, Popped, Usage};
 use crate::machine::{
     BlockInfo, EdgeArg, EdgeInfo, Inst, Machine, NEVER, Operand, Origin, Rules, Span, Vreg, VregInfo,
 };
@@ -27,7 +27,10 @@ pub(crate) trait Lowering: Sized {
     /// Emits the instructions for a node, last first.
     fn lower(selector: &mut Selector<Self>, value: Value);
     /// Its operands are the results and arguments that are in registers, and the address if there is no callee.
-    fn call(callee: Option<FuncId>, convention: Convention) -> Self;
+    /// The callee pops so many bytes.
+    fn call(callee: Option<FuncId>, convention: Convention, popped: u32) -> Self;
+    /// Like a call, but it first leaves the frame and pops all but so many bytes of the incoming area.
+    fn tail_call(callee: Option<FuncId>, kept: u32) -> Self;
     /// Its result is an argument or result on the stack.
     fn load_passed(ty: Type, area: Area, offset: i32) -> Self;
     /// Adds the operands for putting an argument or result on the stack.
@@ -49,12 +52,19 @@ pub(crate) struct Selection<R> {
     pub rules: Vec<R>,
     /// The most that any call passes on the stack.
     pub outgoing_bytes: u32,
+    pub popped: Popped,
     nodes: IdMap<Value, NodeState>,
 }
 
 impl<R> Default for Selection<R> {
     fn default() -> Self {
-        Selection { machine: Machine::default(), rules: Vec::new(), outgoing_bytes: 0, nodes: IdMap::default() }
+        Selection {
+            machine: Machine::default(),
+            rules: Vec::new(),
+            outgoing_bytes: 0,
+            popped: Popped::default(),
+            nodes: IdMap::default(),
+        }
     }
 }
 
@@ -88,6 +98,7 @@ impl<R: Lowering> Selection<R> {
         machine.edges.clear();
         machine.edges.resize(function.edge_count(), EdgeInfo::default());
         self.rules.clear();
+        self.popped = Popped::of::<R>(function);
         self.outgoing_bytes = 0;
         self.nodes.reset(function.nodes().len(), NodeState { vreg: Vreg::NONE, epoch: NEVER });
 
@@ -330,6 +341,11 @@ impl<R: Lowering> Selector<'_, R> {
 
     pub fn clobber(&mut self, regs: RegSet) {
         self.pending.clobbers |= regs;
+    }
+
+    #[inline]
+    pub fn popped(&mut self) -> &mut Popped {
+        &mut self.out.popped
     }
 
     pub fn mark_call(&mut self, outgoing_bytes: u32) {

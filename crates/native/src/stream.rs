@@ -5,7 +5,7 @@
 
 use sheerleg_ir::FuncId;
 
-use crate::code::{Code, CompileError, Relocation, push_unwind_row};
+use crate::code::{Code, CompileError, Relocation, Unwind, push_unwind_row};
 use crate::target::{FUNCTION_ALIGNMENT, Target};
 
 const ROUNDS: usize = 2;
@@ -68,7 +68,8 @@ pub(crate) struct Stream<E: Encoding> {
     growth: Vec<u32>,
     labels: Vec<Mark>,
     references: Vec<(Mark, Reference)>,
-    depths: Vec<(Mark, u32)>,
+    unwind: Vec<(Mark, Unwind, u32)>,
+    depth: u32,
     data: Data,
 }
 
@@ -84,8 +85,8 @@ struct Data {
 
 impl<E: Encoding> Default for Stream<E> {
     fn default() -> Self {
-        let (bytes, gaps, growth, labels, references, depths, data) = Default::default();
-        Stream { bytes, gaps, growth, labels, references, depths, data }
+        let (bytes, gaps, growth, labels, references, unwind, data) = Default::default();
+        Stream { bytes, gaps, growth, labels, references, unwind, depth: 0, data }
     }
 }
 
@@ -97,7 +98,8 @@ impl<E: Encoding> Stream<E> {
         self.labels.clear();
         self.labels.resize(labels, Mark::default());
         self.references.clear();
-        self.depths.clear();
+        self.unwind.clear();
+        self.depth = 0;
         self.data.bytes.clear();
         self.data.entries.clear();
         self.data.pooled.clear();
@@ -167,9 +169,21 @@ impl<E: Encoding> Stream<E> {
     /// Notes the distance from the stack pointer to the return address, from here on.
     #[inline]
     pub fn set_depth(&mut self, depth: u32) {
-        if self.depths.last().map_or(0, |&(_, last)| last) != depth {
-            self.depths.push((self.mark(), depth));
+        if std::mem::replace(&mut self.depth, depth) != depth {
+            self.unwind.push((self.mark(), Unwind::Depth, depth));
         }
+    }
+
+    /// Notes that the call just added returns with so many bytes popped. The row starts in the call's last byte,
+    /// where a return address leads but no fault does.
+    pub fn note_popped_call(&mut self, bytes: u32) {
+        self.depth -= bytes;
+        self.unwind.push((Mark { bytes: self.mark().bytes - 1, ..self.mark() }, Unwind::Depth, self.depth));
+    }
+
+    /// Notes the bytes of arguments that the function pops, from here on.
+    pub fn set_popped(&mut self, bytes: u32) {
+        self.unwind.push((self.mark(), Unwind::Popped, bytes));
     }
 
     /// The offset in the data of a constant, zero-extended to `size` bytes and aligned to that.
@@ -301,15 +315,15 @@ impl<E: Encoding> Stream<E> {
         for &(mark, reference) in &self.references {
             let offset = self.offset(mark);
             match reference {
-                Reference::Data(datum) => write(offset, data + datum - offset - 4),
+                Reference::Data(datum) => write(offset, data.wrapping_add(datum) - offset - 4),
                 Reference::Function(target) => code.relocations.push(Relocation { offset, target }),
             }
         }
         code.unwind.clear();
         let mut previous = 0;
-        for &(mark, depth) in &self.depths {
+        for &(mark, which, bytes) in &self.unwind {
             let offset = self.offset(mark);
-            push_unwind_row(&mut code.unwind, offset - std::mem::replace(&mut previous, offset), depth);
+            push_unwind_row(&mut code.unwind, offset - std::mem::replace(&mut previous, offset), which, bytes);
         }
     }
 }

@@ -166,13 +166,12 @@ impl Activation {
             let Some(site) = (unsafe { Site::at(pc) }) else { break };
             slot.set(MaybeUninit::new(pc));
             self.trace_len.update(|len| len + 1);
-            sp += site.depth();
-            if !(self.stack.start..=self.stack.end - size_of::<usize>()).contains(&sp) {
+            if !(self.stack.start..=self.stack.end - size_of::<usize>()).contains(&(sp + site.depth())) {
                 break;
             }
-            // SAFETY: the word lies in the stack, and holds a return address.
-            pc = unsafe { ptr::with_exposed_provenance::<usize>(sp).read_unaligned() }.wrapping_sub(1);
-            sp += size_of::<usize>();
+            // SAFETY: the frame is here with this stack pointer, and its return address lies in the stack.
+            (pc, sp) = unsafe { site.caller(sp) };
+            pc = pc.wrapping_sub(1);
         }
     }
 

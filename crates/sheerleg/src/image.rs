@@ -226,19 +226,24 @@ impl Site<'_> {
 
     /// The distance from the stack pointer up to the return address.
     pub fn depth(&self) -> usize {
+        sheerleg_native::depth_at(self.unwind(), self.offset) as usize
+    }
+
+    fn unwind(&self) -> &[u8] {
         let Tables { rows, unwind, .. } = self.tables;
         let end = rows.get(self.row + 1).map_or(unwind.len(), |next| next.unwind_start as usize);
-        sheerleg_native::depth_at(&unwind[rows[self.row].unwind_start as usize..end], self.offset) as usize
+        &unwind[rows[self.row].unwind_start as usize..end]
     }
 
     /// The return address and stack pointer of this frame's caller.
     ///
     /// # Safety
-    /// The frame must be waiting here, with this stack pointer.
+    /// The frame must be waiting or stopped here, with this stack pointer.
     pub unsafe fn caller(&self, sp: usize) -> (usize, usize) {
         let base = sp + self.depth();
+        let popped = size_of::<usize>() + sheerleg_native::popped_at(self.unwind(), self.offset) as usize;
         // SAFETY: a frame's base holds its return address.
-        (unsafe { ptr::with_exposed_provenance::<usize>(base).read_unaligned() }, base + size_of::<usize>())
+        (unsafe { ptr::with_exposed_provenance::<usize>(base).read_unaligned() }, base + popped)
     }
 
     pub fn function(&self) -> FuncId {

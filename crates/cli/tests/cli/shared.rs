@@ -9,16 +9,14 @@ fn programs() -> Vec<PathBuf> {
     let entries = fs::read_dir(Path::new(ROOT).join("../shared/corpus/programs")).unwrap();
     let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "wasm"));
-    // SIMD is not supported.
-    paths.retain(|path| !path.ends_with("kernels-simd.wasm"));
-    assert!(paths.len() >= 7, "{paths:?}");
+    assert!(paths.len() >= 8, "{paths:?}");
     paths
 }
 
 #[test]
 #[ignore = "needs ../shared"]
-fn the_core_specification_passes() {
-    assert_eq!(sheerleg(&["wast", "../shared/wasm-spec/core"], "").ok(), "26716 passed, 0 failed\n");
+fn the_specification_passes() {
+    assert_eq!(sheerleg(&["wast", "../shared/wasm-spec"], "").ok(), "52350 passed, 0 failed\n");
 }
 
 #[test]

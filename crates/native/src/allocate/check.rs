@@ -3,7 +3,7 @@
 //! It runs the code on symbols: each register and slot holds the set of values that it is sure to equal. Sets meet by
 //! intersection, until nothing changes. Every use must then find its value where the allocator said.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sheerleg_ir::Type;
 
@@ -22,10 +22,11 @@ pub(crate) fn check(machine: &Machine, allocation: &Allocation, file: &RegisterF
             Origin::Block(_) => {}
         }
     }
+    check_slots(machine, allocation)?;
     let checker = Checker { machine, allocation, file, origins };
     let mut entries = vec![None; machine.blocks.len()];
     entries[0] = Some(Contents::new());
-    let mut pending = std::collections::BTreeSet::from([0]);
+    let mut pending = BTreeSet::from([0]);
     // Sets only shrink, so a use that fails now would fail at the end too.
     while let Some(block) = pending.pop_first() {
         let mut contents = entries[block].clone().unwrap_or_default();
@@ -49,6 +50,17 @@ pub(crate) fn check(machine: &Machine, allocation: &Allocation, file: &RegisterF
         }
     }
     Ok(())
+}
+
+/// Slots are told apart by their numbers, so the second word of a vector's must have no other use.
+fn check_slots(machine: &Machine, allocation: &Allocation) -> Result<(), String> {
+    let slotted = machine.values.iter().filter(|&(value, _)| allocation.slots[value] < allocation.slot_count);
+    let spans: BTreeSet<_> = slotted.map(|(value, info)| (allocation.slots[value], info.ty.words() as u32)).collect();
+    let starts = spans.iter().skip(1).map(|&(slot, _)| slot).chain([allocation.slot_count]);
+    match spans.iter().zip(starts).find(|&(&(slot, words), next)| slot + words > next) {
+        Some(((slot, _), _)) => Err(format!("slot {slot} overlaps another")),
+        None => Ok(()),
+    }
 }
 
 fn meet(known: &Contents, arriving: &Contents) -> Contents {

@@ -36,9 +36,10 @@ pub(crate) struct Allocation {
     before: Vec<u32>,
     /// The moves on each edge.
     pub on_edge: Vec<Span>,
-    /// The eight-byte slot of each value that has one.
+    /// The eight-byte slot of each value that has one. A vector has an even slot and the next, which only vectors use.
     pub slots: IdMap<Vreg, u32>,
     pub slot_count: u32,
+    pub has_vector_slots: bool,
     /// Every register that the function may change.
     pub written: RegSet,
     /// The values of frame states that are in registers, and each exit's share of them.

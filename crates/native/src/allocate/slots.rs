@@ -7,9 +7,10 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use sheerleg_flow::IdMap;
+use sheerleg_ir::Type;
 
-use super::Allocator;
 use super::liveness::Liveness;
+use super::{Allocation, Allocator};
 use crate::machine::{Machine, NEVER, Span, Vreg};
 use crate::registers::Reg;
 
@@ -35,7 +36,7 @@ impl Allocator {
     pub(super) fn assign_slots(&mut self, machine: &Machine) {
         let (slots, allocation) = (&mut self.slots, &mut self.allocation);
         allocation.slots.reset(machine.values.len(), NEVER);
-        allocation.slot_count = 0;
+        (allocation.slot_count, allocation.has_vector_slots) = (0, false);
         if !self.status.values().iter().any(|status| status.needs_slot) {
             return;
         }
@@ -63,20 +64,13 @@ impl Allocator {
                 None => whole_life(value, machine, &self.liveness),
             };
             slots.stretches.push((stretch, value));
+            allocation.has_vector_slots |= machine.values[value].ty == Type::V128;
         }
         slots.stretches.sort_unstable_by_key(|&(stretch, value)| (stretch.start, value));
-        slots.busy.clear();
-        slots.free.clear();
-        for &(stretch, value) in &slots.stretches {
-            while let Some(&Reverse((_, slot))) = slots.busy.peek().filter(|busy| busy.0.0 <= stretch.start) {
-                slots.busy.pop();
-                slots.free.push(Reverse(slot));
-            }
-            let slot = slots.free.pop().map_or(allocation.slot_count, |free| free.0);
-            allocation.slot_count = allocation.slot_count.max(slot + 1);
-            allocation.slots[value] = slot;
-            slots.busy.push(Reverse((stretch.end, slot)));
+        if allocation.has_vector_slots {
+            slots.deal(machine, allocation, 2);
         }
+        slots.deal(machine, allocation, 1);
         for value in spilled() {
             allocation.slots[value] = allocation.slots[slots.leader(value)];
         }
@@ -84,6 +78,23 @@ impl Allocator {
 }
 
 impl Slots {
+    /// Gives new slots to the stretches of the values that take so many words.
+    fn deal(&mut self, machine: &Machine, allocation: &mut Allocation, words: usize) {
+        self.busy.clear();
+        self.free.clear();
+        for &(stretch, value) in self.stretches.iter().filter(|&&(_, value)| machine.values[value].ty.words() == words)
+        {
+            while let Some(&Reverse((_, slot))) = self.busy.peek().filter(|busy| busy.0.0 <= stretch.start) {
+                self.busy.pop();
+                self.free.push(Reverse(slot));
+            }
+            let slot = self.free.pop().map_or(allocation.slot_count, |free| free.0);
+            allocation.slot_count = allocation.slot_count.max(slot + words as u32);
+            allocation.slots[value] = slot;
+            self.busy.push(Reverse((stretch.end, slot)));
+        }
+    }
+
     fn leader(&mut self, value: Vreg) -> Vreg {
         let mut leader = value;
         while self.leaders[leader] != Vreg::NONE {

@@ -2,6 +2,7 @@
 
 use super::abi::RSP;
 use super::linking::GS_PREFIX;
+use super::packed::Packed;
 use super::relax::Stream;
 use super::rule::Alu;
 use crate::registers::Reg;
@@ -88,7 +89,7 @@ fn needs_rex_as_byte(reg: Reg) -> bool {
 }
 
 /// A mandatory prefix, numbered as VEX does.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Prefix {
     None,
     P66,
@@ -189,6 +190,16 @@ impl Stream {
             ]);
         }
         self.operands(reg, rm);
+    }
+
+    /// A VEX instruction with its immediate, if it has one.
+    pub(super) fn packed(&mut self, instruction: Packed, reg: Reg, other: Reg, mut rm: Rm) {
+        if let (Rm::Memory(Memory { mode: Mode::Data, displacement, .. }), Some(_)) = (&mut rm, instruction.immediate) {
+            // The distance counts from the end of the instruction, which is a byte past the end of its field.
+            *displacement -= 1;
+        }
+        self.vex(instruction.prefix, instruction.wide, instruction.opcode, reg, other, rm);
+        self.bytes.extend(instruction.immediate);
     }
 
     #[inline(always)]

@@ -8,8 +8,10 @@ mod assembler;
 mod emit;
 mod linking;
 mod lower;
+mod packed;
 mod relax;
 mod rule;
+mod shuffle;
 
 pub(crate) use emit::X64;
 pub use linking::{PADDING, far_jump, relocate, trap_at};

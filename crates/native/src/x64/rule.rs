@@ -1,6 +1,9 @@
 //! What selection tells the emitter. Each rule lists its operands, in the order in which they are added.
 
-use sheerleg_ir::{Convention, FuncId, Narrow, Op, Pinned, Trap, Type, Value};
+use sheerleg_ir::{Convention, FuncId, Narrow, Op, Pinned, Shape, ShapedOp, Trap, Type, Value, VectorOp};
+
+use super::packed::Packed;
+use super::shuffle::Pattern;
 
 use crate::calls::Area;
 
@@ -82,7 +85,7 @@ pub(crate) enum Source {
     Operand,
     Immediate(i32),
     Memory(Address),
-    /// A float constant.
+    /// A constant, in the data.
     Pooled(Value),
 }
 
@@ -91,6 +94,9 @@ pub(crate) enum TestKind {
     Compare,
     And,
     Float,
+    /// Of a vector, with no right operand. The width is a lane's.
+    AnyBit,
+    AnyZeroLane,
 }
 
 /// An instruction that sets the flags. Its operands are the left's, then the right's.
@@ -153,13 +159,16 @@ pub(crate) enum Rule {
     ToFloat(Op, Type, Type),
     /// result, x. The type is the result's.
     Bitcast(Type),
+    Vector(VectorRule),
     /// result
     GetPinned(Pinned),
     /// x
     SetPinned(Pinned),
     ProbeStack(u32),
-    /// The results and arguments that are in registers, and r11 if there is no callee.
-    Call(Option<FuncId>, Convention),
+    /// The results and arguments that are in registers, and r11 if there is no callee. It pops so many bytes.
+    Call(Option<FuncId>, Convention, u32),
+    /// The arguments that are in registers, and r11 if there is no callee. So many bytes of them are on the stack.
+    TailCall(Option<FuncId>, u32),
     /// test
     TrapIf(Test, Trap),
     /// test. The number is an exit's index.
@@ -178,4 +187,26 @@ pub(crate) enum Rule {
     SwitchByTable(Value, Option<u16>),
     Return,
     Trap(Trap),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum VectorRule {
+    /// result, source
+    Unary(Packed, Source),
+    /// result, x, source
+    Binary(Packed, Source),
+    /// result, source
+    Splat(Shape, Source),
+    /// address, x
+    StoreLane(Packed, Address),
+    /// result, x
+    Shift(VectorOp, Shape, u8),
+    /// result, if clear, mask, source if set. The shape is that of a mask whose lanes are all ones or all zeros.
+    Select(Option<Shape>, Source),
+    /// result, x. A number past 15 gives zero.
+    PickBytes(Pattern),
+    /// result, x, y
+    Shuffle(Pattern),
+    /// result, x, and a second operand in a register or in the data
+    Sequence(ShapedOp, Option<Source>),
 }

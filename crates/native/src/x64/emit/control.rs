@@ -27,6 +27,7 @@ impl Emitter<'_> {
                 }
                 self.out.sized(bits, 0x85, x, left);
             }
+            (TestKind::AnyBit | TestKind::AnyZeroLane, Rm::Reg(x), _) => self.test_vector(test.kind, bits, x),
             (TestKind::Compare, _, Source::Immediate(value)) => self.out.alu_immediate(Alu::Cmp, bits, left, value),
             (TestKind::And, _, Source::Immediate(mask)) => {
                 self.out.sized(bits, 0xf7, extension(0), left);
@@ -80,7 +81,7 @@ impl Emitter<'_> {
         let (cond, chosen, default) =
             if if_true == Rm::Reg(result) { (cond.negated(), if_false, if_true) } else { (cond, if_true, if_false) };
         self.copy(ty, result, default);
-        if !ty.is_float() {
+        if !ty.is_float_or_vector() {
             return self.move_if(cond, is_wide(ty), result, chosen);
         }
         let done = self.out.skip_if(cond.negated());

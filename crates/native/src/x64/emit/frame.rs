@@ -1,11 +1,12 @@
 //! Prologues and epilogues. There is no frame pointer: the unwind table gives the depth of the stack.
 
-use sheerleg_ir::Convention;
+use sheerleg_ir::{Convention, FuncId, Type};
 
 use super::Emitter;
 use crate::registers::Reg;
-use crate::x64::abi::{R11, RAX, RCX, RSP};
-use crate::x64::assembler::{Memory, Prefix};
+use crate::stream::Reference;
+use crate::x64::abi::{R11, RAX, RCX, RSP, XMM15};
+use crate::x64::assembler::{Memory, Prefix, extension};
 use crate::x64::rule::{Alu, Cond};
 
 const PAGE: u32 = 4096;
@@ -67,25 +68,70 @@ impl Emitter<'_> {
         self.out.op(false, 0x84, RAX, memory);
     }
 
+    /// Makes room for the arguments of every tail call, by moving the return address down.
+    pub(super) fn take_arguments(&mut self) {
+        let (popped, grown) = (self.p.frame.popped, self.p.frame.grown);
+        if grown > 0 {
+            self.out.set_popped(popped - grown);
+            self.probe(grown);
+            self.move_return_address(-(grown as i32));
+        }
+        self.out.set_popped(popped);
+    }
+
+    fn move_return_address(&mut self, distance: i32) {
+        self.copy(Type::I64, XMM15, Memory::at(RSP, 0).into());
+        self.out.alu_immediate(Alu::Add, 64, RSP, distance);
+        self.write(Type::I64, Memory::at(RSP, 0), XMM15);
+    }
+
     pub(super) fn leave(&mut self) {
         if self.p.frame.covers(self.block) {
             if self.reuses_epilogue(self.p.frame.saved.count() > 2) {
                 return;
             }
-            self.move_saved_vectors(0x110);
-            match self.frame_bytes() {
-                0 => {}
-                8 if self.p.function.signature().convention != Convention::PreserveAll => {
-                    self.out.short_form(false, 0x58, RCX)
-                }
-                bytes => self.out.alu_immediate(Alu::Add, 64, RSP, bytes as i32),
+            self.epilogue(self.p.function.signature().convention != Convention::PreserveAll);
+        }
+        match u16::try_from(self.p.frame.popped) {
+            Ok(0) => self.out.byte(0xc3),
+            Ok(popped) => {
+                self.out.byte(0xc2);
+                self.out.immediate(16, popped.into());
             }
-            let mut saved = self.p.frame.saved;
-            while let Some(reg) = saved.iter().last() {
-                self.out.short_form(false, 0x58, reg);
-                saved -= reg;
+            Err(_) => {
+                self.move_return_address(self.p.frame.popped as i32);
+                self.out.byte(0xc3);
             }
         }
-        self.out.byte(0xc3);
+    }
+
+    pub(super) fn tail_call(&mut self, callee: Option<FuncId>, kept: u32) {
+        if self.p.frame.covers(self.block) {
+            self.epilogue(false);
+        }
+        if kept < self.p.frame.popped {
+            self.move_return_address((self.p.frame.popped - kept) as i32);
+        }
+        match callee {
+            Some(callee) => {
+                self.out.byte(0xe9);
+                self.out.refer(Reference::Function(callee));
+            }
+            None => self.out.op(false, 0xff, extension(4), R11),
+        }
+    }
+
+    fn epilogue(&mut self, is_rcx_free: bool) {
+        self.move_saved_vectors(0x110);
+        match self.frame_bytes() {
+            0 => {}
+            8 if is_rcx_free => self.out.short_form(false, 0x58, RCX),
+            bytes => self.out.alu_immediate(Alu::Add, 64, RSP, bytes as i32),
+        }
+        let mut saved = self.p.frame.saved;
+        while let Some(reg) = saved.iter().last() {
+            self.out.short_form(false, 0x58, reg);
+            saved -= reg;
+        }
     }
 }

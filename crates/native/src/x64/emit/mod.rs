@@ -7,6 +7,8 @@ mod float;
 mod frame;
 mod integer;
 mod moves;
+mod vector;
+mod vector_sequences;
 
 use sheerleg_ir::{Convention, Pinned, Trap, Type};
 
@@ -14,7 +16,7 @@ use super::abi::{CONTEXT, R11, RSP};
 use super::assembler::{Memory, Mode, Prefix, Rm, extension};
 use super::linking::trap_instruction;
 use super::relax::Stream;
-use super::rule::{Address, Rule, Source, Space};
+use super::rule::{Address, Alu, Rule, Source, Space};
 use crate::allocate::Move;
 use crate::emit::Isa;
 use crate::layout::Piece;
@@ -38,8 +40,11 @@ impl Isa for X64 {
     }
 
     #[inline]
-    fn start_piece(emitter: &mut Emitter, _: Piece) {
+    fn start_piece(emitter: &mut Emitter, piece: Piece) {
         emitter.own.flags = None;
+        if piece == Piece(0) && emitter.p.frame.popped > 0 {
+            emitter.take_arguments();
+        }
     }
 
     fn prologue(emitter: &mut Emitter) {
@@ -68,8 +73,8 @@ impl Isa for X64 {
         emitter.deoptimize();
     }
 
-    fn incoming_offset(_: &Emitter, offset: i32) -> i32 {
-        8 + offset
+    fn incoming_offset(emitter: &Emitter, offset: i32) -> i32 {
+        8 + emitter.p.frame.popped as i32 + offset
     }
 }
 
@@ -132,7 +137,9 @@ impl Emitter<'_> {
                 (Pinned::MemoryBase, x) => self.out.prefixed(Prefix::F3, true, 0x0fae, extension(3), x.into()),
             },
             Rule::ProbeStack(bytes) => self.touch(Memory::at(RSP, -(bytes as i32))),
-            Rule::Call(callee, convention) => {
+            Rule::Vector(ref rule) => self.vector(rule),
+            Rule::TailCall(callee, kept) => self.tail_call(callee, kept),
+            Rule::Call(callee, convention, popped) => {
                 match callee {
                     Some(callee) => {
                         self.out.byte(0xe8);
@@ -141,6 +148,11 @@ impl Emitter<'_> {
                     None => self.out.op(false, 0xff, extension(2), R11),
                 }
                 self.note_return_address();
+                if popped > 0 {
+                    self.out.note_popped_call(popped);
+                    self.out.alu_immediate(Alu::Sub, 64, RSP, popped as i32);
+                    self.out.set_depth(self.depth);
+                }
                 self.clear_upper_halves(convention);
             }
             Rule::TrapIf(ref test, trap) => {
@@ -193,14 +205,14 @@ impl Emitter<'_> {
             Source::Operand => self.rm(),
             Source::Memory(address) => self.memory(address).into(),
             Source::Pooled(constant) => {
-                let constant = self.p.function[constant].constant().expect("only constants are pooled");
-                self.pooled(constant.ty(), constant.bits())
+                let constant = self.p.function.constant(constant).expect("only constants are pooled");
+                self.pooled(constant.ty(), constant.wide_bits())
             }
             Source::Immediate(_) => unreachable!("an immediate is part of its instruction"),
         }
     }
 
-    fn pooled(&mut self, ty: Type, bits: u64) -> Rm {
+    fn pooled(&mut self, ty: Type, bits: impl Into<u128>) -> Rm {
         Memory::data(self.out.pool(bits, ty.bits() as u8 / 8)).into()
     }
 
@@ -225,7 +237,7 @@ impl Emitter<'_> {
             Space::WrappingMemory => Memory { mode: Mode::WrappingGs, ..memory },
             Space::StackArea => on_stack(self.p.frame.stack_area),
             Space::OutgoingArguments => on_stack(0),
-            Space::IncomingArguments => on_stack(self.depth + 8),
+            Space::IncomingArguments => on_stack(self.depth + 8 + self.p.frame.grown),
         }
     }
 }

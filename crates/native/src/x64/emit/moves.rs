@@ -15,6 +15,11 @@ pub(super) fn scalar(ty: Type) -> Prefix {
     if is_wide(ty) { Prefix::F2 } else { Prefix::F3 }
 }
 
+/// The prefix that makes a move between memory and a vector register take a type's width.
+fn moving(ty: Type) -> Prefix {
+    if ty == Type::V128 { Prefix::None } else { scalar(ty) }
+}
+
 impl Emitter<'_> {
     pub(super) fn step(&mut self, step: &Move) {
         match (step.to, step.from) {
@@ -39,7 +44,7 @@ impl Emitter<'_> {
                 self.out.vex(Prefix::P66, wide, 0x17e, from, Reg::NONE, to.into())
             }
             (false, _) => self.out.mov(wide, to, from),
-            (true, Rm::Memory(_)) => self.out.vex(scalar(ty), false, 0x110, to, Reg::NONE, from),
+            (true, Rm::Memory(_)) => self.out.vex(moving(ty), false, 0x110, to, Reg::NONE, from),
             (true, Rm::Reg(reg)) if reg == to => {}
             (true, Rm::Reg(reg)) if is_float(reg) => self.out.vex(Prefix::None, false, 0x128, to, Reg::NONE, from),
             (true, Rm::Reg(_)) => self.out.vex(Prefix::P66, wide, 0x16e, to, Reg::NONE, from),
@@ -47,9 +52,9 @@ impl Emitter<'_> {
     }
 
     #[inline]
-    fn write(&mut self, ty: Type, to: Memory, from: Reg) {
+    pub(super) fn write(&mut self, ty: Type, to: Memory, from: Reg) {
         if is_float(from) {
-            self.out.vex(scalar(ty), false, 0x111, from, Reg::NONE, to.into());
+            self.out.vex(moving(ty), false, 0x111, from, Reg::NONE, to.into());
         } else {
             self.out.op(is_wide(ty), 0x89, from, to);
         }
@@ -69,6 +74,7 @@ impl Emitter<'_> {
                 let pooled = self.pooled(node.ty, bits);
                 self.copy(node.ty, to, pooled);
             }
+            (None, true) => self.load_vector(to, self.p.function.vector_constant(constant).expect("it is no address")),
             (None, _) if node.op == Op::StackAddress => {
                 self.out.op(true, 0x8d, to, Memory::at(RSP, (self.p.frame.stack_area + node.number()) as i32));
             }
@@ -85,6 +91,10 @@ impl Emitter<'_> {
         match self.p.function[constant].constant().map(|constant| i32::try_from(ty.signed(constant.bits()))) {
             Some(Ok(small)) => self.store_immediate(ty.bits() as u8, to, small),
             Some(Err(_)) => {
+                self.materialize(XMM15, constant);
+                self.write(ty, to, XMM15);
+            }
+            None if ty == Type::V128 => {
                 self.materialize(XMM15, constant);
                 self.write(ty, to, XMM15);
             }
@@ -125,7 +135,7 @@ impl Emitter<'_> {
             return self.store_immediate(bits, to, value);
         }
         let from = self.reg();
-        if ty.is_float() { self.write(ty, to, from) } else { self.out.sized(bits, 0x89, from, to.into()) }
+        if ty.is_float_or_vector() { self.write(ty, to, from) } else { self.out.sized(bits, 0x89, from, to.into()) }
     }
 
     pub(super) fn update(&mut self, op: Alu, bits: u8, address: Address, source: Source) {

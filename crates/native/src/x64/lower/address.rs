@@ -23,6 +23,11 @@ impl Select<'_> {
     }
 
     pub(super) fn lower_store(&mut self, store: &Node) -> Rule {
+        if self.function[store.y()].op == Op::VectorUnary
+            && let Some(rule) = self.lower_lane_store(store)
+        {
+            return rule;
+        }
         let bits = store.access().bits(store.ty) as u8;
         let update = self.find_update(store);
         let address = self.address(store, Rules::REGISTER);
@@ -71,7 +76,7 @@ impl Select<'_> {
     }
 
     /// Adds the operands of a load's or store's address.
-    fn address(&mut self, access: &Node, rules: Rules) -> Address {
+    pub(super) fn address(&mut self, access: &Node, rules: Rules) -> Address {
         let (pointer, offset) = (access.x(), access.access().offset);
         let space = if matches!(access.op, Op::Load | Op::Store) { Space::Raw } else { Space::Memory };
         let Ok(displacement) = i32::try_from(offset) else {

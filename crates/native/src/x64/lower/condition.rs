@@ -1,6 +1,6 @@
 //! Fuses tests into the branches, selects and traps that use them. A test with several users is repeated for each.
 
-use sheerleg_ir::{Node, Op, Type, Typing, Value};
+use sheerleg_ir::{Node, Op, Type, Typing, Value, VectorOp};
 
 use super::Select;
 use crate::machine::Rules;
@@ -83,6 +83,9 @@ impl Select<'_> {
             Op::FLt | Op::FLe | Op::FGt | Op::FGe if absorbs => {
                 let test = self.compare_floats(node, true);
                 Test { cond: if cond == Cond::EQUAL { test.cond.negated() } else { test.cond }, ..test }
+            }
+            Op::VectorUnary if absorbs && matches!(node.shaped().op, VectorOp::AnyTrue | VectorOp::AllTrue) => {
+                self.vector_test(node, cond)
             }
             Op::And if absorbs => {
                 let (kind, mut bits) = (TestKind::And, node.ty.bits() as u8);

@@ -4,6 +4,7 @@ mod address;
 mod condition;
 mod exits;
 mod integer;
+mod vector;
 
 use sheerleg_ir::{Convention, FuncId, Op, Type, Typing, Value};
 
@@ -32,6 +33,12 @@ impl Lowering for Rule {
             Op::Load | Op::MemoryLoad => s.lower_load(value),
             Op::Store | Op::MemoryStore => s.lower_store(&node),
             Op::Call | Op::CallIndirect => return s.lower_call(value),
+            Op::TailCall | Op::TailCallIndirect => return s.lower_tail_call(value),
+            Op::VectorUnary | Op::VectorBinary | Op::VectorTernary => s.lower_vector(value),
+            Op::FrameToken => {
+                s.def(value);
+                Rule::LoadAddress(Type::I64, Address::passed(Area::Incoming, s.popped().own as i32))
+            }
             Op::Return => return s.lower_return(value),
             Op::Jump => Rule::Jump,
             Op::Branch => Rule::Branch(s.branch_test(node.x())),
@@ -59,8 +66,12 @@ impl Lowering for Rule {
         s.emit(rule);
     }
 
-    fn call(callee: Option<FuncId>, convention: Convention) -> Rule {
-        Rule::Call(callee, convention)
+    fn call(callee: Option<FuncId>, convention: Convention, popped: u32) -> Rule {
+        Rule::Call(callee, convention, popped)
+    }
+
+    fn tail_call(callee: Option<FuncId>, kept: u32) -> Rule {
+        Rule::TailCall(callee, kept)
     }
 
     fn load_passed(ty: Type, area: Area, offset: i32) -> Rule {
