@@ -45,7 +45,7 @@ def parse() -> argparse.Namespace:
     add("--programs", type=folder, action="append", metavar="DIR", help="use these instead of building; repeatable")
     add("--large", type=folder, metavar="DIR", help="use these instead of downloading")
     add("--only", type=names, metavar="NAME,...", help="the modules or shapes to measure")
-    add("--skip", type=names, default="kernels-simd", metavar="NAME,...", help="default: %(default)s")
+    add("--skip", type=names, default="", metavar="NAME,...", help="programs to leave out")
     add("--rounds", type=int, default=3, help="each time is the best of this many (default: %(default)s)")
     add("--limit", type=float, default=120, help="seconds for one command (default: %(default)s)")
     add("--chart", type=Path, default=WORK / "chart.svg", metavar="SVG", help="default: %(default)s")
