@@ -52,7 +52,8 @@ impl<'a> Printer<'a> {
         let named = defined.filter(|&value| function[value].op.typing() != Typing::Void || function[value].is_state());
         let params = function.signature().params.len();
         let in_order = named.clone().take(params).chain(addresses(function)).chain(named.skip(params));
-        for (value, number) in in_order.zip(0..) {
+        // `v128` is a type.
+        for (value, number) in in_order.zip((0..).filter(|&number| number != 128)) {
             numbers[value] = number;
         }
         Printer { function, module, numbers }
