@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use std::{fs, ptr};
 
 use anyhow::{Context, Result, ensure};
-use sheerleg::{Compiler, FuncId, Hosts, Image, Observer, Program, Timings};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use sheerleg::{Compiler, FuncId, Hosts, Image, Observer, Program, Target, Timings};
 use sheerleg_wasm::Options;
 
 use crate::input::{Input, Source, find_in_ir};
@@ -26,6 +27,9 @@ pub struct Args {
     /// Print only the function with this name, export name or index
     #[arg(long, value_name = "NAME", requires = "emit")]
     function: Option<String>,
+    /// Compile for this processor
+    #[arg(long, value_parser = targets(), default_value_t)]
+    target: Target,
     /// Compile on at most this many threads [default: one per processor]
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<usize>>,
@@ -43,8 +47,13 @@ pub struct Args {
 enum Emit {
     /// The IR as the compiler receives it, in the .sir form
     Ir,
-    /// The machine code, in Intel syntax
+    /// The machine code
     Asm,
+}
+
+fn targets() -> impl TypedValueParser<Value = Target> {
+    let named = |name: String| Target::ALL.into_iter().find(|target| target.name() == name).expect("clap checked it");
+    PossibleValuesParser::new(Target::ALL.map(Target::name)).map(named)
 }
 
 /// A program in executable memory.
@@ -87,10 +96,10 @@ pub fn main(args: Args) -> Result<()> {
 }
 
 fn compile(input: &Input, args: &Args) -> Result<Compiled> {
-    let Args { threads, check_allocation, timings, .. } = *args;
+    let Args { target, threads, check_allocation, timings, .. } = *args;
     let compiled = match input.source()? {
         Source::Wasm(bytes) => {
-            sheerleg_wasm::Module::with_options(&bytes, Options { threads, check_allocation, timings })
+            sheerleg_wasm::Module::with_options(&bytes, Options { target, threads, check_allocation, timings })
                 .map(Compiled::Wasm)
                 .context(input.name.clone())?
         }
@@ -109,6 +118,7 @@ fn compile_ir(module: sheerleg::Module, args: &Args) -> Result<Compiled> {
         hosts.add_address(import.name(), ptr::null());
     });
     let (mut compiler, mut timings) = (Compiler::default(), Timings::default());
+    compiler.target = args.target;
     compiler.check_allocation = args.check_allocation;
     let observer: &mut dyn Observer = if args.timings { &mut timings } else { &mut () };
     let program = Program::with_compiler(&module, &hosts, &mut compiler, observer)?;

@@ -124,27 +124,30 @@ impl Popped {
 }
 
 /// What a function's nodes mean for the registers that it may allocate.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Usage {
     pub reserves_context: bool,
     pub sets_context: bool,
-    pub speculates: bool,
+    pub sets_memory_base: bool,
+    pub has_vectors: bool,
 }
 
 impl Usage {
     pub fn of(function: &Function) -> Self {
         let is_fast = function.signature().convention == Convention::Fast;
-        let mut usage = Usage { reserves_context: is_fast, sets_context: false, speculates: false };
+        let mut usage = Usage { reserves_context: is_fast, ..Usage::default() };
         for node in function.nodes() {
+            usage.has_vectors |= node.ty == Type::V128;
             match node.op {
                 Op::GetPinned | Op::SetPinned if node.pinned() == Pinned::Context => {
                     usage.reserves_context = true;
                     usage.sets_context |= node.op == Op::SetPinned;
                 }
+                Op::SetPinned => usage.sets_memory_base = true,
                 // A callee may read it.
                 Op::Call | Op::CallIndirect => usage.reserves_context = true,
                 // A deoptimization handler is given the context.
-                op if op.is_speculative() => (usage.reserves_context, usage.speculates) = (true, true),
+                op if op.is_speculative() => usage.reserves_context = true,
                 _ => {}
             }
         }

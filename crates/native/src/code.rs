@@ -26,7 +26,7 @@ pub struct Code {
     pub speculation: Option<Arc<Speculation>>,
 }
 
-/// A reference to a function, for [`x64::relocate`](crate::x64::relocate).
+/// A reference to a function, for [`Target::relocate`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Relocation {
     /// Where the field to complete starts.

@@ -1,6 +1,8 @@
 //! Multipliers that stand in for division by a constant (Granlund and Montgomery, "Division by invariant integers
 //! using multiplication", 1994). `high(a, b)` below is the upper half of a double-width product.
 
+use sheerleg_ir::Scalar;
+
 /// For `n` of some width: `n / d = high(n, multiplier) >> shift`, or, if `adds`, `(high(n, multiplier) + n) >> shift`
 /// with the sum not wrapping.
 #[derive(Clone, Copy, Debug)]
@@ -10,12 +12,22 @@ pub(crate) struct Reciprocal {
     pub adds: bool,
 }
 
+pub(crate) fn magnitude(divisor: Scalar, is_signed: bool) -> u64 {
+    if is_signed { divisor.ty().signed(divisor.bits()).unsigned_abs() } else { divisor.bits() }
+}
+
+/// The magnitude of a divisor, which is at least 2, and its reciprocal.
+pub(crate) fn reciprocal(divisor: Scalar, is_signed: bool) -> (u64, Reciprocal) {
+    let magnitude = magnitude(divisor, is_signed);
+    (magnitude, if is_signed { signed } else { unsigned }(magnitude, divisor.ty().bits()))
+}
+
 fn ceil_log2(divisor: u64) -> u32 {
     (divisor - 1).ilog2() + 1
 }
 
 /// The divisor is at least 2.
-pub(crate) fn unsigned(divisor: u64, width: u32) -> Reciprocal {
+fn unsigned(divisor: u64, width: u32) -> Reciprocal {
     let (log, d) = (ceil_log2(divisor), u128::from(divisor));
     let power = 1u128 << (width + log - 1);
     let multiplier = power.div_ceil(d);
@@ -28,7 +40,7 @@ pub(crate) fn unsigned(divisor: u64, width: u32) -> Reciprocal {
 
 /// For a signed `n`, `(n * multiplier) >> (width + shift)` with the multiplier unsigned, plus one if `n` is negative,
 /// is `n / magnitude`. The magnitude is at least 2.
-pub(crate) fn signed(magnitude: u64, width: u32) -> Reciprocal {
+fn signed(magnitude: u64, width: u32) -> Reciprocal {
     let shift = ceil_log2(magnitude) - 1;
     Reciprocal {
         multiplier: ((1u128 << (width + shift)) / u128::from(magnitude) + 1) as u64,

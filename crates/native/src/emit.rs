@@ -1,8 +1,10 @@
 //! The part of emission that every target shares: the walk over the layout, edges, switches and the way to traps.
 
 use sheerleg_ir::{Function, Trap, Value};
+use sheerleg_opt::Schedule;
 
 use crate::allocate::{Allocation, Move};
+use crate::calls::Usage;
 use crate::exits::{Sites, Speculation};
 use crate::frame::Frame;
 use crate::layout::{Layout, Piece};
@@ -25,12 +27,10 @@ const RARE_RETURN: f32 = 0.2;
 /// A target. Its value is what its emitter remembers from one instruction to the next.
 pub(crate) trait Isa: Encoding + Default {
     type Rule: Lowering;
-    /// Whether it has the last three methods.
-    const SPECULATES: bool = false;
 
     /// The distance from the stack pointer to the return address after the prologue.
     fn frame_depth(emitter: &Emitter<Self>) -> u32;
-    /// Called at the label of each block and stub.
+    /// Called at the start of each stub, and of each copy of a block.
     fn start_piece(emitter: &mut Emitter<Self>, piece: Piece);
     fn prologue(emitter: &mut Emitter<Self>);
     /// One of the allocator's moves. The flags are dead between instructions.
@@ -38,12 +38,12 @@ pub(crate) trait Isa: Encoding + Default {
     fn rule(emitter: &mut Emitter<Self>, rule: &Self::Rule);
     fn trap(out: &mut Stream<Self>, trap: Trap);
     /// Leaves an exit's index where [`deoptimize`](Isa::deoptimize) and the runtime expect it.
-    fn name_exit(_: &mut Emitter<Self>, _exit: u32) {}
+    fn name_exit(emitter: &mut Emitter<Self>, exit: u32);
     /// Calls the runtime for the named exit, traps if that failed, and returns from the function.
-    fn deoptimize(_: &mut Emitter<Self>) {}
-    /// How far above the frame's base a result lies that is passed at this offset on the stack.
-    fn incoming_offset(_: &Emitter<Self>, offset: i32) -> i32 {
-        offset
+    fn deoptimize(emitter: &mut Emitter<Self>);
+    /// Whether the function must be emitted once more, now that its size is known.
+    fn asks_again(&mut self, _: &Code) -> bool {
+        false
     }
 }
 
@@ -51,10 +51,21 @@ pub(crate) trait Isa: Encoding + Default {
 #[derive(Clone, Copy)]
 pub(crate) struct Program<'a> {
     pub function: &'a Function,
+    pub schedule: &'a Schedule,
+    pub usage: Usage,
     pub machine: &'a Machine,
     pub allocation: &'a Allocation,
     pub frame: &'a Frame,
     pub layout: &'a Layout,
+}
+
+impl Program<'_> {
+    /// Whether one block, by its position, dominates another.
+    #[inline]
+    pub fn dominates(&self, dominator: u32, block: u32) -> bool {
+        let order = self.schedule.loops().order();
+        self.schedule.dominators().dominates(order[dominator as usize], order[block as usize])
+    }
 }
 
 #[derive(Default)]
@@ -89,6 +100,15 @@ pub(crate) struct Emitter<'a, T: Isa> {
 
 impl<T: Isa> Buffers<T> {
     pub fn emit(&mut self, program: &Program, rules: &[T::Rule], code: &mut Code) -> Result<(), CompileError> {
+        loop {
+            self.emit_once(program, rules, code)?;
+            if !self.own.asks_again(code) {
+                return Ok(());
+            }
+        }
+    }
+
+    fn emit_once(&mut self, program: &Program, rules: &[T::Rule], code: &mut Code) -> Result<(), CompileError> {
         let machine = program.machine;
         self.stream.reset(machine.blocks.len() + machine.edges.len());
         self.traps.clear();
@@ -242,6 +262,7 @@ impl<T: Isa> Emitter<'_, T> {
         let target = self.p.layout.end_of(self.p.machine, edge);
         if target.0 <= self.block && self.is_repeatable(target.0) && !self.p.machine.blocks[self.block as usize].cold {
             self.block = target.0;
+            T::start_piece(self, target);
             return self.instructions();
         }
         self.go_to(target);

@@ -1,6 +1,7 @@
 //! Sheerleg's instruction selection, register allocation and encoding. It returns bytes and tables, and knows nothing
 //! of the host that it runs on.
 
+mod aarch64;
 mod allocate;
 mod calls;
 mod code;
@@ -14,7 +15,7 @@ mod registers;
 mod select;
 mod stream;
 mod target;
-pub mod x64;
+mod x64;
 
 pub use code::{Code, CompileError, Relocation, depth_at, popped_at};
 use emit::Isa;
@@ -22,16 +23,19 @@ pub use exits::{Location, RuntimeWord, Speculation};
 use select::Lowering;
 use sheerleg_ir::Function;
 use sheerleg_opt::{Observer, Optimizer, Schedule};
-pub use target::{FUNCTION_ALIGNMENT, Target};
+pub use target::{FUNCTION_ALIGNMENT, ShortCalls, Target};
 
 /// Compiles one function at a time, and keeps its buffers between them.
 #[derive(Default)]
 pub struct Compiler {
+    /// The processor to compile for.
+    pub target: Target,
     /// Whether to prove each register allocation with the symbolic checker, which is slow.
     pub check_allocation: bool,
     optimizer: Optimizer,
     common: Common,
     x64: Particular<x64::X64>,
+    aarch64: Particular<aarch64::Aarch64>,
 }
 
 /// The buffers that serve any target.
@@ -56,10 +60,15 @@ impl<T: Isa> Default for Particular<T> {
 }
 
 impl Compiler {
-    /// Optimizes a function and compiles it for x86-64-v3.
+    /// Optimizes a function and compiles it for the [target](Self::target).
     pub fn compile(&mut self, function: &Function, observer: &mut dyn Observer) -> Result<&Code, CompileError> {
         let (function, schedule) = self.optimizer.run(function, observer);
-        self.common.generate(&mut self.x64, function, schedule, self.check_allocation, observer)
+        match self.target {
+            Target::X86_64 => self.common.generate(&mut self.x64, function, schedule, self.check_allocation, observer),
+            Target::Aarch64 => {
+                self.common.generate(&mut self.aarch64, function, schedule, self.check_allocation, observer)
+            }
+        }
     }
 }
 
@@ -73,9 +82,6 @@ impl Common {
         observer: &mut dyn Observer,
     ) -> Result<&Code, CompileError> {
         let usage = calls::Usage::of(function);
-        if usage.speculates && !T::SPECULATES {
-            return Err(CompileError::Limit("this target cannot compile guards or references yet".into()));
-        }
         selection.run(function, schedule, usage);
         observer.phase_done("selection", function);
 
@@ -102,7 +108,8 @@ impl Common {
         }
 
         self.layout.plan(machine, allocation, &self.frame);
-        let program = emit::Program { function, machine, allocation, frame: &self.frame, layout: &self.layout };
+        let program =
+            emit::Program { function, schedule, usage, machine, allocation, frame: &self.frame, layout: &self.layout };
         emitter.emit(&program, &selection.rules, &mut self.code)?;
         observer.phase_done("encoding", function);
         Ok(&self.code)

@@ -269,6 +269,12 @@ impl<R: Lowering> Selector<'_, R> {
         value
     }
 
+    /// Whether a division or remainder can multiply by a reciprocal.
+    pub fn has_reciprocal(&self, division: &Node) -> bool {
+        let (divisor, is_signed) = (self.function[division.y()].constant(), matches!(division.op, Op::DivS | Op::RemS));
+        divisor.is_some_and(|divisor| crate::division::magnitude(divisor, is_signed) >= 2)
+    }
+
     /// Whether a switch is better served by comparisons than by a table.
     pub fn has_few_runs(&self, switch: Value) -> bool {
         self.function.cases(switch).chunk_by(u32::eq).nth(MAX_COMPARED_RUNS).is_none()

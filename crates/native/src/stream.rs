@@ -144,7 +144,6 @@ impl<E: Encoding> Stream<E> {
     }
 
     /// Adds an instruction of limited reach that refers to an offset in the data.
-    #[allow(dead_code)]
     pub fn reach_data(&mut self, form: E::Form, offset: u32) {
         self.leave_gap(Filling::Data(form, offset), E::longest(form));
     }

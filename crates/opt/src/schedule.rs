@@ -45,6 +45,12 @@ impl Schedule {
         &self.loops
     }
 
+    /// Which blocks dominate which.
+    #[inline]
+    pub fn dominators(&self) -> &Dominators<Block> {
+        &self.dominators
+    }
+
     /// A block's nodes in order: parameters first, terminator last, and no constants.
     #[inline]
     pub fn nodes(&self, block: Block) -> &[Value] {

@@ -11,11 +11,9 @@ use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
 
-use sheerleg_native::x64;
-
 use crate::image::Site;
 use crate::os::{self, Fault, Landing, Registers, Stack};
-use crate::{Backtrace, HostError, RunError, Trap};
+use crate::{Backtrace, HostError, RunError, Target, Trap};
 
 /// The size of the stack on which [`enter`] runs code.
 pub const STACK_SIZE: usize = 8 << 20;
@@ -138,7 +136,7 @@ pub fn catch_host(body: impl FnOnce() -> Result<(), HostError>) -> u32 {
 ///
 /// # Safety
 /// The fault must be the one that interrupted this thread.
-#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), allow(dead_code))]
+#[cfg_attr(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))), allow(dead_code))]
 pub(crate) unsafe fn recover(fault: &Fault) -> Option<Landing> {
     // SAFETY: code that is running is alive.
     let site = unsafe { Site::at(fault.pc) }?;
@@ -149,23 +147,27 @@ pub(crate) unsafe fn recover(fault: &Fault) -> Option<Landing> {
         return None;
     }
     let overflow = fault.address.is_some_and(|address| guard.contains(&address)).then_some(Trap::StackOverflow);
-    activation.trap.set(Some(x64::trap_at(site.code()).or(overflow)?));
+    activation.trap.set(Some(Target::default().trap_at(site.code()).or(overflow)?));
     // SAFETY: the fault is in the activation's own generated code, and `os::call` filled in the landing before that.
     unsafe {
-        activation.record_trace(fault.pc, fault.sp);
+        activation.record_trace(fault);
         Some(*activation.landing.get())
     }
 }
 
 impl Activation {
     /// # Safety
-    /// `pc` and `sp` must be those of this activation's innermost frame.
-    unsafe fn record_trace(&self, mut pc: usize, mut sp: usize) {
+    /// The fault must be in this activation's innermost frame.
+    unsafe fn record_trace(&self, &Fault { mut pc, mut sp, mut link, .. }: &Fault) {
         for slot in &self.trace {
             // SAFETY: code that is waiting for a call to return is alive.
             let Some(site) = (unsafe { Site::at(pc) }) else { break };
             slot.set(MaybeUninit::new(pc));
             self.trace_len.update(|len| len + 1);
+            if let Some(link) = link.take().filter(|_| site.depth() == 0) {
+                (pc, sp) = (link.wrapping_sub(1), sp + site.popped());
+                continue;
+            }
             if !(self.stack.start..=self.stack.end - size_of::<usize>()).contains(&(sp + site.depth())) {
                 break;
             }

@@ -8,9 +8,9 @@ use std::cell::RefCell;
 use std::slice;
 use std::sync::Arc;
 
-use crate::Error;
 use crate::os::{self, Mapping, PAGE, Protection};
 use crate::registry::Registered;
+use crate::{Error, Target};
 
 const CHUNK: usize = 64 << 10;
 const MOST_SHARED: usize = 8 << 10;
@@ -18,21 +18,25 @@ const MOST_SHARED: usize = 8 << 10;
 pub(crate) const IMAGE_ALIGNMENT: usize = 64;
 
 /// An image's bytes while they are being written.
-#[derive(Default)]
 pub(crate) struct Buffer {
     small: Vec<u8>,
     large: Option<Mapping>,
     len: usize,
+    /// Whether it will never run, and so stays on the heap at any size.
+    is_foreign: bool,
 }
 
-/// An image's bytes, ready to run.
-pub(crate) struct CodeMemory {
-    pages: Arc<Registered>,
-    offset: usize,
-    len: usize,
+/// An image's finished bytes.
+pub(crate) enum CodeMemory {
+    Executable { pages: Arc<Registered>, offset: usize, len: usize },
+    Foreign(Vec<u8>),
 }
 
 impl Buffer {
+    pub fn new(target: Target) -> Self {
+        Buffer { small: Vec::new(), large: None, len: 0, is_foreign: os::check_target(target).is_err() }
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }
@@ -43,7 +47,7 @@ impl Buffer {
         match &mut self.large {
             Some(pages) if end > pages.len() => pages.resize(capacity_for(end))?,
             Some(_) => {}
-            None if end <= MOST_SHARED => self.small.resize(end, 0),
+            None if end <= MOST_SHARED || self.is_foreign => self.small.resize(end, 0),
             None => self.move_to_pages(capacity_for(end))?,
         }
         self.len = end;
@@ -58,7 +62,15 @@ impl Buffer {
         }
     }
 
-    pub fn publish(mut self) -> Result<CodeMemory, Error> {
+    pub fn publish(self) -> Result<CodeMemory, Error> {
+        if self.is_foreign {
+            return Ok(CodeMemory::Foreign(self.small));
+        }
+        let memory = self.make_executable()?;
+        os::publish_code(memory.bytes()).map(|()| memory)
+    }
+
+    fn make_executable(mut self) -> Result<CodeMemory, Error> {
         let pages_len = self.len.next_multiple_of(PAGE);
         let Some(mut pages) = self.large else {
             if let Ok(Some(shared)) = CURRENT.try_with(|chunk| share(&mut chunk.borrow_mut(), &self.small)) {
@@ -66,11 +78,11 @@ impl Buffer {
             }
             // The thread is ending, or a sandbox forbids shared executable memory.
             self.move_to_pages(pages_len)?;
-            return self.publish();
+            return self.make_executable();
         };
         pages.resize(pages_len)?;
         pages.protect(0..pages_len, Protection::Execute)?;
-        Ok(CodeMemory { pages: Arc::new(Registered::new(pages)), offset: 0, len: self.len })
+        Ok(CodeMemory::Executable { pages: Arc::new(Registered::new(pages)), offset: 0, len: self.len })
     }
 
     fn move_to_pages(&mut self, capacity: usize) -> Result<(), Error> {
@@ -88,8 +100,17 @@ fn capacity_for(len: usize) -> usize {
 
 impl CodeMemory {
     pub fn bytes(&self) -> &[u8] {
-        // SAFETY: the range lies in the readable pages that `self` keeps mapped, and is never written again.
-        unsafe { slice::from_raw_parts(self.pages.start().add(self.offset), self.len) }
+        match self {
+            // SAFETY: the range lies in the readable pages that `self` keeps mapped, and is never written again.
+            CodeMemory::Executable { pages, offset, len } => unsafe {
+                slice::from_raw_parts(pages.start().add(*offset), *len)
+            },
+            CodeMemory::Foreign(bytes) => bytes,
+        }
+    }
+
+    pub fn is_executable(&self) -> bool {
+        matches!(self, CodeMemory::Executable { .. })
     }
 }
 
@@ -116,5 +137,5 @@ fn share(current: &mut Option<Chunk>, bytes: &[u8]) -> Option<CodeMemory> {
     // SAFETY: the range is within the writable view, and nothing refers to it in either view yet.
     unsafe { chunk.writable.start().add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
     chunk.used += bytes.len().next_multiple_of(IMAGE_ALIGNMENT);
-    Some(CodeMemory { pages: chunk.executable.clone(), offset, len: bytes.len() })
+    Some(CodeMemory::Executable { pages: chunk.executable.clone(), offset, len: bytes.len() })
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::Error;
-use crate::os::{Mapping, PAGE, Protection};
+use crate::os::{self, Mapping, PAGE, Protection};
 
 /// A memory whose [`base`](Self::base) suits [`Pinned::MemoryBase`](crate::Pinned): every address that generated code
 /// can form from it is either accessible or traps. It never moves, and is freed when dropped.
@@ -32,10 +32,10 @@ impl GuardedMemory {
         memory.grow_to(size).map(|()| memory)
     }
 
-    /// Makes the first `size` bytes accessible, which must be a multiple of 4,096. New bytes are zero.
-    /// A memory never shrinks.
+    /// Makes the first `size` bytes accessible, which must be a whole number of the system's pages, as any multiple
+    /// of 64 KiB is. New bytes are zero. A memory never shrinks.
     pub fn grow_to(&self, size: usize) -> Result<(), Error> {
-        if size as u64 > Self::MAX_SIZE || !size.is_multiple_of(PAGE) {
+        if size as u64 > Self::MAX_SIZE || !size.is_multiple_of(os::page_size()) {
             let reason = format!("{size} bytes is not a whole number of pages up to 4 GiB");
             let error = io::Error::new(io::ErrorKind::InvalidInput, reason);
             return Err(Error::System { action: "grow a memory", error });

@@ -12,7 +12,7 @@ use sheerleg_native::{RuntimeWord, Speculation};
 
 use crate::code_memory::{Buffer, CodeMemory, IMAGE_ALIGNMENT};
 use crate::speculation::{Handler, any_frame};
-use crate::{Error, Frame, FuncId, os, registry};
+use crate::{Error, Frame, FuncId, Target, os, registry};
 
 pub(crate) const HEADER: usize = 16;
 
@@ -40,9 +40,19 @@ impl Image {
         Ok(Image(Arc::new((buffer.publish()?, tables))))
     }
 
+    /// The processor that it is for.
+    pub fn target(&self) -> Target {
+        self.tables().target
+    }
+
+    /// Says why this host cannot run the image, if it cannot. Such an image can be read, but has no addresses.
+    pub fn check_runnable(&self) -> Result<(), Error> {
+        os::check_target(self.target())
+    }
+
     /// A function's entry, which is valid while the image lives.
     pub fn address(&self, id: FuncId) -> Option<*const u8> {
-        self.machine_code(id).map(|code| code.instructions.as_ptr())
+        self.machine_code(id).filter(|_| self.0.0.is_executable()).map(|code| code.instructions.as_ptr())
     }
 
     /// A function's bytes.
@@ -131,6 +141,7 @@ type Names = dyn Fn(FuncId) -> Option<String> + Send + Sync;
 
 #[derive(Default)]
 pub(crate) struct Tables {
+    pub target: Target,
     /// In the order of their addresses.
     rows: Vec<Row>,
     /// By id, an index into `rows` or `u32::MAX`.
@@ -229,6 +240,11 @@ impl Site<'_> {
         sheerleg_native::depth_at(self.unwind(), self.offset) as usize
     }
 
+    /// The bytes of arguments that the function will pop.
+    pub fn popped(&self) -> usize {
+        sheerleg_native::popped_at(self.unwind(), self.offset) as usize
+    }
+
     fn unwind(&self) -> &[u8] {
         let Tables { rows, unwind, .. } = self.tables;
         let end = rows.get(self.row + 1).map_or(unwind.len(), |next| next.unwind_start as usize);
@@ -241,7 +257,7 @@ impl Site<'_> {
     /// The frame must be waiting or stopped here, with this stack pointer.
     pub unsafe fn caller(&self, sp: usize) -> (usize, usize) {
         let base = sp + self.depth();
-        let popped = size_of::<usize>() + sheerleg_native::popped_at(self.unwind(), self.offset) as usize;
+        let popped = size_of::<usize>() + self.popped();
         // SAFETY: a frame's base holds its return address.
         (unsafe { ptr::with_exposed_provenance::<usize>(base).read_unaligned() }, base + popped)
     }

@@ -7,7 +7,7 @@
 //! ```
 //!
 //! A front end that manages its own functions uses the layer beneath: [`Compiler`], [`Linker`], [`Image`], [`enter`],
-//! [`catch_host`] and [`GuardedMemory`]. Code runs on x86-64 Linux; elsewhere, linking it is an error.
+//! [`catch_host`] and [`GuardedMemory`]. Code for any [`Target`] compiles anywhere, and runs on Linux on that processor.
 
 mod activation;
 mod code_memory;
@@ -20,6 +20,7 @@ mod program;
 mod registry;
 mod run_error;
 mod speculation;
+mod veneers;
 
 pub use activation::{HOST_RESERVE, STACK_GUARD, STACK_SIZE, catch_host, enter};
 pub use error::Error;
@@ -29,8 +30,7 @@ pub use linker::Linker;
 pub use program::{Dynamic, HostFunction, HostResult, Hosts, Program, Sandboxed, Typed, Values, Word};
 pub use run_error::{Backtrace, Cause, Frame, HostError, RunError};
 pub use sheerleg_ir::*;
-pub use sheerleg_native::x64::trap_at;
-pub use sheerleg_native::{Code, CompileError, Compiler, Relocation};
+pub use sheerleg_native::{Code, CompileError, Compiler, Relocation, Target};
 pub use sheerleg_opt::{Observer, Timings};
 pub use speculation::{Slot, visit_references};
 

@@ -3,31 +3,47 @@
 use std::sync::Arc;
 
 use sheerleg_native::FUNCTION_ALIGNMENT;
-use sheerleg_native::x64::{self, PADDING};
 
 use crate::code_memory::Buffer;
 use crate::image::{HEADER, Placed, Tables};
 use crate::speculation::host_adapter;
-use crate::{Code, Compiler, Deoptimization, Error, FuncId, HostError, Image, Scalar, Signature, os};
+use crate::veneers::Waiting;
+use crate::{Code, Compiler, Deoptimization, Error, FuncId, HostError, Image, Scalar, Signature, Target};
 
 /// Joins compiled functions and host addresses into one [`Image`].
 ///
 /// Functions are laid out in the order in which they are defined, and each is copied straight to its final pages.
 /// Ids may come in any order, but should be dense. The linker does not compare signatures.
-#[derive(Default)]
 pub struct Linker {
     buffer: Buffer,
     tables: Tables,
-    /// The fields that refer to functions which were not yet defined.
-    forward: Vec<(u32, FuncId)>,
+    waiting: Waiting,
+}
+
+/// A linker for this host.
+impl Default for Linker {
+    fn default() -> Self {
+        Linker::new(Target::default())
+    }
 }
 
 impl Linker {
     /// The most bytes that an image may have.
     pub const MAX_SIZE: usize = 1 << 30;
 
+    /// A linker for any target. If this host cannot run that, the image [says so](Image::check_runnable).
+    pub fn new(target: Target) -> Self {
+        let mut tables = Tables::default();
+        tables.target = target;
+        Linker { buffer: Buffer::new(target), tables, waiting: Waiting::default() }
+    }
+
     /// Adds a compiled function.
     pub fn define(&mut self, id: FuncId, code: &Code) -> Result<(), Error> {
+        if code.target != self.tables.target {
+            let (name, own) = (self.name(id), self.tables.target);
+            return Err(Error::Link(format!("`{name}` was compiled for {}, not {own}", code.target)));
+        }
         let fits = |offset: u32, bytes: usize| offset as usize + bytes <= code.bytes.len();
         let words = code.speculation.iter().flat_map(|tables| &tables.words);
         if !fits(code.data_start, 0)
@@ -36,22 +52,18 @@ impl Linker {
         {
             return Err(Error::Link(format!("the tables of `{}` point outside its code", self.name(id))));
         }
-        let start = self.place(id, &code.bytes, code.data_start, &code.unwind)?;
+        let start = self.place(id, &code.bytes, code.data_start, &code.unwind, code.relocations.len())?;
         self.tables.speculation.extend(code.speculation.clone().map(|tables| (id, tables)));
         for relocation in &code.relocations {
-            let field = start + relocation.offset;
-            match self.tables.get(relocation.target) {
-                Some(target) => x64::relocate(self.buffer.bytes(), field as usize, target.start as usize),
-                None => self.forward.push((field, relocation.target)),
-            }
+            self.waiting.add(self.buffer.bytes(), &self.tables, (start + relocation.offset, relocation.target));
         }
         Ok(())
     }
 
     /// Makes `id` stand for the code at any address, such as an `extern "C"` function or a function of another image.
     pub fn define_address(&mut self, id: FuncId, address: *const u8) -> Result<(), Error> {
-        let stub = x64::far_jump(address.expose_provenance() as u64);
-        self.place(id, &stub, (stub.len() - size_of::<u64>()) as u32, &[])?;
+        let stub = self.tables.target.far_jump(address.expose_provenance() as u64);
+        self.place(id, &stub, (stub.len() - size_of::<u64>()) as u32, &[], 0)?;
         self.tables.stubs.insert(id);
         Ok(())
     }
@@ -61,6 +73,7 @@ impl Linker {
     /// Each call first shows that the host has [`HOST_RESERVE`](crate::HOST_RESERVE) bytes of stack.
     pub fn define_host(&mut self, id: FuncId, address: *const u8, signature: &Signature) -> Result<(), Error> {
         let (adapter, mut compiler) = (host_adapter(signature, address.expose_provenance())?, Compiler::default());
+        compiler.target = self.tables.target;
         let code =
             compiler.compile(&adapter, &mut ()).map_err(|error| Error::Compile { function: self.name(id), error })?;
         self.define(id, code)
@@ -85,13 +98,9 @@ impl Linker {
 
     /// Completes every call and makes the code executable.
     pub fn finish(mut self) -> Result<Image, Error> {
-        os::check_host()?;
         self.reserve_header()?;
-        for &(field, id) in &self.forward {
-            let Some(target) = self.tables.get(id) else {
-                return Err(Error::Link(format!("`{}` is used but never defined", self.name(id))));
-            };
-            x64::relocate(self.buffer.bytes(), field as usize, target.start as usize);
+        if let Some(id) = self.waiting.finish(&mut self.buffer, &self.tables)? {
+            return Err(Error::Link(format!("`{}` is used but never defined", self.name(id))));
         }
         let mut in_states = self.tables.speculation.values().flat_map(|tables| tables.functions());
         if let Some(id) = in_states.find(|&id| self.tables.get(id).is_none()) {
@@ -101,9 +110,18 @@ impl Linker {
         Image::new(self.buffer, self.tables)
     }
 
-    fn place(&mut self, id: FuncId, bytes: &[u8], data_start: u32, unwind: &[u8]) -> Result<u32, Error> {
+    fn place(
+        &mut self,
+        id: FuncId,
+        bytes: &[u8],
+        data_start: u32,
+        unwind: &[u8],
+        relocations: usize,
+    ) -> Result<u32, Error> {
         self.reserve_header()?;
-        let (start, padded) = (self.buffer.len(), bytes.len().next_multiple_of(FUNCTION_ALIGNMENT));
+        let padded = bytes.len().next_multiple_of(FUNCTION_ALIGNMENT);
+        self.waiting.make_way(&mut self.buffer, &self.tables, padded, relocations)?;
+        let start = self.buffer.len();
         if start + padded > Self::MAX_SIZE || id.index() >= Self::MAX_SIZE / FUNCTION_ALIGNMENT {
             return Err(Error::Link(format!("function {} does not fit in 1 GiB of code", id.index())));
         }
@@ -112,7 +130,7 @@ impl Linker {
         }
         let (body, gap) = self.buffer.extend(padded)?.split_at_mut(bytes.len());
         body.copy_from_slice(bytes);
-        gap.fill(PADDING);
+        gap.fill(self.tables.target.padding());
         self.tables.push(Placed { id, start: start as u32, len: bytes.len() as u32, data_start }, unwind);
         Ok(start as u32)
     }

@@ -1,6 +1,6 @@
 //! Every compiled operation against `eval` at boundary values, with each operand as a parameter and as a constant.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
 use sheerleg::{
     Builder, Compiler, Function, Hosts, Module, Order, Program, Scalar, Signature, Trap, Type, Typing, Value, eval,

@@ -2,7 +2,7 @@
 //!
 //! `SHEERLEG_SEEDS=10000` tries more programs, and `SHEERLEG_SEEDS=17..18` just one.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
 use std::sync::{Arc, Mutex};
 

@@ -18,6 +18,7 @@ mod generate;
 mod outcome;
 mod plans;
 mod program;
+mod runner;
 mod values;
 
 use std::ops::Range;
@@ -26,6 +27,7 @@ pub use generate::Settings;
 pub use outcome::{HostCall, Input, MEMORY_BYTES, Outcome, interpret};
 pub use plans::random_plan;
 pub use program::Program;
+pub use runner::{command, emulator};
 use sheerleg_ir::{FuncId, Module, Order};
 pub use values::{Arithmetic, boundary_values, canonical};
 

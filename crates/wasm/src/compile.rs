@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::{panic, thread};
 
-use sheerleg::{Code, Compiler, FuncId, Function, Linker, Observer, Timings};
+use sheerleg::{Code, Compiler, FuncId, Function, Linker, Observer, Target, Timings};
 
 use crate::declarations::Declarations;
 use crate::decode::Bodies;
@@ -21,6 +21,8 @@ use crate::{Error, Result};
 /// How to compile a [`Module`](crate::Module).
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
+    /// The processor to compile for. A module for another than the host's can be inspected, but not instantiated.
+    pub target: Target,
     /// The most threads to use, the caller's included. By default there is one for each processor.
     pub threads: Option<NonZero<usize>>,
     /// Whether to prove each register allocation with the symbolic checker, which is slow.
@@ -44,7 +46,7 @@ impl Job<'_> {
     /// Compiles every function, and the stubs that they and the host need.
     pub fn compile(&self, timings: &mut Option<Timings>) -> Result<Linker> {
         let mut worker = Worker::new(self);
-        let mut output = Output::new(self.module);
+        let mut output = Output::new(self.module, self.options.target);
         let batches = self.batches();
         let threads = || self.options.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
         match if batches.len() > 1 { threads().min(batches.len()) } else { 1 } {
@@ -115,6 +117,7 @@ struct Worker<'m> {
 impl<'m> Worker<'m> {
     fn new(job: &'m Job) -> Self {
         let mut compiler = Compiler::default();
+        compiler.target = job.options.target;
         compiler.check_allocation = job.options.check_allocation;
         let translator = Translator::new(job.module, job.lowering.clone());
         Worker { job, translator, compiler, timings: job.options.timings.then(Timings::default) }
@@ -164,10 +167,10 @@ struct Output {
 }
 
 impl Output {
-    fn new(module: &Declarations) -> Self {
+    fn new(module: &Declarations, target: Target) -> Self {
         let first_stub = module.functions.len();
         let is_wanted = vec![false; Symbol::count(module) - first_stub];
-        Output { linker: Linker::default(), first_stub, is_wanted, missing: Vec::new() }
+        Output { linker: Linker::new(target), first_stub, is_wanted, missing: Vec::new() }
     }
 
     fn define(&mut self, id: FuncId, code: &Code) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The commands, as a user meets them.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
 mod cfg;
 mod compile;
@@ -36,7 +36,7 @@ struct Ran {
 
 /// The command, in the repository's root.
 fn command(args: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_sheerleg"));
+    let mut command = sheerleg_testing::command(env!("CARGO_BIN_EXE_sheerleg"));
     command.args(args).current_dir(ROOT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

@@ -71,7 +71,7 @@ impl<T: Isa> Emitter<'_, T> {
         let mut places = T::Rule::ABI.results;
         let locate = |&ty: &Type| match places.next(ty) {
             Passed::In(reg) => (ty, Location::Register(reg.0)),
-            Passed::OnStack(offset) => (ty, Location::Frame(T::incoming_offset(self, offset))),
+            Passed::OnStack(offset) => (ty, Location::Frame(8 + self.p.frame.popped as i32 + offset)),
         };
         self.sites.results = self.p.function.signature().results.iter().map(locate).collect();
     }

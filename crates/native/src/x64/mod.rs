@@ -6,7 +6,7 @@
 mod abi;
 mod assembler;
 mod emit;
-mod linking;
+pub(crate) mod linking;
 mod lower;
 mod packed;
 mod relax;
@@ -14,4 +14,3 @@ mod rule;
 mod shuffle;
 
 pub(crate) use emit::X64;
-pub use linking::{PADDING, far_jump, relocate, trap_at};

@@ -1,12 +1,27 @@
 //! All that is specific to an operating system.
 
-#[cfg_attr(all(target_os = "linux", target_arch = "x86_64"), path = "linux/mod.rs")]
-#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "unsupported.rs")]
+#[cfg_attr(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")), path = "linux/mod.rs")]
+#[cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "unsupported.rs"
+)]
 mod host;
 
-pub(crate) use host::{CONTEXT_REGISTER, Mapping, Stack, call, check_host, exit_entry, fork_count, link_entry};
+pub(crate) use host::{
+    CONTEXT_REGISTER, Mapping, Stack, call, exit_entry, fork_count, link_entry, page_size, publish_code,
+};
 
+use crate::{Error, Target};
+
+/// The least size of a page.
 pub(crate) const PAGE: usize = 4096;
+
+/// Checks that this host can run code for a target.
+pub(crate) fn check_target(target: Target) -> Result<(), Error> {
+    host::check_host()?;
+    let own = Target::default();
+    if target == own { Ok(()) } else { Err(Error::UnsupportedHost(format!("code for {target} cannot run on {own}"))) }
+}
 
 /// What pages allow. The last two allow reading as well.
 #[derive(Clone, Copy)]
@@ -37,6 +52,7 @@ pub(crate) type SavedRegisters = [[u8; 16]; 64];
 pub(crate) struct Landing {
     pc: usize,
     sp: usize,
+    #[cfg(target_arch = "x86_64")]
     memory_base: usize,
 }
 
@@ -44,6 +60,8 @@ pub(crate) struct Landing {
 pub(crate) struct Fault {
     pub pc: usize,
     pub sp: usize,
+    /// The link register, if there is one. It holds the return address of a function at depth zero.
+    pub link: Option<usize>,
     /// The address that it touched, if that was the reason.
     pub address: Option<usize>,
 }

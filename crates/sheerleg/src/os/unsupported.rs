@@ -10,12 +10,22 @@ pub(crate) fn check_host() -> Result<(), Error> {
     refuse()
 }
 
+pub(crate) fn publish_code(_: &[u8]) -> Result<(), Error> {
+    refuse()
+}
+
+pub(crate) fn page_size() -> usize {
+    super::PAGE
+}
+
 pub(crate) fn fork_count() -> Option<usize> {
     None
 }
 
 fn refuse<T>() -> Result<T, Error> {
-    Err(Error::UnsupportedHost(format!("generated code runs only on x86-64 Linux, and this is {ARCH} {OS}")))
+    Err(Error::UnsupportedHost(format!(
+        "generated code runs only on Linux, on x86-64 or AArch64, and this is {ARCH} {OS}"
+    )))
 }
 
 #[derive(Debug)]

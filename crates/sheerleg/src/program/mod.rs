@@ -55,7 +55,7 @@ impl Program {
         compiler: &mut Compiler,
         observer: &mut dyn Observer,
     ) -> Result<Self, Error> {
-        let mut linker = Linker::default();
+        let mut linker = Linker::new(compiler.target);
         if let Some(handler) = hosts.handler.clone() {
             linker.on_deoptimize(move |exit| handler(exit));
         }
@@ -136,6 +136,7 @@ impl Program {
         let entry = match callable.entry.get() {
             Some(entry) => entry,
             None => {
+                self.image().check_runnable()?;
                 let address = self.image().address(id).expect("every function of the module was linked");
                 let entry = Entry::new(address, &callable.signature, callable.needs.is_plain())?;
                 callable.entry.get_or_init(|| entry)

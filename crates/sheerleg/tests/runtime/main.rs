@@ -1,6 +1,6 @@
 //! The promises that the library makes about running code.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
 mod calls;
 mod code_memory;
@@ -10,7 +10,7 @@ mod safety;
 mod signals;
 mod traps;
 
-use std::process::{Command, ExitStatus};
+use std::process::ExitStatus;
 use std::{env, thread};
 
 use sheerleg::{Error, FuncId, Hosts, Module, Program, RunError, Typed, Values};
@@ -68,7 +68,7 @@ fn in_own_process(body: impl FnOnce()) -> ExitStatus {
         println!("{FINISHED}");
         std::process::exit(0);
     }
-    let mut child = Command::new(env::current_exe().unwrap());
+    let mut child = sheerleg_testing::command(env::current_exe().unwrap());
     let output = child.args(["--exact", "--nocapture", thread::current().name().unwrap()]).env(MARK, "1").output();
     let output = output.unwrap();
     eprint!("{}", String::from_utf8_lossy(&output.stderr));

@@ -16,6 +16,7 @@ impl Instance {
     /// Instantiates a module with its imports in order, and runs its start function. A [`Linker`](crate::Linker)
     /// finds the imports by name.
     pub fn new<T>(store: &mut StoreView<T>, module: &Module, imports: &[Extern]) -> Result<Instance> {
+        module.image().check_runnable()?;
         check_imports(store, module, imports)?;
         let address = store.address();
         let objects = &mut store.objects;

@@ -7,7 +7,7 @@ use sheerleg_testing::{for_each_seed, seeds};
 use sheerleg_wasm::{Error, Extern, Instance, Module, Store, Trap, Val, ValType};
 use wasmi::TrapCode;
 
-use crate::CHECKED;
+use crate::checked;
 
 /// How many calls and loop iterations an instance may make.
 const FUEL: u32 = 2000;
@@ -141,7 +141,7 @@ fn compare(seed: u64) -> usize {
     if seeds(SEEDS).count() == 1 {
         std::fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/random.wasm"), &bytes).unwrap();
     }
-    let module = Module::with_options(&bytes, CHECKED).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+    let module = Module::with_options(&bytes, checked()).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
     let (ours, theirs) = (&mut Store::new(()), &mut wasmi::Store::new(engine, ()));
     let reference = wasmi::Instance::new(&mut *theirs, &wasmi::Module::new(engine, &bytes).unwrap(), &[]);
     let instance = Instance::new(ours, &module, &[]);

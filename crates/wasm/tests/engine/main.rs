@@ -13,14 +13,16 @@ mod wasi;
 
 use sheerleg_wasm::{Instance, Linker, Module, Options, Result, Store, StoreView, WasmValues};
 
-const CHECKED: Options = Options { threads: None, check_allocation: true, timings: false };
+fn checked() -> Options {
+    Options { check_allocation: true, ..Options::default() }
+}
 
 fn binary(text: &str) -> Vec<u8> {
     wat::parse_str(text).unwrap()
 }
 
 fn module(text: &str) -> Module {
-    Module::with_options(&binary(text), CHECKED).unwrap()
+    Module::with_options(&binary(text), checked()).unwrap()
 }
 
 fn instantiate(text: &str) -> (Store, Instance) {

@@ -39,11 +39,9 @@ impl Emitter<'_> {
         let divisor = self.p.function[divisor].constant().expect("the divisor is a constant");
         let (ty, is_signed) = (divisor.ty(), matches!(op, Op::DivS | Op::RemS));
         let signed = ty.signed(divisor.bits());
-        let magnitude = if is_signed { signed.unsigned_abs() } else { divisor.bits() };
-        let reciprocal = if is_signed { division::signed } else { division::unsigned }(magnitude, ty.bits());
+        let (magnitude, Reciprocal { multiplier, shift, adds }) = division::reciprocal(divisor, is_signed);
         let wide = is_wide(ty);
         let (quotient, spare, x) = if wide { (RDX, RAX, RCX) } else { (self.reg(), self.reg(), self.reg()) };
-        let Reciprocal { multiplier, shift, adds } = reciprocal;
 
         if wide {
             self.out.mov_immediate(RAX, multiplier);

@@ -33,7 +33,6 @@ pub(crate) struct X64 {
 
 impl Isa for X64 {
     type Rule = Rule;
-    const SPECULATES: bool = true;
 
     fn frame_depth(emitter: &Emitter) -> u32 {
         emitter.frame_depth()
@@ -71,10 +70,6 @@ impl Isa for X64 {
 
     fn deoptimize(emitter: &mut Emitter) {
         emitter.deoptimize();
-    }
-
-    fn incoming_offset(emitter: &Emitter, offset: i32) -> i32 {
-        8 + emitter.p.frame.popped as i32 + offset
     }
 }
 

@@ -174,11 +174,7 @@ impl Select<'_> {
     fn lower_division(&mut self, value: Value) -> Rule {
         let node = self.function[value];
         let is_remainder = matches!(node.op, Op::RemS | Op::RemU);
-        let is_general = self.function[node.y()].constant().is_none_or(|divisor| match node.op {
-            Op::DivS | Op::RemS => node.ty.signed(divisor.bits()).unsigned_abs() < 2,
-            _ => divisor.bits() < 2,
-        });
-        if is_general {
+        if !self.has_reciprocal(&node) {
             self.def_in(value, if is_remainder { RDX } else { RAX });
             self.read_in(node.x(), RAX);
             self.read_in(node.y(), RCX);

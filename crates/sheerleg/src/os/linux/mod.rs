@@ -1,7 +1,9 @@
-//! Linux on x86-64.
+//! Linux, on x86-64 or AArch64.
 
-mod entries;
 mod mapping;
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+mod processor;
 mod signals;
 mod stack;
 
@@ -9,33 +11,26 @@ use std::io;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub(crate) use entries::{CONTEXT_REGISTER, exit_entry, link_entry};
 pub(crate) use mapping::Mapping;
-pub(crate) use stack::{Stack, call};
+pub(crate) use processor::{CONTEXT_REGISTER, call, check_host, publish_code};
+pub(crate) use stack::Stack;
 
 use crate::Error;
 
-/// Checks that the processor and the kernel offer what generated code assumes.
-pub(crate) fn check_host() -> Result<(), Error> {
-    static MISSING: LazyLock<Vec<&str>> = LazyLock::new(missing_features);
-    if MISSING.is_empty() {
-        return Ok(());
-    }
-    Err(Error::UnsupportedHost(format!(
-        "generated code needs an x86-64-v3 processor and Linux 5.9 or later, and this host lacks {}",
-        MISSING.join(", ")
-    )))
+/// What an exit calls.
+pub(crate) fn exit_entry() -> usize {
+    processor::exit as unsafe extern "C" fn() as usize
 }
 
-fn missing_features() -> Vec<&'static str> {
-    const HWCAP2_FSGSBASE: libc::c_ulong = 1 << 1;
+/// What an adapter calls, with the address of its link.
+pub(crate) fn link_entry() -> usize {
+    processor::link as unsafe extern "C" fn() as usize
+}
+
+/// The size of the kernel's pages, which on AArch64 may be up to 64 KiB.
+pub(crate) fn page_size() -> usize {
     // SAFETY: `getauxval` has no precondition.
-    let fsgsbase = ("fsgsbase", unsafe { libc::getauxval(libc::AT_HWCAP2) } & HWCAP2_FSGSBASE != 0);
-    macro_rules! detect {
-        ($($name:tt)*) => { [$(($name, is_x86_feature_detected!($name))),*] };
-    }
-    let features = detect!("sse4.2" "popcnt" "avx" "avx2" "bmi1" "bmi2" "f16c" "fma" "lzcnt" "movbe");
-    features.into_iter().chain([fsgsbase]).filter(|(_, present)| !present).map(|(name, _)| name).collect()
+    unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
 }
 
 /// A number that changes in the child of each `fork`, if forks can be watched.

@@ -1,13 +1,12 @@
 //! The handler that turns faults in generated code into traps, and passes every other signal on.
 
-use std::arch::asm;
 use std::sync::{Once, OnceLock};
 use std::{mem, ptr};
 
 use libc::{c_int, c_void, siginfo_t};
 
+use super::processor;
 use crate::activation::recover;
-use crate::os::Fault;
 
 const SIGNALS: [c_int; 3] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL];
 
@@ -35,24 +34,16 @@ pub(super) fn install() {
 }
 
 unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
-    // SAFETY: the kernel passes this thread's signal and context. There is a landing only if `call` made one, which
-    // shows that `wrgsbase` is available.
+    // SAFETY: the kernel passes this thread's signal and context. There is a landing only if `call` made one.
     unsafe {
-        let registers = &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
-        let fault = Fault {
-            pc: registers[libc::REG_RIP as usize] as usize,
-            sp: registers[libc::REG_RSP as usize] as usize,
-            address: (signal != libc::SIGILL).then(|| (*info).si_addr().addr()),
-        };
+        let registers = &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext;
+        let fault = processor::fault(registers, (signal != libc::SIGILL).then(|| (*info).si_addr().addr()));
         // Codes up to zero mean that a process sent the signal.
         let was_sent = (*info).si_code <= 0;
         let Some(landing) = (if was_sent { None } else { recover(&fault) }) else {
             return forward(signal, info, context, was_sent);
         };
-        registers[libc::REG_RIP as usize] = landing.pc as i64;
-        registers[libc::REG_RSP as usize] = landing.sp as i64;
-        // The GS base is no part of the context, so it stays as set here.
-        asm!("wrgsbase {}", in(reg) landing.memory_base, options(nostack, preserves_flags));
+        processor::resume_at(registers, landing);
     }
 }
 

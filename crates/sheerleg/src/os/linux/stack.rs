@@ -1,12 +1,10 @@
 //! A thread's stacks for generated code and for signals, and the switch onto them.
 
-use std::arch::asm;
-use std::mem::offset_of;
 use std::ops::Range;
 use std::ptr;
 
 use super::{Mapping, check, check_host, signals};
-use crate::os::{Landing, Protection, Registers};
+use crate::os::Protection;
 use crate::{Error, STACK_GUARD, STACK_SIZE};
 
 const GUARD: usize = STACK_GUARD as usize;
@@ -62,47 +60,4 @@ fn signal_stack() -> libc::stack_t {
     // SAFETY: this only writes to `current`.
     unsafe { libc::sigaltstack(ptr::null(), &mut current) };
     current
-}
-
-/// Fills in `landing`, moves to the stack that ends at `top` if one is given, and calls a System V function.
-/// It returns as usual if the thread resumes at the landing instead, whatever the other registers then hold.
-///
-/// # Safety
-/// The call must be sound, the stack idle, and `landing` writable. [`check_host`] must have passed.
-#[inline]
-pub(crate) unsafe fn call(code: *const u8, registers: &mut Registers, top: Option<usize>, landing: *mut Landing) {
-    let Registers { ints, floats } = registers;
-    // SAFETY: on both ways out the stack pointer is restored, `rbx` and `rbp` are popped, and every other register is
-    // declared as clobbered. The stack is aligned on entry, and two pushes keep it so.
-    unsafe {
-        asm!(
-            "push rbp",
-            "push rbx",
-            "lea rbx, [rip + 2f]",
-            "mov [r11 + {pc}], rbx",
-            "mov [r11 + {sp}], rsp",
-            "rdgsbase rbx",
-            "mov [r11 + {memory_base}], rbx",
-            "mov rbx, rsp",
-            "test r10, r10",
-            "cmovnz rsp, r10",
-            "call rax",
-            "mov rsp, rbx",
-            "2:",
-            "pop rbx",
-            "pop rbp",
-            pc = const offset_of!(Landing, pc),
-            sp = const offset_of!(Landing, sp),
-            memory_base = const offset_of!(Landing, memory_base),
-            inout("rax") code.expose_provenance() as u64 => ints[0],
-            in("r10") top.unwrap_or(0),
-            in("r11") landing,
-            in("rdi") ints[0], in("rsi") ints[1], in("rdx") ints[2], in("rcx") ints[3], in("r8") ints[4],
-            in("r9") ints[5],
-            inout("xmm0") floats[0], in("xmm1") floats[1], in("xmm2") floats[2], in("xmm3") floats[3],
-            in("xmm4") floats[4], in("xmm5") floats[5], in("xmm6") floats[6], in("xmm7") floats[7],
-            lateout("r12") _, lateout("r13") _, lateout("r14") _, lateout("r15") _,
-            clobber_abi("sysv64"),
-        );
-    }
 }

@@ -1,0 +1,104 @@
+//! Branches, switches and calls.
+
+use sheerleg_ir::{FuncId, Type, Value};
+
+use super::Emitter;
+use crate::aarch64::abi::{ABI, SCRATCH};
+use crate::aarch64::reach::far_address;
+use crate::aarch64::rule::{Template, Test};
+use crate::aarch64::word::{ADD, ADR, B, BL, BLR, BR, CBZ, CMP, Cond, Extend, Transfer, Word};
+use crate::registers::Reg;
+use crate::stream::{Label, Reference};
+
+impl Emitter<'_> {
+    /// Takes a test's operands, and gives the branch that is taken if it holds.
+    #[inline]
+    pub(super) fn test(&mut self, test: &Test) -> Word {
+        match *test {
+            Test::Register(branch) => branch.d(self.reg()),
+            Test::Flags(ref flags, cond) => {
+                let word = self.fill(flags);
+                self.put(word);
+                cond.into()
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn branch(&mut self, test: &Test) {
+        self.remember_memory();
+        let (branch, (is_negated, taken, other)) = (self.test(test), self.branch_targets());
+        self.out.jump_if(if is_negated { branch.negated() } else { branch }, Label(taken.0));
+        self.go_to(other);
+    }
+
+    pub(super) fn select_vector(&mut self, flags: &Template, cond: Cond) {
+        let (result, branch) = (self.reg(), self.test(&Test::Flags(*flags, cond)));
+        let (if_true, if_false) = (self.reg(), self.reg());
+        let (skip, default, other) =
+            if if_false == result { (branch.negated(), if_false, if_true) } else { (branch, if_true, if_false) };
+        self.copy(Type::V128, result, default);
+        let done = self.out.skip_if(skip);
+        self.copy(Type::V128, result, other);
+        self.out.bind(done);
+    }
+
+    /// Gives the branch that is taken if an index is below a bound.
+    fn is_below(&mut self, index: Reg, bound: u32) -> Word {
+        if bound == 1 {
+            return CBZ.d(index);
+        }
+        self.with_constant(CMP.n(index), bound.into());
+        Cond::LO.into()
+    }
+
+    pub(super) fn switch_by_comparing(&mut self, switch: Value) {
+        self.remember_memory();
+        let index = self.reg();
+        self.compare_cases(switch, |emitter, bound| emitter.is_below(index, bound));
+    }
+
+    pub(super) fn switch_by_table(&mut self, switch: Value, padded: Option<u16>) {
+        self.remember_memory();
+        let (address, index) = (self.reg(), self.reg());
+        let table = self.case_table(switch, padded, |emitter, bound| emitter.is_below(index, bound).negated());
+        self.out.reach_data(ADR.d(address), table);
+        self.put_all([
+            Transfer::load(false, 32).indexed(Extend::Uxtw, true).d(SCRATCH).n(address).m(index),
+            ADD.wide(true).extended(Extend::Sxtw, 0).d(address).n(address).m(SCRATCH),
+            BR.n(address),
+        ]);
+    }
+
+    #[inline]
+    pub(super) fn call(&mut self, callee: Option<FuncId>, popped: u32) {
+        self.transfer_control(callee, true);
+        self.note_return_address();
+        if popped > 0 {
+            self.out.note_popped_call(popped);
+            self.move_stack_pointer(-i64::from(popped));
+            self.out.set_depth(self.depth);
+        }
+    }
+
+    /// Calls or jumps to a function, or to the address that is in place for that.
+    #[inline]
+    pub(super) fn transfer_control(&mut self, callee: Option<FuncId>, returns: bool) {
+        let (direct, indirect) = if returns { (BL, BLR) } else { (B, BR) };
+        match callee {
+            Some(callee) if self.own.is_huge => {
+                self.function_address(SCRATCH, callee);
+                self.put(indirect.n(SCRATCH));
+            }
+            Some(callee) => self.out.refer_with(Reference::Function(callee), direct.0),
+            None => self.put(indirect.n(ABI.call_target)),
+        }
+        self.own.memory.forget_cursors();
+    }
+
+    pub(super) fn function_address(&mut self, to: Reg, function: FuncId) {
+        let [low, high, sum] = far_address(to);
+        self.out.refer_with(Reference::Function(function), low.0);
+        self.put_all([high, sum]);
+    }
+}

@@ -1,0 +1,146 @@
+//! Prologues and epilogues. There is no frame pointer: the unwind table gives the depth of the stack.
+//!
+//! A function with any frame saves the link register in its top word, just where an x86-64 call leaves the return
+//! address. So a depth of zero means that there is no frame, and that the return address is still in its register.
+
+use sheerleg_ir::{FuncId, Type};
+
+use super::Emitter;
+use crate::aarch64::abi::{FAR_SCRATCH, INTS, LINK, SCRATCH, SP, V30, ZERO, is_float};
+use crate::aarch64::word::{ADD, CBZ, Extend, Indexing, RET, SUB, Transfer, Word, pair};
+use crate::registers::{Reg, RegSet};
+
+const PAGE: u32 = 4096;
+/// The most by which a callee's first store lies below the stack pointer.
+const MAX_SAVED_BYTES: u32 = 512;
+
+impl Emitter<'_> {
+    fn has_frame(&self) -> bool {
+        let frame = self.p.frame;
+        frame.needs_alignment || frame.bytes > 0 || !frame.saved.is_empty()
+    }
+
+    /// The saved registers from the bottom up. Where a class has an odd number, one that nothing needs joins them.
+    fn saved_pairs(&self) -> impl Iterator<Item = (Reg, Reg)> + use<> {
+        let class =
+            |regs: RegSet, filler: Reg| (regs.count() % 2 == 1).then_some(filler).into_iter().chain(regs.iter());
+        let saved = self.p.frame.saved;
+        let mut regs = class(saved - INTS, V30).chain(class(saved & INTS | LINK, ZERO));
+        std::iter::from_fn(move || regs.next().zip(regs.next()))
+    }
+
+    fn saved_bytes(&self) -> u32 {
+        let saved = self.p.frame.saved;
+        16 * ((saved - INTS).count().div_ceil(2) + (saved & INTS | LINK).count().div_ceil(2)) as u32
+    }
+
+    fn frame_bytes(&self) -> u32 {
+        self.p.frame.bytes.next_multiple_of(16)
+    }
+
+    pub(super) fn frame_depth(&self) -> u32 {
+        if self.has_frame() { self.saved_bytes() + self.frame_bytes() - 8 } else { 0 }
+    }
+
+    /// How far above the stack pointer the frame ends.
+    pub(super) fn frame_top(&self) -> u32 {
+        if self.depth == 0 { 0 } else { self.depth + 8 }
+    }
+
+    pub(super) fn prologue(&mut self) {
+        if !self.has_frame() {
+            return;
+        }
+        let (saved, bytes) = (self.saved_bytes(), self.frame_bytes());
+        for (offset, regs) in (0..).step_by(16).zip(self.saved_pairs()) {
+            let (indexing, offset) =
+                if offset == 0 { (Indexing::Before, -(saved as i32)) } else { (Indexing::Never, offset) };
+            self.put(pair_on_stack(false, regs, indexing, offset));
+        }
+        if bytes + MAX_SAVED_BYTES > PAGE {
+            self.set_depth(saved - 8);
+            self.probe(bytes);
+        }
+        self.move_stack_pointer(-i64::from(bytes));
+        self.set_depth(saved + bytes - 8);
+        self.move_saved_vectors(Transfer::store(true, 128));
+    }
+
+    fn move_saved_vectors(&mut self, transfer: Transfer) {
+        for (reg, offset) in self.p.frame.saved_vectors.iter().zip((self.p.frame.vector_area.into()..).step_by(16)) {
+            self.access(transfer, reg, SP, offset);
+        }
+    }
+
+    /// Makes room for the arguments of every tail call.
+    pub(super) fn take_arguments(&mut self) {
+        let (popped, grown) = (self.p.frame.popped, self.p.frame.grown);
+        if grown > 0 {
+            self.out.set_popped(popped - grown);
+            self.probe(grown);
+            self.move_stack_pointer(-i64::from(grown));
+        }
+        self.out.set_popped(popped);
+    }
+
+    /// Touches each page of a large frame from the top, so that none of it can lie beyond the stack's guard.
+    fn probe(&mut self, bytes: u32) {
+        if bytes >= PAGE {
+            let (offset, pages_left) = (SCRATCH, FAR_SCRATCH);
+            self.integer(offset, 0);
+            self.integer(pages_left, (bytes / PAGE).into());
+            let again = self.out.label();
+            self.out.bind(again);
+            self.with_constant(SUB.wide(true).d(offset).n(offset), PAGE.into());
+            self.put(Transfer::load(false, 8).indexed(Extend::Uxtx, false).d(ZERO).n(SP).m(offset));
+            self.with_constant(SUB.d(pages_left).n(pages_left), 1);
+            self.out.jump_if(CBZ.negated().d(pages_left), again);
+        }
+        self.touch(bytes);
+    }
+
+    /// Reads the byte that lies so far below the stack pointer.
+    pub(super) fn touch(&mut self, bytes: u32) {
+        self.access(Transfer::load(false, 8), ZERO, SP, -i64::from(bytes));
+    }
+
+    pub(super) fn move_stack_pointer(&mut self, bytes: i64) {
+        if bytes != 0 {
+            self.with_constant(ADD.wide(true).d(SP).n(SP), bytes);
+        }
+    }
+
+    pub(super) fn leave(&mut self) {
+        if self.depth > 0 {
+            if self.reuses_epilogue(self.p.frame.saved.count() > 1) {
+                return;
+            }
+            self.epilogue();
+        }
+        self.move_stack_pointer(self.p.frame.popped.into());
+        self.put(RET);
+    }
+
+    pub(super) fn tail_call(&mut self, callee: Option<FuncId>, kept: u32) {
+        if self.depth > 0 {
+            self.epilogue();
+        }
+        self.move_stack_pointer((self.p.frame.popped - kept).into());
+        self.transfer_control(callee, false);
+    }
+
+    fn epilogue(&mut self) {
+        self.move_saved_vectors(Transfer::load(true, 128));
+        self.move_stack_pointer(self.frame_bytes().into());
+        let mut pairs = self.saved_pairs();
+        let lowest = pairs.next().expect("the link register is saved");
+        for (offset, regs) in (16..).step_by(16).zip(pairs) {
+            self.put(pair_on_stack(true, regs, Indexing::Never, offset));
+        }
+        self.put(pair_on_stack(true, lowest, Indexing::After, self.saved_bytes() as i32));
+    }
+}
+
+fn pair_on_stack(is_load: bool, (low, high): (Reg, Reg), indexing: Indexing, offset: i32) -> Word {
+    pair(is_load, if is_float(low) { Type::F64 } else { Type::I64 }, indexing, offset).d(low).a(high).n(SP)
+}

@@ -1,0 +1,1 @@
+//! Checks the encodings against an independent disassembler.
