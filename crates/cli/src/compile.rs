@@ -13,7 +13,7 @@ use sheerleg::{Compiler, FuncId, Hosts, Image, Observer, Program, Target, Timing
 use sheerleg_wasm::Options;
 
 use crate::input::{Input, Source, find_in_ir};
-use crate::{disassemble, output};
+use crate::{disassemble, html, output, progress};
 
 /// Compile every function of a program, and print a summary, its IR or its machine code
 #[derive(clap::Args)]
@@ -49,6 +49,8 @@ enum Emit {
     Ir,
     /// The machine code
     Asm,
+    /// A page for one function: its IR after each pass, its control flow and its machine code
+    Html,
 }
 
 fn targets() -> impl TypedValueParser<Value = Target> {
@@ -88,6 +90,11 @@ pub fn main(args: Args) -> Result<()> {
         let (name, size, time) = (&input.name, image.size(), milliseconds(elapsed));
         return output::print(format_args!("{name}: {count} {functions}, {size} bytes of code, {time:.2} ms\n"));
     }
+    if args.emit == Some(Emit::Html) {
+        let (module, id) = &*ManuallyDrop::new(input.one_function(args.function.as_deref())?);
+        let assembly = disassemble::listing(image, &[*id], |id| compiled.name(id)).to_string();
+        return output::save(&destination, html::page(module, *id, &mut compiler(&args), &assembly)?);
+    }
     let functions = match &args.function {
         Some(name) => vec![compiled.find(name).ok_or_else(|| input.no_function(name))?],
         None => image.functions().collect(),
@@ -98,11 +105,9 @@ pub fn main(args: Args) -> Result<()> {
 fn compile(input: &Input, args: &Args) -> Result<Compiled> {
     let Args { target, threads, check_allocation, timings, .. } = *args;
     let compiled = match input.source()? {
-        Source::Wasm(bytes) => {
-            sheerleg_wasm::Module::with_options(&bytes, Options { target, threads, check_allocation, timings })
-                .map(Compiled::Wasm)
-                .context(input.name.clone())?
-        }
+        Source::Wasm(bytes) => progress::compile(&bytes, Options { target, threads, check_allocation, timings })
+            .map(Compiled::Wasm)
+            .context(input.name.clone())?,
         Source::Ir(module) => compile_ir(module, args).context(input.name.clone())?,
     };
     if let Some(timings) = compiled.timings().filter(|_| timings) {
@@ -111,15 +116,19 @@ fn compile(input: &Input, args: &Args) -> Result<Compiled> {
     Ok(compiled)
 }
 
+fn compiler(args: &Args) -> Compiler {
+    let mut compiler = Compiler::default();
+    (compiler.target, compiler.check_allocation) = (args.target, args.check_allocation);
+    compiler
+}
+
 fn compile_ir(module: sheerleg::Module, args: &Args) -> Result<Compiled> {
     // Nothing runs, so any address will do for an import.
     let mut hosts = Hosts::new();
     module.iter().filter(|(_, declared)| declared.body().is_none()).for_each(|(_, import)| {
         hosts.add_address(import.name(), ptr::null());
     });
-    let (mut compiler, mut timings) = (Compiler::default(), Timings::default());
-    compiler.target = args.target;
-    compiler.check_allocation = args.check_allocation;
+    let (mut compiler, mut timings) = (compiler(args), Timings::default());
     let observer: &mut dyn Observer = if args.timings { &mut timings } else { &mut () };
     let program = Program::with_compiler(&module, &hosts, &mut compiler, observer)?;
     timings.lap("link");

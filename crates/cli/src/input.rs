@@ -6,9 +6,11 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
-use sheerleg::{FuncId, Module, ParseError};
+use sheerleg::{Declaration, FuncId, Module, ParseError};
 use wast::lexer::Lexer;
 use wast::parser::{self, ParseBuffer};
+
+use crate::cfg::graph::choices;
 
 const WASM_MAGIC: &[u8] = b"\0asm";
 
@@ -80,6 +82,24 @@ impl Input {
         let exported = |name| sheerleg_wasm::Module::new(wasm.as_ref()?).ok()?.find_function(name);
         let find = |name| find_in_ir(&module, name).or_else(|| exported(name)).ok_or_else(|| self.no_function(name));
         let id = function.map(find).transpose()?;
+        Ok((module, id))
+    }
+
+    /// The file's functions as IR, and the one that is named or is the only one. It has a body.
+    pub fn one_function(&self, function: Option<&str>) -> Result<(Module, FuncId)> {
+        let (module, chosen) = self.ir(function)?;
+        // The Wasm front end adds stubs of its own.
+        let is_own = |declared: &Declaration| declared.body().is_some() && !declared.name().starts_with("sheerleg.");
+        let defined: Vec<_> = module.iter().filter(|(_, declared)| is_own(declared)).collect();
+        let id = match (chosen, &defined[..]) {
+            (Some(id), _) | (None, &[(id, _)]) => id,
+            (None, []) => bail!("{}: no function has a body", self.name),
+            (None, _) => {
+                let names = choices(defined.iter().map(|(_, declared)| declared.name()));
+                bail!("{}: choose a function with --function{names}", self.name)
+            }
+        };
+        ensure!(module[id].body().is_some(), "{}: `{}` is an import, with no body", self.name, module[id].name());
         Ok((module, id))
     }
 

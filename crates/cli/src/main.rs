@@ -3,9 +3,12 @@
 mod cfg;
 mod compile;
 mod disassemble;
+mod help;
+mod html;
 mod input;
 mod numbers;
 mod output;
+mod progress;
 mod run;
 mod schedule;
 mod stream;
@@ -17,22 +20,19 @@ use clap::Parser;
 
 /// An optimizing JIT compiler for WebAssembly and for its own IR.
 #[derive(Parser)]
-#[command(name = "sheerleg", version, after_help = AFTER_HELP)]
+#[command(name = "sheerleg", version, after_help = help::COMMANDS)]
 enum Command {
+    #[command(after_help = help::RUN)]
     Run(run::Args),
+    #[command(after_help = help::COMPILE)]
     Compile(compile::Args),
+    #[command(after_help = help::WAST)]
     Wast(wast::Args),
+    #[command(after_help = help::SCHEDULE)]
     Schedule(schedule::Args),
+    #[command(after_help = help::CFG)]
     Cfg(cfg::Args),
 }
-
-const AFTER_HELP: &str = "\
-Examples:
-  sheerleg run --dir . program.wasm input.txt
-  sheerleg run --invoke count_primes examples/primes.wat 1000
-  sheerleg compile --emit asm --function count_primes examples/primes.wat
-
-Exit status: the guest's own, 134 for a trap, 1 for bad input, 2 for bad usage.";
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {

@@ -14,7 +14,7 @@ use sheerleg_wasm::{Error, ExternType, FuncType, Linker, Module, Options, Store,
 
 use crate::input::{Input, Source};
 use crate::numbers::{self, parse_arguments};
-use crate::output;
+use crate::{output, progress};
 
 /// What a shell reports for a process that aborted.
 const TRAPPED: u8 = 134;
@@ -92,8 +92,7 @@ fn run_ir(module: &sheerleg::Module, args: &Args) -> Result<ExitCode> {
 fn run_wasm(bytes: &[u8], args: &Args) -> Result<ExitCode> {
     // The process ends next, which frees these faster than destructors would.
     let mut store = ManuallyDrop::new(Store::new(args.wasi()?));
-    let module =
-        ManuallyDrop::new(Module::with_options(bytes, Options { threads: args.threads, ..Options::default() })?);
+    let module = ManuallyDrop::new(progress::compile(bytes, Options { threads: args.threads, ..Options::default() })?);
     let calls = plan_calls(&module, args)?;
     let mut run = || {
         let instance = Linker::new().wasi(|wasi| wasi).instantiate(&mut store, &module)?;

@@ -35,7 +35,7 @@ pub use module::{Declaration, Module, ModuleError};
 pub use op::{Effect, Op, Pinned, Typing};
 pub use sheerleg_flow::Variable;
 pub use speculation::StateParts;
-pub use text::ParseError;
+pub use text::{Listing, ParseError, Token};
 pub use trap::Trap;
 pub use types::{Convention, Scalar, Signature, Type};
 pub use vector::{Shape, ShapedOp, VectorOp};

@@ -9,9 +9,10 @@ use crate::exits::{Sites, Speculation};
 use crate::frame::Frame;
 use crate::layout::{Layout, Piece};
 use crate::machine::{Inst, Machine};
+use crate::origins::Stretch;
 use crate::registers::Reg;
 use crate::select::Lowering;
-use crate::stream::{Encoding, Label, Stream};
+use crate::stream::{Encoding, Label, Mark, Stream};
 use crate::{Code, CompileError};
 
 /// Only loops of at most this many blocks, without calls or inner loops, are aligned.
@@ -70,7 +71,9 @@ impl Program<'_> {
 
 #[derive(Default)]
 pub(crate) struct Buffers<T: Isa> {
-    stream: Stream<T>,
+    pub stream: Stream<T>,
+    /// If present, gets the start of each stretch of code.
+    pub stretches: Option<Vec<(Mark, Stretch)>>,
     /// The out-of-line instruction for each trap, at each depth of the stack.
     traps: Vec<(Trap, u32, Label)>,
     tables: Vec<(Value, u32)>,
@@ -82,6 +85,7 @@ pub(crate) struct Emitter<'a, T: Isa> {
     rules: &'a [T::Rule],
     pub out: &'a mut Stream<T>,
     pub own: &'a mut T,
+    stretches: Option<&'a mut Vec<(Mark, Stretch)>>,
     traps: &'a mut Vec<(Trap, u32, Label)>,
     pub block: u32,
     /// The piece that comes next in the layout.
@@ -118,6 +122,7 @@ impl<T: Isa> Buffers<T> {
             rules,
             out: &mut self.stream,
             own: &mut self.own,
+            stretches: self.stretches.as_mut(),
             traps: &mut self.traps,
             tables: &mut self.tables,
             block: 0,
@@ -134,6 +139,7 @@ impl<T: Isa> Buffers<T> {
             emitter.following = order.get(index + 1).copied().unwrap_or(Piece(u32::MAX));
             emitter.piece(piece, frame_depth);
         }
+        emitter.start_stretch(Stretch::Stubs);
         if !machine.exits.list.is_empty() {
             emitter.exit_stubs(frame_depth);
         }
@@ -160,6 +166,7 @@ impl<T: Isa> Emitter<'_, T> {
             self.out.align();
         }
         self.out.bind(Label(piece.0));
+        self.start_stretch(Stretch::Glue(self.block));
         let (is_covered, is_entry) = (self.p.frame.covers(self.block), piece == Piece(0));
         self.set_depth(if is_covered && !is_entry { frame_depth } else { 0 });
         T::start_piece(self, piece);
@@ -175,11 +182,20 @@ impl<T: Isa> Emitter<'_, T> {
     fn instructions(&mut self) {
         for index in self.p.machine.blocks[self.block as usize].insts.range() {
             for step in self.p.allocation.before(index) {
+                self.start_stretch(Stretch::Glue(self.block));
                 T::step(self, step);
             }
             (self.inst, self.index) = (self.p.machine.insts[index], index as u32);
             self.cursor = self.inst.first_operand as usize;
+            self.start_stretch(Stretch::Instruction(self.block, index as u32));
             T::rule(self, &self.rules[index]);
+        }
+    }
+
+    #[inline]
+    fn start_stretch(&mut self, stretch: Stretch) {
+        if let Some(stretches) = &mut self.stretches {
+            stretches.push((self.out.mark(), stretch));
         }
     }
 

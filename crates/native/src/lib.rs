@@ -11,6 +11,7 @@ mod exits;
 mod frame;
 mod layout;
 mod machine;
+mod origins;
 mod registers;
 mod select;
 mod stream;
@@ -82,6 +83,8 @@ impl Common {
         observer: &mut dyn Observer,
     ) -> Result<&Code, CompileError> {
         let usage = calls::Usage::of(function);
+        let follows_values = observer.follows_values();
+        (selection.roots, emitter.stretches) = (follows_values.then(Vec::new), follows_values.then(Vec::new));
         selection.run(function, schedule, usage);
         observer.phase_done("selection", function);
 
@@ -111,6 +114,10 @@ impl Common {
         let program =
             emit::Program { function, schedule, usage, machine, allocation, frame: &self.frame, layout: &self.layout };
         emitter.emit(&program, &selection.rules, &mut self.code)?;
+        if let Some(stretches) = &emitter.stretches {
+            observer.scheduled(schedule);
+            origins::report(function, schedule, selection, (&emitter.stream, stretches), observer);
+        }
         observer.phase_done("encoding", function);
         Ok(&self.code)
     }

@@ -52,6 +52,8 @@ pub(crate) struct Selection<R> {
     pub rules: Vec<R>,
     /// The most that any call passes on the stack.
     pub outgoing_bytes: u32,
+    /// If present, gets the node that each instruction was selected for, last first.
+    pub roots: Option<Vec<Value>>,
     pub popped: Popped,
     nodes: IdMap<Value, NodeState>,
 }
@@ -62,6 +64,7 @@ impl<R> Default for Selection<R> {
             machine: Machine::default(),
             rules: Vec::new(),
             outgoing_bytes: 0,
+            roots: None,
             popped: Popped::default(),
             nodes: IdMap::default(),
         }
@@ -78,6 +81,13 @@ pub(crate) struct Selector<'a, R> {
     block_epoch: u32,
     epoch: u32,
     pending: Inst,
+}
+
+impl<R> Selection<R> {
+    /// None if the value needed no place.
+    pub fn vreg_of(&self, value: Value) -> Vreg {
+        self.nodes[value].vreg
+    }
 }
 
 impl<R: Lowering> Selection<R> {
@@ -165,7 +175,12 @@ impl<R: Lowering> Selector<'_, R> {
                 Op::Param | Op::Result => {}
                 Op::FrameState => self.out.machine.exits.define(value, self.block),
                 Op::GetPinned if self.is_read_in_place(value) => {}
-                op if state.vreg != Vreg::NONE || op.is_required() && state.epoch != COVERED => R::lower(self, value),
+                op if state.vreg != Vreg::NONE || op.is_required() && state.epoch != COVERED => {
+                    R::lower(self, value);
+                    if let Some(roots) = &mut self.out.roots {
+                        roots.resize(self.out.machine.insts.len(), value);
+                    }
+                }
                 _ => {}
             }
         }

@@ -2,12 +2,29 @@
 
 use std::time::{Duration, Instant};
 
-use sheerleg_ir::Function;
+use sheerleg_ir::{Block, Function, Value};
+
+use crate::Schedule;
 
 /// Watches a compilation. `()` is the observer that does nothing.
 pub trait Observer {
     /// Called as each phase ends, with the function as it then stands.
     fn phase_done(&mut self, phase: &'static str, function: &Function);
+
+    /// Whether to call the methods below, which slows the compiler.
+    fn follows_values(&self) -> bool {
+        false
+    }
+
+    /// A pass has made the copy that later phases work on. Each pair is a value of the original, and one that stands
+    /// for it in the copy.
+    fn copied(&mut self, _pass: &'static str, _copy: &Function, _values: &[(Value, Value)]) {}
+
+    /// The blocks have their order, and each node its place.
+    fn scheduled(&mut self, _schedule: &Schedule) {}
+
+    /// The machine code from this offset up to the next call's is for this block, and computes or reads these nodes.
+    fn code_emitted(&mut self, _offset: u32, _block: Option<Block>, _nodes: &[Value]) {}
 }
 
 impl Observer for () {

@@ -55,8 +55,12 @@ impl Optimizer {
         observer.phase_done("loops", function);
         if let Some(name) = self.plan(function) {
             let budget = PHI_STEPS_PER_NODE * function.nodes().len() as u64;
+            self.copier.followed = observer.follows_values().then(Vec::new);
             self.copy = self.copier.copy(function, &self.plan, budget, &mut self.builder).ok();
             self.copy.iter().for_each(|copy| self.schedule.find_loops(copy));
+            if let Some((copy, values)) = self.copy.as_ref().zip(self.copier.followed.take()) {
+                observer.copied(name, copy, &values);
+            }
             observer.phase_done(name, self.copy.as_ref().unwrap_or(function));
         }
         let function = self.copy.as_ref().unwrap_or(function);

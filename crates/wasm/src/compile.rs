@@ -44,14 +44,21 @@ pub(crate) struct Job<'m> {
 
 impl Job<'_> {
     /// Compiles every function, and the stubs that they and the host need.
-    pub fn compile(&self, timings: &mut Option<Timings>) -> Result<Linker> {
+    pub fn compile(&self, timings: &mut Option<Timings>, progress: &(dyn Fn(usize, usize) + Sync)) -> Result<Linker> {
         let mut worker = Worker::new(self);
         let mut output = Output::new(self.module, self.options.target);
         let batches = self.batches();
+        let total = batches.iter().map(|batch| batch.bytes).sum();
+        let report = |batch: &Batch| progress(batch.bytes, total);
         let threads = || self.options.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
         match if batches.len() > 1 { threads().min(batches.len()) } else { 1 } {
-            1 => (0..self.module.functions.len()).try_for_each(|index| worker.link(FuncId::new(index), &mut output))?,
-            threads => output = Queue::new(batches, output).run(&mut worker, threads)?,
+            1 => {
+                for batch in &batches {
+                    batch.ids().try_for_each(|id| worker.link(id, &mut output))?;
+                    report(batch);
+                }
+            }
+            threads => output = Queue::new(batches, output).run(&mut worker, threads, &report)?,
         }
         self.entries().for_each(|id| output.want(id));
         while let Some(id) = output.missing.pop() {
@@ -81,16 +88,17 @@ impl Job<'_> {
         Ok(ir)
     }
 
-    fn batches(&self) -> Vec<Range<usize>> {
+    fn batches(&self) -> Vec<Batch> {
         let (mut batches, mut start, mut bytes) = (Vec::new(), 0, 0);
         for function in self.module.imported_functions..self.module.functions.len() {
             bytes += self.bodies.size(function as u32);
             if bytes >= BATCH_BYTES {
-                batches.push(start..function + 1);
+                batches.push(Batch { functions: start..function + 1, bytes });
                 (start, bytes) = (function + 1, 0);
             }
         }
-        batches.extend(Some(start..self.module.functions.len()).filter(|rest| !rest.is_empty()));
+        let rest = Batch { functions: start..self.module.functions.len(), bytes };
+        batches.extend(Some(rest).filter(|rest| !rest.functions.is_empty()));
         batches
     }
 
@@ -103,6 +111,17 @@ impl Job<'_> {
             .chain(referenced.into_iter().flatten())
             .filter(|&function| function as usize >= module.imported_functions)
             .map(|function| Symbol::Entry(module.functions[function as usize]).id(module))
+    }
+}
+
+struct Batch {
+    functions: Range<usize>,
+    bytes: usize,
+}
+
+impl Batch {
+    fn ids(&self) -> impl Iterator<Item = FuncId> {
+        self.functions.clone().map(FuncId::new)
     }
 }
 
@@ -190,7 +209,7 @@ impl Output {
 
 /// Hands batches out in order, and links each as soon as those before it are in.
 struct Queue {
-    batches: Vec<Range<usize>>,
+    batches: Vec<Batch>,
     taken: AtomicUsize,
     failed: AtomicBool,
     finished: Mutex<Finished>,
@@ -203,22 +222,22 @@ struct Finished {
 }
 
 impl Queue {
-    fn new(batches: Vec<Range<usize>>, output: Output) -> Self {
+    fn new(batches: Vec<Batch>, output: Output) -> Self {
         let finished = Mutex::new(Finished { output: Ok(output), linked: 0, waiting: BTreeMap::new() });
         Queue { batches, taken: AtomicUsize::new(0), failed: AtomicBool::new(false), finished }
     }
 
-    fn run(self, own: &mut Worker, threads: usize) -> Result<Output> {
+    fn run(self, own: &mut Worker, threads: usize, report: &(dyn Fn(&Batch) + Sync)) -> Result<Output> {
         let job = own.job;
         let help = || {
             let mut worker = Worker::new(job);
-            self.work(&mut worker);
+            self.work(&mut worker, report);
             worker.timings
         };
         thread::scope(|scope| {
             // If the system refuses a thread, the others do its share.
             let helpers: Vec<_> = (1..threads).flat_map(|_| thread::Builder::new().spawn_scoped(scope, help)).collect();
-            self.work(own);
+            self.work(own, report);
             for helper in helpers {
                 let timings = helper.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
                 if let Some((own, other)) = own.timings.as_mut().zip(timings) {
@@ -230,12 +249,13 @@ impl Queue {
         self.finished.into_inner().unwrap_or_else(PoisonError::into_inner).output
     }
 
-    fn work(&self, worker: &mut Worker) {
+    fn work(&self, worker: &mut Worker, report: &dyn Fn(&Batch)) {
         while !self.failed.load(Ordering::Relaxed) {
             let index = self.taken.fetch_add(1, Ordering::Relaxed);
             let Some(batch) = self.batches.get(index) else { return };
-            let codes = batch.clone().map(|function| worker.compile(FuncId::new(function)).cloned()).collect();
+            let codes = batch.ids().map(|id| worker.compile(id).cloned()).collect();
             self.deliver(index, codes);
+            report(batch);
             worker.lap("link");
         }
     }
@@ -246,7 +266,7 @@ impl Queue {
         while let Ok(open) = output
             && let Some(codes) = waiting.remove(linked)
         {
-            let ids = self.batches[*linked].clone().map(FuncId::new);
+            let ids = self.batches[*linked].ids();
             *linked += 1;
             if let Err(error) = codes.and_then(|codes| ids.zip(&codes).try_for_each(|(id, code)| open.define(id, code)))
             {

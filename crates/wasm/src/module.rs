@@ -37,13 +37,19 @@ impl Module {
 
     /// [`Module::new`] with options.
     pub fn with_options(bytes: &[u8], options: Options) -> Result<Module> {
+        Module::with_progress(bytes, options, &|_, _| ())
+    }
+
+    /// [`Module::with_options`], which tells `progress` of each batch of functions from the thread that compiled it:
+    /// how many bytes their bodies have, and how many all bodies have.
+    pub fn with_progress(bytes: &[u8], options: Options, progress: &(dyn Fn(usize, usize) + Sync)) -> Result<Module> {
         let mut timings = options.timings.then(Timings::default);
         let (declarations, bodies) = decode(bytes)?;
         let source = Arc::new(Source::new(declarations));
         let job = Job { module: &source.declarations, bodies: &bodies, lowering: source.lowering(), options };
         timings.iter_mut().for_each(|timings| timings.lap("sections"));
 
-        let mut linker = job.compile(&mut timings)?;
+        let mut linker = job.compile(&mut timings, progress)?;
         let named = source.clone();
         linker.set_names(move |id| match Symbol::from_id(id, &named.declarations) {
             function @ (Symbol::Own(_) | Symbol::Import(_)) => Some(named.name(function)),

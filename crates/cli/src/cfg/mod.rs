@@ -3,7 +3,7 @@
 mod dominance;
 pub mod dot;
 mod drawing;
-mod graph;
+pub mod graph;
 mod loops;
 mod program;
 mod regions;

@@ -1,10 +1,10 @@
 //! Takes control flow from a function of a .wasm, .wat or .sir file.
 
-use anyhow::{Context, Result, bail};
-use sheerleg::{Declaration, Function, Op};
+use anyhow::{Context, Result};
+use sheerleg::{Function, Op};
 use sheerleg_flow::Graph;
 
-use super::graph::{Block, Cfg, choices};
+use super::graph::{Block, Cfg};
 use crate::input::Input;
 
 /// Whether a file holds a program rather than DOT. Both may start with `//` comments.
@@ -20,21 +20,8 @@ pub fn is_program(input: &Input) -> bool {
 
 /// The blocks are those of `compile --emit ir`, under the same names.
 pub fn read(input: &Input, function: Option<&str>) -> Result<Cfg> {
-    let (module, chosen) = input.ir(function)?;
-    // The Wasm front end adds stubs of its own.
-    let is_own = |declared: &Declaration| declared.body().is_some() && !declared.name().starts_with("sheerleg.");
-    let defined: Vec<_> = module.iter().filter(|(_, declared)| is_own(declared)).collect();
-    let id = match (chosen, &defined[..]) {
-        (Some(id), _) | (None, &[(id, _)]) => id,
-        (None, []) => bail!("{}: no function has a body", input.name),
-        (None, _) => {
-            let names = choices(defined.iter().map(|(_, declared)| declared.name()));
-            bail!("{}: choose a function with --function{names}", input.name)
-        }
-    };
-    let body = module[id]
-        .body()
-        .with_context(|| format!("{}: `{}` is an import, with no body", input.name, module[id].name()))?;
+    let (module, id) = input.one_function(function)?;
+    let body = module[id].body().context("the function has no body")?;
 
     // A block's first line is the only one that is not indented.
     let text = module.display(id).to_string();

@@ -4,7 +4,10 @@
 
 mod cfg;
 mod compile;
+mod docs;
+mod html;
 mod input;
+mod progress;
 mod run;
 mod schedule;
 mod shared;

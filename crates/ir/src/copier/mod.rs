@@ -21,6 +21,8 @@ use crate::{
 /// Copies functions, and keeps its buffers between them.
 #[derive(Default)]
 pub struct Copier {
+    /// If present, copying adds each original value to it, with each value that stands for it in the copy.
+    pub followed: Option<Vec<(Value, Value)>>,
     own_plan: Plan,
     search: DepthFirst<Replica>,
     loops: Loops<Replica>,
@@ -220,8 +222,16 @@ impl Copier {
     }
 
     #[inline]
+    fn follow(&mut self, original: Value, copy: Value) -> Value {
+        if let Some(followed) = &mut self.followed {
+            followed.push((original, copy));
+        }
+        copy
+    }
+
+    #[inline]
     fn define(&mut self, value: Value, copy: Value, builder: &mut Builder) {
-        self.copies[value] = copy;
+        self.copies[value] = self.follow(value, copy);
         match self.carriers[value] {
             Variable::NONE => {}
             carrier if builder.holds_state(carrier) => builder.set_state(StateVariable(carrier), FrameState(copy)),
@@ -233,11 +243,12 @@ impl Copier {
     fn operand(&mut self, source: &Function, block: Block, value: Value, builder: &mut Builder) -> Value {
         if self.carriers[value] != Variable::NONE && source.home(value) != Some(block) {
             let carrier = self.carriers[value];
-            return if source[value].is_state() {
+            let copy = if source[value].is_state() {
                 builder.get_state(StateVariable(carrier)).0
             } else {
                 builder.get(carrier)
             };
+            return self.follow(value, copy);
         }
         if self.copies[value] == Value::NONE {
             let node = &source[value];

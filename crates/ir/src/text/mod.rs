@@ -3,6 +3,7 @@
 mod body;
 mod instructions;
 mod lexer;
+mod listing;
 mod literals;
 mod parse;
 mod print;
@@ -10,6 +11,8 @@ mod speculation;
 mod vectors;
 
 use std::fmt;
+
+pub use listing::{Listing, Token};
 
 use crate::{Narrow, Pinned};
 

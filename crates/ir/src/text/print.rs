@@ -38,16 +38,18 @@ impl Display for Function {
     }
 }
 
-struct Printer<'a> {
-    function: &'a Function,
-    module: Option<&'a Module>,
-    numbers: IdMap<Value, u32>,
+pub(super) struct Printer<'a> {
+    pub function: &'a Function,
+    pub module: Option<&'a Module>,
+    pub numbers: IdMap<Value, u32>,
+    /// Goes on both sides of each value and block that a line mentions.
+    pub fence: &'static str,
 }
 
 impl<'a> Printer<'a> {
-    fn new(function: &'a Function, module: Option<&'a Module>) -> Self {
+    pub fn new(function: &'a Function, module: Option<&'a Module>) -> Self {
         let mut numbers = IdMap::default();
-        numbers.reset(function.nodes().len(), 0);
+        numbers.reset(function.nodes().len(), u32::MAX);
         let defined = function.blocks().flat_map(|block| function.params(block).chain(function.body(block)));
         let named = defined.filter(|&value| function[value].op.typing() != Typing::Void || function[value].is_state());
         let params = function.signature().params.len();
@@ -56,7 +58,7 @@ impl<'a> Printer<'a> {
         for (value, number) in in_order.zip((0..).filter(|&number| number != 128)) {
             numbers[value] = number;
         }
-        Printer { function, module, numbers }
+        Printer { function, module, numbers, fence: "" }
     }
 
     fn function(&self, f: &mut Formatter, name: &str) -> fmt::Result {
@@ -82,7 +84,7 @@ impl<'a> Printer<'a> {
         writeln!(f, "}}")
     }
 
-    fn line(&self, f: &mut Formatter, block: Block, value: Value) -> fmt::Result {
+    pub fn line(&self, f: &mut Formatter, block: Block, value: Value) -> fmt::Result {
         let (function, node) = (self.function, &self.function[value]);
         f.write_str("    ")?;
         if node.op.typing() != Typing::Void {
@@ -165,7 +167,7 @@ impl<'a> Printer<'a> {
             let (edge, is_first) = &mut edges[case as usize];
             match std::mem::take(is_first) {
                 true => write!(f, "{}", self.target(*edge))?,
-                false => write!(f, "b{}", function.target(*edge).index())?,
+                false => write!(f, "{0}b{1}{0}", self.fence, function.target(*edge).index())?,
             }
         }
         Ok(())
@@ -175,7 +177,7 @@ impl<'a> Printer<'a> {
         fmt::from_fn(move |f| {
             let block = self.function.target(edge);
             let args = self.function.params(block).map(|param| self.bare(self.function.argument(edge, param)));
-            write!(f, "b{}", block.index())?;
+            write!(f, "{0}b{1}{0}", self.fence, block.index())?;
             if args.clone().next().is_some() { write!(f, "({})", commas(args)) } else { Ok(()) }
         })
     }
@@ -188,14 +190,14 @@ impl<'a> Printer<'a> {
     }
 
     fn definition(&self, value: Value) -> impl Display {
-        fmt::from_fn(move |f| write!(f, "v{}: {}", self.numbers[value], self.function[value].ty))
+        fmt::from_fn(move |f| write!(f, "{}: {}", self.bare(value), self.function[value].ty))
     }
 
     /// An operand whose place shows its type.
     fn bare(&self, value: Value) -> impl Display {
         fmt::from_fn(move |f| match self.function.constant(value) {
             Some(constant) => literals::write(f, constant),
-            None => write!(f, "v{}", self.numbers[value]),
+            None => write!(f, "{0}v{1}{0}", self.fence, self.numbers[value]),
         })
     }
 
@@ -208,7 +210,7 @@ impl<'a> Printer<'a> {
 }
 
 /// The constants that are no numbers. They belong to no block, and are written at the top.
-fn addresses(function: &Function) -> impl Iterator<Item = Value> {
+pub(super) fn addresses(function: &Function) -> impl Iterator<Item = Value> {
     function.nodes.ids().filter(|&value| matches!(function[value].op, Op::StackAddress | Op::FunctionAddress))
 }
 
