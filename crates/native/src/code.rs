@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use sheerleg_ir::FuncId;
+use sheerleg_opt::Stopped;
 
 use crate::{Speculation, Target};
 
@@ -41,6 +42,8 @@ pub struct Relocation {
 pub enum CompileError {
     /// The function is past a limit.
     Limit(String),
+    /// One of the client's [`limits`](crate::Compiler::limits) was reached.
+    Stopped(Stopped),
     /// The compiler caught a fault of its own.
     Internal(String),
 }
@@ -49,12 +52,19 @@ impl fmt::Display for CompileError {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             CompileError::Limit(message) => f.write_str(message),
+            CompileError::Stopped(stopped) => stopped.fmt(f),
             CompileError::Internal(message) => write!(f, "internal compiler error: {message}"),
         }
     }
 }
 
 impl std::error::Error for CompileError {}
+
+impl From<Stopped> for CompileError {
+    fn from(stopped: Stopped) -> Self {
+        CompileError::Stopped(stopped)
+    }
+}
 
 /// The distance in bytes from the stack pointer up to the return address, while the instruction that covers `offset`
 /// runs. It holds for calls and for whatever can fault; for a return address, pass the offset less one.

@@ -3,6 +3,8 @@
 use sheerleg_ir::{Function, Trap, Value};
 use sheerleg_opt::Schedule;
 
+use sheerleg_opt::Stopped;
+
 use crate::allocate::{Allocation, Move};
 use crate::calls::Usage;
 use crate::exits::{Sites, Speculation};
@@ -136,6 +138,9 @@ impl<T: Isa> Buffers<T> {
         };
         let (order, frame_depth) = (&program.layout.order, T::frame_depth(&emitter));
         for (index, &piece) in order.iter().enumerate() {
+            if machine.is_cancelled() {
+                return Err(Stopped::Cancelled.into());
+            }
             emitter.following = order.get(index + 1).copied().unwrap_or(Piece(u32::MAX));
             emitter.piece(piece, frame_depth);
         }

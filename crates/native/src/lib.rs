@@ -23,7 +23,7 @@ use emit::Isa;
 pub use exits::{Location, RuntimeWord, Speculation};
 use select::Lowering;
 use sheerleg_ir::Function;
-use sheerleg_opt::{Observer, Optimizer, Schedule};
+use sheerleg_opt::{Limits, Meter, Observer, Optimizer, Schedule};
 pub use target::{FUNCTION_ALIGNMENT, ShortCalls, Target};
 
 /// Compiles one function at a time, and keeps its buffers between them.
@@ -33,6 +33,8 @@ pub struct Compiler {
     pub target: Target,
     /// Whether to prove each register allocation with the symbolic checker, which is slow.
     pub check_allocation: bool,
+    /// What may end a compilation early.
+    pub limits: Limits,
     optimizer: Optimizer,
     common: Common,
     x64: Particular<x64::X64>,
@@ -63,11 +65,14 @@ impl<T: Isa> Default for Particular<T> {
 impl Compiler {
     /// Optimizes a function and compiles it for the [target](Self::target).
     pub fn compile(&mut self, function: &Function, observer: &mut dyn Observer) -> Result<&Code, CompileError> {
-        let (function, schedule) = self.optimizer.run(function, observer);
+        let mut meter = Meter::new(&self.limits);
+        let (function, schedule) = self.optimizer.run_within(function, &mut meter, observer)?;
         match self.target {
-            Target::X86_64 => self.common.generate(&mut self.x64, function, schedule, self.check_allocation, observer),
+            Target::X86_64 => {
+                self.common.generate(&mut self.x64, function, schedule, self.check_allocation, &mut meter, observer)
+            }
             Target::Aarch64 => {
-                self.common.generate(&mut self.aarch64, function, schedule, self.check_allocation, observer)
+                self.common.generate(&mut self.aarch64, function, schedule, self.check_allocation, &mut meter, observer)
             }
         }
     }
@@ -80,20 +85,27 @@ impl Common {
         function: &Function,
         schedule: &Schedule,
         check_allocation: bool,
+        meter: &mut Meter,
         observer: &mut dyn Observer,
     ) -> Result<&Code, CompileError> {
         let usage = calls::Usage::of(function);
         let follows_values = observer.follows_values();
         (selection.roots, emitter.stretches) = (follows_values.then(Vec::new), follows_values.then(Vec::new));
+        (selection.machine.cancel, selection.machine.room) = (meter.flag().clone(), meter.room());
         selection.run(function, schedule, usage);
+        meter.spend(selection.machine.exits.kept.len() as u64)?;
         observer.phase_done("selection", function);
 
         let (machine, file) = (&mut selection.machine, T::Rule::register_file(usage));
+        machine.room = meter.room();
         self.allocator.analyze(machine);
+        meter.spend(0)?;
         observer.phase_done("liveness", function);
         self.allocator.assign(machine, file);
+        meter.spend(0)?;
         observer.phase_done("allocation", function);
         self.allocator.resolve(machine, &file);
+        meter.spend(self.allocator.allocation.tracing_steps)?;
         let allocation = &self.allocator.allocation;
         self.frame.plan(
             machine,
@@ -113,6 +125,7 @@ impl Common {
         self.layout.plan(machine, allocation, &self.frame);
         let program =
             emit::Program { function, schedule, usage, machine, allocation, frame: &self.frame, layout: &self.layout };
+        meter.spend(0)?;
         emitter.emit(&program, &selection.rules, &mut self.code)?;
         if let Some(stretches) = &emitter.stretches {
             observer.scheduled(schedule);

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use sheerleg_flow::{IdMap, define_id};
-use sheerleg_ir::{Type, Value};
+use sheerleg_ir::{Cancel, Type, Value};
 
 use crate::exits::Exits;
 use crate::registers::{Reg, RegSet};
@@ -196,9 +196,17 @@ pub(crate) struct Machine {
     pub args: Vec<EdgeArg>,
     pub exits: Exits,
     pub has_references: bool,
+    /// A phase returns unfinished if this flag is set, or if work that may outgrow the function takes more steps than this.
+    pub cancel: Option<Cancel>,
+    pub room: u64,
 }
 
 impl Machine {
+    #[inline]
+    pub fn is_cancelled(&self) -> bool {
+        self.cancel.as_ref().is_some_and(Cancel::is_cancelled)
+    }
+
     #[inline]
     pub fn incoming(&self, block: usize) -> &[u32] {
         &self.incoming[self.blocks[block].incoming.range()]

@@ -116,6 +116,10 @@ impl<R: Lowering> Selection<R> {
             Selector { function, out: self, context, block: 0, block_epoch: 0, epoch: 0, pending: Inst::default() };
         let mut last_epoch = COVERED;
         for (position, &block) in order.iter().enumerate().rev() {
+            let machine = &selector.out.machine;
+            if machine.is_cancelled() || machine.exits.kept.len() as u64 > machine.room {
+                return;
+            }
             selector.block = position as u32;
             selector.block_epoch = last_epoch + 1;
             last_epoch = selector.number_epochs(schedule.nodes(block));

@@ -3,7 +3,7 @@
 use sheerleg_flow::Loops;
 use sheerleg_ir::{Block, Builder, Copier, Function, Plan};
 
-use crate::{Observer, Schedule, peel, thread, unroll};
+use crate::{Limits, Meter, Observer, Schedule, Stopped, peel, thread, unroll};
 
 /// The steps that a copy may spend on phis, for each node of the original. Past that, the original is kept.
 const PHI_STEPS_PER_NODE: u64 = 256;
@@ -48,15 +48,30 @@ pub struct Optimizer {
 impl Optimizer {
     /// Gives the function or an improved copy of it, and the schedule of that.
     pub fn run<'a>(&'a mut self, function: &'a Function, observer: &mut dyn Observer) -> (&'a Function, &'a Schedule) {
+        self.run_within(function, &mut Meter::new(&Limits::default()), observer).expect("there are no limits")
+    }
+
+    /// Like [`run`](Self::run), but pays for this and every later linear phase, and stops at a limit.
+    pub fn run_within<'a>(
+        &'a mut self,
+        function: &'a Function,
+        meter: &mut Meter,
+        observer: &mut dyn Observer,
+    ) -> Result<(&'a Function, &'a Schedule), Stopped> {
+        meter.admit(function)?;
         if let Some(previous) = self.copy.take() {
             self.builder.recycle(previous);
         }
         self.schedule.find_loops(function);
         observer.phase_done("loops", function);
         if let Some(name) = self.plan(function) {
-            let budget = PHI_STEPS_PER_NODE * function.nodes().len() as u64;
+            // A copy is at most about twice the size, besides its phis.
+            meter.admit(function)?;
+            let budget = meter.room().min(PHI_STEPS_PER_NODE * function.nodes().len() as u64);
+            self.builder.cancel_on(meter.flag().clone());
             self.copier.followed = observer.follows_values().then(Vec::new);
             self.copy = self.copier.copy(function, &self.plan, budget, &mut self.builder).ok();
+            meter.spend(self.copy.as_ref().map_or(0, |copy| copy.listed_operands() as u64))?;
             self.copy.iter().for_each(|copy| self.schedule.find_loops(copy));
             if let Some((copy, values)) = self.copy.as_ref().zip(self.copier.followed.take()) {
                 observer.copied(name, copy, &values);
@@ -64,8 +79,12 @@ impl Optimizer {
             observer.phase_done(name, self.copy.as_ref().unwrap_or(function));
         }
         let function = self.copy.as_ref().unwrap_or(function);
+        meter.spend(0)?;
+        self.schedule.weigh_blocks(function, observer);
+        meter.spend(0)?;
         self.schedule.place_nodes(function, observer);
-        (function, &self.schedule)
+        meter.spend(0)?;
+        Ok((function, &self.schedule))
     }
 
     /// The first pass that wants a copy, if any does. They all work on loops.

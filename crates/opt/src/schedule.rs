@@ -22,6 +22,7 @@ impl Schedule {
     /// Schedules a function as it is.
     pub fn compute(&mut self, function: &Function, observer: &mut dyn Observer) {
         self.find_loops(function);
+        self.weigh_blocks(function, observer);
         self.place_nodes(function, observer);
     }
 
@@ -30,11 +31,14 @@ impl Schedule {
         self.loops.compute(&self.search);
     }
 
-    pub(crate) fn place_nodes(&mut self, function: &Function, observer: &mut dyn Observer) {
+    pub(crate) fn weigh_blocks(&mut self, function: &Function, observer: &mut dyn Observer) {
         self.dominators.compute(&self.search);
         self.placement.list_nodes(function);
         self.frequencies.estimate(function, &self.loops, self.placement.calls());
         observer.phase_done("dominators, frequencies", function);
+    }
+
+    pub(crate) fn place_nodes(&mut self, function: &Function, observer: &mut dyn Observer) {
         self.placement.run(function, &self.dominators, &self.loops, &self.frequencies, &mut self.motion);
         observer.phase_done("code motion", function);
     }

@@ -31,9 +31,13 @@ pub use program::{Dynamic, HostFunction, HostResult, Hosts, Program, Sandboxed, 
 pub use run_error::{Backtrace, Cause, Frame, HostError, RunError};
 pub use sheerleg_ir::*;
 pub use sheerleg_native::{Code, CompileError, Compiler, Relocation, Target};
-pub use sheerleg_opt::{Observer, Schedule, Timings};
+pub use sheerleg_opt::{Limits, Observer, Schedule, Stopped, Timings};
 pub use speculation::{Slot, visit_references};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/speculation.md")]
+struct Speculation;

@@ -4,10 +4,13 @@
 
 #![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
+use std::cell::Cell;
 use std::sync::{Arc, Mutex};
 
-use sheerleg::{Builder, Compiler, FuncId, GuardedMemory, Hosts, Module, Pinned, Program, Signature, Type};
-use sheerleg_testing::{HostCall, Input, MEMORY_BYTES, Outcome, Settings, for_each_seed, interpret, random_module};
+use sheerleg::{
+    Builder, Compiler, FuncId, GuardedMemory, Hosts, Module, Order, Pinned, Program, Signature, Type, visit_references,
+};
+use sheerleg_testing::{DISPLACEMENT, HostCall, Input, MEMORY_BYTES, Outcome, Settings, for_each_seed, interpret};
 
 #[test]
 fn tiny_programs() {
@@ -30,15 +33,58 @@ fn programs_under_register_pressure() {
     for_each_seed(50, |seed| check(seed, &Settings { variables: 12 + seed as usize % 49, ..Settings::default() }));
 }
 
+#[test]
+fn every_exit_gives_the_interpreters_frames() {
+    for_each_seed(60, |seed| check(seed, &Settings { guards: true, ..Settings::varied(seed) }));
+}
+
+#[test]
+fn references_survive_a_collector_that_moves_them_at_every_host_call() {
+    for_each_seed(60, |seed| {
+        check(seed, &Settings { references: true, host_calls: true, guards: seed % 2 == 0, ..Settings::varied(seed) });
+    });
+}
+
+/// Three inputs, and more on which each guard fails the first, second and last time that it is met.
+fn inputs(seed: u64, source: &sheerleg_testing::Program) -> Vec<Input> {
+    let mut inputs = Vec::from([seed, seed + 1, seed + 2].map(Input::random));
+    let met = source.guards_met(&inputs[0]);
+    for (index, reason) in met.iter().enumerate() {
+        if met[..index].iter().filter(|&earlier| earlier == reason).nth(1).is_none()
+            || !met[index + 1..].contains(reason)
+        {
+            inputs.push(inputs[0].failing_at(index));
+        }
+    }
+    inputs
+}
+
+thread_local! {
+ /// Where the running program keeps its displacement.
+ static DISPLACED_BY: Cell<*mut u64> = const { Cell::new(std::ptr::null_mut()) };
+}
+
+/// Moves every reference, and gives the displacement that they had.
+fn collect() -> u64 {
+    const STEP: u64 = 0x1_0000_0001;
+    // SAFETY: `run` has pointed this into its memory, and a random program uses only the bits of its references.
+    unsafe {
+        visit_references(|reference| *reference = reference.wrapping_add(STEP));
+        DISPLACED_BY.get().replace(*DISPLACED_BY.get() + STEP)
+    }
+}
+
 fn check(seed: u64, settings: &Settings) {
-    let (mut module, entry) = random_module(seed, settings);
+    let source = sheerleg_testing::Program::random(seed, settings);
+    let built = source.build(if seed % 2 == 1 { Order::Promised } else { Order::Any });
+    let (mut module, entry) = built.unwrap_or_else(|error| panic!("seed {seed}: {error}"));
     let launcher = add_launcher(&mut module, entry);
     let log = Arc::default();
     let mut compiler = Compiler::default();
     compiler.check_allocation = true;
     let program = Program::with_compiler(&module, &logging_hosts(&module, &log), &mut compiler, &mut ())
         .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{module}"));
-    for input in [seed, seed + 1, seed + 2].map(Input::random) {
+    for input in inputs(seed, &source) {
         if let Some(difference) = run(&program, launcher, &input, &log).difference(&interpret(&module, entry, &input)) {
             panic!("seed {seed}: {difference}\narguments {:?}\n{module}", input.args);
         }
@@ -67,9 +113,15 @@ fn logging_hosts(module: &Module, log: &Arc<Mutex<Vec<HostCall>>>) -> Hosts {
     for (_, import) in module.iter().filter(|(_, declared)| declared.body().is_none()) {
         let (log, signature) = (log.clone(), import.signature().clone());
         hosts.add_dynamic(import.name(), signature.clone(), move |args| {
+            collect();
             Ok(HostCall::answer(args, &signature, &mut log.lock().unwrap()))
         });
     }
+    let (log, signatures): (_, Vec<_>) =
+        (log.clone(), module.iter().map(|(_, declared)| declared.signature().clone()).collect());
+    hosts.on_deoptimize(move |exit| {
+        Ok(HostCall::deoptimize(exit, collect(), &signatures[exit.function.index()], &mut log.lock().unwrap()))
+    });
     hosts
 }
 
@@ -79,9 +131,12 @@ fn run(program: &Program, launcher: FuncId, input: &Input, log: &Mutex<Vec<HostC
     // SAFETY: that many bytes were just made accessible.
     unsafe { std::slice::from_raw_parts_mut(memory.base(), MEMORY_BYTES) }.copy_from_slice(&input.memory);
     let args = [&[(memory.base().expose_provenance() as u64).into(), input.context.into()], &*input.args].concat();
+    DISPLACED_BY.set(memory.base().wrapping_add(DISPLACEMENT).cast());
     // SAFETY: the launcher sets and restores the pinned registers, a random program's raw addresses stay within its
     // stack slots, and its indirect calls have their callees' signatures.
     let result = unsafe { program.dynamic_unchecked(launcher) }.unwrap().call(&args);
+    // SAFETY: the word is in both memories. It goes back to what it was, since the interpreter moves nothing.
+    unsafe { memory.base().add(DISPLACEMENT).copy_from(input.memory[DISPLACEMENT..].as_ptr(), 8) };
     Outcome {
         result: result.map_err(|error| error.trap().expect("the hosts never fail")),
         // SAFETY: the bytes are still accessible, and the program has ended.

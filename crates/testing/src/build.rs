@@ -3,10 +3,13 @@
 use std::error::Error;
 
 use fastrand::Rng;
-use sheerleg_ir::{Builder, FuncId, Label, Module, Order, Pinned, Value, Variable};
+use sheerleg_ir::{
+    BuildError, Builder, FuncId, Function, Label, Module, Op, Order, Pinned, StateVariable, Type, Value, Variable,
+};
 
-use crate::Program;
 use crate::program::{Block, Callee, Exit, Expr, Routine, Statement};
+use crate::resume::Arrival;
+use crate::{DISPLACEMENT, Program};
 
 impl Program {
     /// The program's module and its entry. With [`Order::Any`] the blocks are filled in a shuffled order, as they
@@ -18,11 +21,28 @@ impl Program {
             if !routine.blocks.is_empty() {
                 let order = if routine.may_be_irreducible { Order::Any } else { order };
                 builder.start(&routine.signature, order);
-                Emitter::new(self, routine, &mut builder).blocks(routine, order);
+                Emitter::new(self, id.index(), &mut builder).blocks(routine, order);
                 module.define(id, builder.finish()?)?;
             }
         }
         Ok((module, FuncId::new(self.routines.len() - 1)))
+    }
+
+    /// The function that takes the values of an arrival, and goes on from there.
+    pub(crate) fn build_from(&self, arrival: &Arrival) -> Result<Function, BuildError> {
+        let routine = self.routines.last().expect("a program has an entry");
+        let mut builder = Builder::new(&routine.signature);
+        let mut emitter = Emitter::new(self, self.routines.len() - 1, &mut builder);
+        emitter.blocks(routine, Order::Any);
+        let types: Vec<_> =
+            arrival.passed.iter().chain(arrival.variables.iter().flatten()).map(|value| value.ty()).collect();
+        let entry = emitter.b.label_with(&types);
+        let mut passed = emitter.b.bind(entry).to_vec();
+        let variables: Vec<_> =
+            (0..routine.variables.len()).filter(|&index| arrival.variables[index].is_some()).collect();
+        emitter.set_all(&variables, passed.split_off(arrival.passed.len()));
+        emitter.b.jump(emitter.labels[arrival.block].with(&passed));
+        builder.finish_at(entry)
     }
 }
 
@@ -32,11 +52,16 @@ struct Emitter<'a> {
     variables: Vec<Variable>,
     slots: Vec<Value>,
     labels: Vec<Label>,
+    function: usize,
+    states: Vec<StateVariable>,
 }
 
 impl<'a> Emitter<'a> {
-    fn new(program: &'a Program, routine: &Routine, b: &'a mut Builder) -> Self {
-        let variables = routine.variables.iter().map(|&ty| b.variable(ty)).collect();
+    fn new(program: &'a Program, function: usize, b: &'a mut Builder) -> Self {
+        let routine = &program.routines[function];
+        let declare = |(index, &ty)| b.variable(if routine.references.contains(&index) { Type::Ref } else { ty });
+        let variables = routine.variables.iter().enumerate().map(declare).collect();
+        let states = (0..routine.state_count).map(|_| b.state_variable()).collect();
         let slots = routine.slots.iter().map(|&bytes| b.stack_slot(bytes)).collect();
         let label = |block: &Block| {
             let label = b.label_with(&block.params.iter().map(|&param| routine.variables[param]).collect::<Vec<_>>());
@@ -46,7 +71,7 @@ impl<'a> Emitter<'a> {
             label
         };
         let labels = routine.blocks.iter().map(label).collect();
-        Emitter { program, b, variables, slots, labels }
+        Emitter { program, b, variables, slots, labels, function, states }
     }
 
     fn blocks(&mut self, routine: &Routine, order: Order) {
@@ -74,14 +99,37 @@ impl<'a> Emitter<'a> {
     }
 
     fn set_all(&mut self, variables: &[usize], values: Vec<Value>) {
-        variables.iter().zip(values).for_each(|(&variable, value)| self.b.set(self.variables[variable], value));
+        variables.iter().zip(values).for_each(|(&variable, value)| self.set(variable, value));
+    }
+
+    fn is_reference(&self, variable: usize) -> bool {
+        self.program.routines[self.function].references.contains(&variable)
+    }
+
+    fn displacement(&mut self) -> Value {
+        let address = self.b.constant(DISPLACEMENT as u32);
+        self.b.memory_load(Type::I64, address, 0)
+    }
+
+    fn set(&mut self, variable: usize, mut value: Value) {
+        if self.is_reference(variable) && self.b.type_of(value) == Some(Type::I64) {
+            let displacement = self.displacement();
+            let address = self.b.add(value, displacement);
+            value = self.b.reference_at(address);
+        }
+        self.b.set(self.variables[variable], value);
+    }
+
+    /// Like `value`, but a reference stays one.
+    fn kept(&mut self, expr: &Expr) -> Value {
+        if let Expr::Get(variable) = expr { self.b.get(self.variables[*variable]) } else { self.value(expr) }
     }
 
     fn statement(&mut self, statement: &Statement) {
         match statement {
             Statement::Set(variable, expr) => {
-                let value = self.value(expr);
-                self.b.set(self.variables[*variable], value);
+                let value = if self.is_reference(*variable) { self.kept(expr) } else { self.value(expr) };
+                self.set(*variable, value);
             }
             Statement::Store(place, _, expr) => {
                 let (address, value) = (self.value(&place.address), self.value(expr));
@@ -110,6 +158,38 @@ impl<'a> Emitter<'a> {
                 self.b.set_pinned(Pinned::Context, value);
             }
             Statement::ProbeStack(bytes) => self.b.probe_stack(*bytes),
+            Statement::State(state) => {
+                // A slot has one type in every state that may be merged.
+                let is_rewritten = self.program.routines[self.function]
+                    .blocks
+                    .iter()
+                    .flat_map(|block| &block.statements)
+                    .filter(|other| matches!(other, Statement::State(other) if other.index == state.index))
+                    .count()
+                    > 1;
+                let values: Vec<_> = state
+                    .values
+                    .iter()
+                    .map(|expr| if is_rewritten { self.value(expr) } else { self.kept(expr) })
+                    .collect();
+                let parent = state.parent.map(|parent| self.b.get_state(self.states[parent]));
+                let made = self.b.frame_state(self.function as u32, state.index as u32, &values, parent);
+                self.b.set_state(self.states[state.index], made);
+            }
+            Statement::Guard(condition, state, reason) => {
+                let (condition, state) = (self.value(condition), self.b.get_state(self.states[*state]));
+                self.b.guard(condition, state, *reason);
+            }
+            Statement::Checked { op, operands, state, reason, result } => {
+                let ([x, y], state) =
+                    (operands.each_ref().map(|expr| self.value(expr)), self.b.get_state(self.states[*state]));
+                let value = match op {
+                    Op::CheckedAdd => self.b.checked_add(x, y, state, *reason),
+                    Op::CheckedSub => self.b.checked_sub(x, y, state, *reason),
+                    _ => self.b.checked_mul(x, y, state, *reason),
+                };
+                self.set(*result, value);
+            }
         }
     }
 
@@ -143,6 +223,11 @@ impl<'a> Emitter<'a> {
     fn value(&mut self, expr: &Expr) -> Value {
         match expr {
             Expr::Const(scalar) => self.b.constant(*scalar),
+            Expr::Get(variable) if self.is_reference(*variable) => {
+                let (reference, displacement) = (self.kept(expr), self.displacement());
+                let address = self.b.address_of(reference);
+                self.b.sub(address, displacement)
+            }
             Expr::Get(variable) => self.b.get(self.variables[*variable]),
             Expr::Unary(op, to, x) => {
                 let x = self.value(x);
@@ -169,7 +254,7 @@ impl<'a> Emitter<'a> {
 
 fn assigned(block: &Block) -> impl Iterator<Item = usize> {
     let by_statements = block.statements.iter().flat_map(|statement| match statement {
-        Statement::Set(variable, _) => std::slice::from_ref(variable),
+        Statement::Set(variable, _) | Statement::Checked { result: variable, .. } => std::slice::from_ref(variable),
         Statement::Call { results, .. } => results,
         _ => &[],
     });

@@ -1,17 +1,34 @@
 //! Runs a program directly. It shares only the arithmetic with the code that it judges.
 
-use sheerleg_ir::{Narrow, Scalar, Trap, Type, eval};
+use sheerleg_ir::{Deoptimization, ExitFrame, FuncId, Narrow, Op, Scalar, Trap, Type, eval};
 
+use crate::outcome::COUNTDOWN;
 use crate::program::{Callee, Exit, Expr, Place, Statement};
+use crate::resume::Arrival;
 use crate::{HostCall, Input, Outcome, Program};
 
 impl Program {
     /// What the program must do.
     pub fn evaluate(&self, input: &Input) -> Outcome {
-        let mut machine =
-            Machine { program: self, memory: input.memory.clone(), context: input.context, host_calls: Vec::new() };
-        let result = machine.call(self.routines.len() - 1, input.args.clone());
-        Outcome { result, memory: machine.memory, host_calls: machine.host_calls }
+        self.evaluate_past(input, usize::MAX).0
+    }
+
+    /// The reason of each guard that a run meets and that [`Input::failing_at`] can make fail, in order.
+    pub fn guards_met(&self, input: &Input) -> Vec<u16> {
+        self.run(input, usize::MAX).1.guards_met
+    }
+
+    /// Also gives the entry function's state after this many edges, and then leaves out the host calls before that.
+    pub(crate) fn evaluate_past(&self, input: &Input, edges: usize) -> (Outcome, Option<Arrival>) {
+        let (result, machine) = self.run(input, edges);
+        (Outcome { result, memory: machine.memory, host_calls: machine.host_calls }, machine.arrival)
+    }
+
+    fn run(&self, input: &Input, edges_left: usize) -> (Result<Vec<Scalar>, Trap>, Machine<'_>) {
+        let (memory, context, (host_calls, guards_met, arrival)) =
+            (input.memory.clone(), input.context, Default::default());
+        let mut machine = Machine { program: self, memory, context, host_calls, guards_met, edges_left, arrival };
+        (machine.call(self.routines.len() - 1, input.args.clone()), machine)
     }
 }
 
@@ -20,12 +37,19 @@ struct Machine<'a> {
     memory: Vec<u8>,
     context: u64,
     host_calls: Vec<HostCall>,
+    guards_met: Vec<u16>,
+    edges_left: usize,
+    arrival: Option<Arrival>,
 }
 
 struct Locals {
     variables: Vec<Option<Scalar>>,
     /// An address holds the slot's index in its high half.
     slots: Vec<Vec<u8>>,
+    states: Vec<Vec<ExitFrame>>,
+    function: usize,
+    /// The state variable and reason of a guard that has failed.
+    exit: Option<(usize, u16)>,
 }
 
 impl Machine<'_> {
@@ -35,10 +59,23 @@ impl Machine<'_> {
             return Ok(HostCall::answer(&passed, &routine.signature, &mut self.host_calls));
         };
         let slots = routine.slots.iter().map(|&bytes| vec![0xaa; bytes as usize]).collect();
-        let locals = &mut Locals { variables: vec![None; routine.variables.len()], slots };
+        let locals = &mut Locals {
+            variables: vec![None; routine.variables.len()],
+            slots,
+            states: vec![Vec::new(); routine.state_count],
+            function: callee,
+            exit: None,
+        };
         loop {
             block.params.iter().zip(passed).for_each(|(&param, value)| locals.variables[param] = Some(value));
-            block.statements.iter().try_for_each(|statement| self.execute(statement, locals))?;
+            for statement in &block.statements {
+                self.execute(statement, locals)?;
+                if let Some((state, reason)) = locals.exit {
+                    let frames = locals.states[state].clone();
+                    let exit = Deoptimization { function: FuncId::new(callee), reason, context: self.context, frames };
+                    return Ok(HostCall::deoptimize(&exit, 0, &routine.signature, &mut self.host_calls));
+                }
+            }
             let taken = match &block.exit {
                 Exit::Jump(_) => 0,
                 Exit::Branch(condition, _) => usize::from(self.value(condition, locals)?.bits() == 0),
@@ -51,7 +88,25 @@ impl Machine<'_> {
             let edges = block.exit.edges();
             let mut args = edges.iter().map(|edge| self.values(&edge.args, locals)).collect::<Result<Vec<_>, _>>()?;
             (block, passed) = (&routine.blocks[edges[taken].block], args.swap_remove(taken));
+            if callee + 1 == self.program.routines.len() {
+                self.arrive(edges[taken].block, &passed, locals);
+            }
         }
+    }
+
+    fn arrive(&mut self, block: usize, passed: &[Scalar], locals: &Locals) {
+        self.edges_left = self.edges_left.wrapping_sub(1);
+        if self.edges_left == 0 {
+            let (variables, memory) = (locals.variables.clone(), self.memory.clone());
+            self.arrival = Some(Arrival { block, passed: passed.to_vec(), variables, memory, context: self.context });
+            self.host_calls.clear();
+        }
+    }
+
+    fn meet_guard(&mut self, passes: bool, state: usize, reason: u16, locals: &mut Locals) {
+        let count = i32::from_le_bytes(*self.memory[COUNTDOWN..].first_chunk().expect("it is in memory"));
+        self.guards_met.resize(count.min(0).unsigned_abs() as usize, reason);
+        locals.exit = (!passes).then_some((state, reason));
     }
 
     fn execute(&mut self, statement: &Statement, locals: &mut Locals) -> Result<(), Trap> {
@@ -74,6 +129,29 @@ impl Machine<'_> {
             }
             Statement::TrapIf(condition, trap) if self.value(condition, locals)?.bits() != 0 => return Err(*trap),
             Statement::SetContext(expr) => self.context = self.value(expr, locals)?.bits(),
+            Statement::State(state) => {
+                let mut frames = state.parent.map_or(Vec::new(), |parent| locals.states[parent].clone());
+                let values = self.values(&state.values, locals)?;
+                frames.push(ExitFrame { function: locals.function as u32, position: state.index as u32, values });
+                locals.states[state.index] = frames;
+            }
+            Statement::Guard(condition, state, reason) => {
+                let passes = self.value(condition, locals)?.bits() != 0;
+                self.meet_guard(passes, *state, *reason, locals);
+            }
+            Statement::Checked { op, operands, state, reason, result } => {
+                let operands = self.values(operands, locals)?;
+                let (ty, [x, y]) =
+                    (operands[0].ty(), [0, 1].map(|index| operands[index].ty().signed(operands[index].bits())));
+                let exact = match op {
+                    Op::CheckedAdd => x.checked_add(y),
+                    Op::CheckedSub => x.checked_sub(y),
+                    _ => x.checked_mul(y),
+                };
+                let exact = exact.filter(|&exact| ty == Type::I64 || i32::try_from(exact).is_ok());
+                locals.variables[*result] = exact.map(|exact| Scalar::new(ty, exact as u64));
+                self.meet_guard(exact.is_some(), *state, *reason, locals);
+            }
             Statement::TrapIf(..) | Statement::ProbeStack(_) => {}
         }
         Ok(())

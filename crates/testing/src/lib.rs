@@ -18,15 +18,17 @@ mod generate;
 mod outcome;
 mod plans;
 mod program;
+mod resume;
 mod runner;
 mod values;
 
 use std::ops::Range;
 
 pub use generate::Settings;
-pub use outcome::{HostCall, Input, MEMORY_BYTES, Outcome, interpret};
+pub use outcome::{DISPLACEMENT, HostCall, Input, MEMORY_BYTES, Outcome, interpret};
 pub use plans::random_plan;
 pub use program::Program;
+pub use resume::Resumed;
 pub use runner::{command, emulator};
 use sheerleg_ir::{FuncId, Module, Order};
 pub use values::{Arithmetic, boundary_values, canonical};

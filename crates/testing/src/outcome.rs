@@ -1,9 +1,10 @@
 //! What a run starts from, and all that can be observed of it.
 
+use std::cell::RefCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use fastrand::Rng;
-use sheerleg_ir::{FuncId, Interpreter, Module, Scalar, Signature, Stop, Trap, Type};
+use sheerleg_ir::{Deoptimization, FuncId, Interpreter, Module, Scalar, Signature, Stop, Trap, Type};
 
 use crate::values::{canonical, random_scalar};
 
@@ -12,6 +13,12 @@ pub const MEMORY_BYTES: usize = 1 << 16;
 
 /// Programs keep to this many bytes at either end of memory.
 pub(crate) const USED_BYTES: usize = 2048;
+
+/// Where in memory the `i32` lies that guards count down.
+pub(crate) const COUNTDOWN: usize = MEMORY_BYTES / 2;
+/// Where in memory the `u64` lies by which every reference exceeds the number that it stands for. A test that plays a
+/// moving collector changes the two together.
+pub const DISPLACEMENT: usize = COUNTDOWN + 8;
 
 pub(crate) const ENTRY_PARAMS: [Type; 6] = [Type::I32, Type::I64, Type::F32, Type::F64, Type::I32, Type::I64];
 
@@ -26,6 +33,8 @@ pub(crate) fn imports() -> [(&'static str, Signature); 3] {
     ]
 }
 
+const FIRST_DISPLACEMENT: u64 = 0x1357_9bdf_0246_8ace;
+
 /// What a run starts from.
 #[derive(Clone)]
 pub struct Input {
@@ -38,12 +47,20 @@ pub struct Input {
 }
 
 impl Input {
+    /// The same input, on which the guard fails that has this index in [`guards_met`](crate::Program::guards_met).
+    pub fn failing_at(&self, index: usize) -> Self {
+        let mut input = self.clone();
+        input.memory[COUNTDOWN..][..4].copy_from_slice(&(index as u32 + 1).to_le_bytes());
+        input
+    }
+
     /// A seeded input.
     pub fn random(seed: u64) -> Self {
         let mut rng = Rng::with_seed(!seed);
         let mut memory = vec![0; MEMORY_BYTES];
         rng.fill(&mut memory[..USED_BYTES]);
         rng.fill(&mut memory[MEMORY_BYTES - USED_BYTES..]);
+        memory[DISPLACEMENT..][..8].copy_from_slice(&FIRST_DISPLACEMENT.to_le_bytes());
         Input { args: ENTRY_PARAMS.map(|ty| random_scalar(&mut rng, ty)).into(), memory, context: rng.u64(..) }
     }
 }
@@ -53,6 +70,24 @@ impl Input {
 pub struct HostCall(Vec<Scalar>);
 
 impl HostCall {
+    /// Plays a deoptimization handler as an import whose arguments are the reason, the context and the frames.
+    pub fn deoptimize(
+        exit: &Deoptimization,
+        displacement: u64,
+        signature: &Signature,
+        log: &mut Vec<HostCall>,
+    ) -> Vec<Scalar> {
+        let mut args = vec![u32::from(exit.reason).into(), exit.context.into()];
+        for frame in &exit.frames {
+            args.extend([frame.function, frame.position, frame.values.len() as u32].map(Scalar::from));
+            let number = |&value: &Scalar| {
+                if value.ty() == Type::Ref { value.bits().wrapping_sub(displacement).into() } else { value }
+            };
+            args.extend(frame.values.iter().map(number));
+        }
+        HostCall::answer(&args, signature, log)
+    }
+
     /// Plays an import: logs the call, and gives results that depend on every argument.
     pub fn answer(args: &[Scalar], signature: &Signature, log: &mut Vec<HostCall>) -> Vec<Scalar> {
         let (call, mut hasher) = (HostCall(args.iter().copied().map(canonical).collect()), DefaultHasher::new());
@@ -95,15 +130,24 @@ fn first_difference<T: PartialEq + std::fmt::Debug>(what: &str, found: &[T], rig
 /// # Panics
 /// If it does something invalid, or runs far longer than any program can.
 pub fn interpret(module: &Module, entry: FuncId, input: &Input) -> Outcome {
+    let host_calls = RefCell::new(Vec::new());
     let mut interpreter = Interpreter::new(module);
+    interpreter.handler = Some(Box::new(|exit| {
+        Ok(HostCall::deoptimize(
+            exit,
+            FIRST_DISPLACEMENT,
+            module[exit.function].signature(),
+            &mut host_calls.borrow_mut(),
+        ))
+    }));
     (interpreter.memory, interpreter.context, interpreter.fuel) = (input.memory.clone(), input.context, 10_000_000);
-    let mut host_calls = Vec::new();
+
     let result = interpreter.call_with_host(entry, &input.args, |import, args, _| {
-        Ok(HostCall::answer(args, module[import].signature(), &mut host_calls))
+        Ok(HostCall::answer(args, module[import].signature(), &mut host_calls.borrow_mut()))
     });
     let result = result.map_err(|stop| match stop {
         Stop::Trap(trap) => trap,
         other => panic!("{other}"),
     });
-    Outcome { result, memory: interpreter.memory, host_calls }
+    Outcome { result, memory: interpreter.memory, host_calls: host_calls.take() }
 }

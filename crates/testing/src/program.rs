@@ -23,6 +23,9 @@ pub(crate) struct Routine {
     /// The blocks as they were written. Only the edges that close a loop go backward.
     pub order: Vec<usize>,
     pub may_be_irreducible: bool,
+    pub state_count: usize,
+    /// The `i64` variables that are kept as references, at their value plus the [displacement](crate::DISPLACEMENT).
+    pub references: Vec<Var>,
 }
 
 #[derive(Clone, Debug)]
@@ -60,10 +63,32 @@ pub(crate) struct Place {
 pub(crate) enum Statement {
     Set(Var, Expr),
     Store(Place, Type, Expr),
-    Call { callee: Callee, args: Vec<Expr>, results: Vec<Var> },
+    Call {
+        callee: Callee,
+        args: Vec<Expr>,
+        results: Vec<Var>,
+    },
     TrapIf(Expr, Trap),
     SetContext(Expr),
     ProbeStack(u32),
+    State(State),
+    /// A condition, a state variable and a reason.
+    Guard(Expr, usize, u16),
+    Checked {
+        op: Op,
+        operands: [Expr; 2],
+        state: usize,
+        reason: u16,
+        result: Var,
+    },
+}
+
+/// Sets a state variable, whose index is also the frame's position.
+#[derive(Clone, Debug)]
+pub(crate) struct State {
+    pub index: usize,
+    pub values: Vec<Expr>,
+    pub parent: Option<usize>,
 }
 
 #[derive(Clone, Debug)]

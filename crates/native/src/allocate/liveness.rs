@@ -111,6 +111,9 @@ impl Liveness {
         self.next_exit = 0;
         self.find_loop_entries(machine);
         for block in (0..machine.blocks.len()).rev() {
+            if machine.is_cancelled() {
+                return;
+            }
             self.enter_loops_backward(machine, block as u32);
             self.scan(machine, block);
         }

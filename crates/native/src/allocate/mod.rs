@@ -47,6 +47,7 @@ pub(crate) struct Allocation {
     pub held_at: Vec<Span>,
     /// Each call with each reference that lives across it, in order.
     pub references: Vec<(u32, Vreg)>,
+    pub tracing_steps: u64,
 }
 
 impl Allocation {
@@ -162,6 +163,9 @@ impl Allocator {
             unopened,
         };
         for block in 0..pass.machine.blocks.len() {
+            if pass.machine.is_cancelled() {
+                return;
+            }
             pass.allocate_block(block);
         }
         self.allocation.written = pass.written;

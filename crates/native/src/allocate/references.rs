@@ -34,6 +34,7 @@ impl Allocator {
     /// Lists the references that live across each call.
     pub(super) fn map_references(&mut self, machine: &Machine) {
         self.allocation.references.clear();
+        self.allocation.tracing_steps = 0;
         if !machine.has_references {
             return;
         }
@@ -42,11 +43,17 @@ impl Allocator {
         let mut blocks = Vec::new();
         for value in machine.values.ids().filter(|&value| may_move(machine, value) && self.status[value].needs_slot) {
             self.trace(machine, value, &mut traces, &mut blocks);
+            let listed = self.allocation.references.len();
+            self.allocation.tracing_steps += blocks.len() as u64;
             for block in blocks.drain(..).filter(|&block| machine.blocks[block].has_call) {
                 let start = machine.blocks[block].first_point().max(self.liveness.lives[value].def_point);
                 let later = &calls[calls.partition_point(|&call| 2 * call < start)..];
                 let crossed = later.iter().take_while(|&&call| 2 * call < traces[block].end);
                 self.allocation.references.extend(crossed.map(|&call| (call, value)));
+            }
+            self.allocation.tracing_steps += (self.allocation.references.len() - listed) as u64;
+            if machine.is_cancelled() || self.allocation.tracing_steps > machine.room {
+                return;
             }
         }
         self.allocation.references.sort_unstable();

@@ -33,6 +33,9 @@ impl Allocator {
         self.allocation.on_edge.clear();
         self.allocation.on_edge.resize(machine.edges.len(), Span::default());
         for block in (0..machine.blocks.len()).filter(|&block| machine.blocks[block].incoming.len() > 1) {
+            if machine.is_cancelled() {
+                return;
+            }
             self.state.restore(self.entries[block]);
             for &edge in machine.incoming(block) {
                 let start = self.transfers.len();
@@ -50,7 +53,9 @@ impl Allocator {
         }
         self.assign_slots(machine);
         self.map_references(machine);
-        self.write_moves(machine, file);
+        if !machine.is_cancelled() {
+            self.write_moves(machine, file);
+        }
     }
 
     /// The current state is that of the edge's target.

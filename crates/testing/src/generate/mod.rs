@@ -2,6 +2,7 @@
 
 mod control;
 mod expressions;
+mod guards;
 mod places;
 mod statements;
 
@@ -33,10 +34,14 @@ pub struct Settings {
     pub irreducible: bool,
     /// Whether the program may trap. Operations that could trap occur regardless.
     pub traps: bool,
+    /// Whether there are frame states, guards, checked arithmetic and the convention that preserves all registers.
+    pub guards: bool,
+    /// Whether some variables are kept as references.
+    pub references: bool,
 }
 
 impl Default for Settings {
-    /// Everything, at a moderate size.
+    /// Everything but guards and references, at a moderate size.
     fn default() -> Self {
         Settings {
             variables: 16,
@@ -48,6 +53,8 @@ impl Default for Settings {
             context: true,
             irreducible: true,
             traps: true,
+            guards: false,
+            references: false,
         }
     }
 }
@@ -66,6 +73,8 @@ impl Settings {
             context: rng.u8(..3) == 0,
             irreducible: rng.bool(),
             traps: rng.u8(..3) == 0,
+            guards: false,
+            references: false,
         }
     }
 }
@@ -84,7 +93,10 @@ impl Program {
                 1.. if rng.bool() => (format!("callee{index}"), routines[routines.len() - 1].signature.clone()),
                 _ => (format!("callee{index}"), random_signature(&mut rng)),
             };
-            let routine = Routine { name, signature, ..Routine::default() };
+            let mut routine = Routine { name, signature, ..Routine::default() };
+            if settings.guards && index < settings.callees && rng.u8(..3) == 0 {
+                routine.signature.convention = Convention::PreserveAll;
+            }
             let (routine, cost) = Generator::new(rng.fork(), settings, &routines, &costs, routine).finish();
             routines.push(routine);
             costs.push(cost);
@@ -122,6 +134,8 @@ struct Generator<'a> {
     recent_exprs: Vec<(Type, Expr)>,
     recent_places: Vec<(Type, Place)>,
     statements_left: usize,
+    states: Vec<guards::KnownState>,
+    next_reason: u16,
     /// How often the current block may run, and the sum of that over the statements so far.
     frequency: u64,
     cost: u64,
@@ -149,6 +163,8 @@ impl<'a> Generator<'a> {
             recent_exprs: Vec::new(),
             recent_places: Vec::new(),
             statements_left: settings.statements,
+            states: Vec::new(),
+            next_reason: 1000 * callees.len() as u16,
             frequency: 1,
             cost: 0,
         }
@@ -171,6 +187,11 @@ impl<'a> Generator<'a> {
         }
         self.publish_variables();
         self.ret();
+        if self.settings.references {
+            let words =
+                (0..self.routine.variables.len()).filter(|&variable| self.routine.variables[variable] == Type::I64);
+            self.routine.references = words.filter(|_| self.rng.u8(..4) > 0).collect();
+        }
         (self.routine, self.cost)
     }
 

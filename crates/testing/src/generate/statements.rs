@@ -11,6 +11,9 @@ const CALL_BUDGET: u64 = 1500;
 
 impl Generator<'_> {
     pub fn statement(&mut self) {
+        if self.settings.guards && self.one_in(3) {
+            return self.speculate();
+        }
         let (ty, depth) = (self.ty(), self.rng.u32(1..4));
         match self.rng.u8(..32) {
             0..4 => {
@@ -56,7 +59,7 @@ impl Generator<'_> {
     }
 
     /// An old variable, or a new one that the caller must set at once.
-    fn destination(&mut self, ty: Type) -> Var {
+    pub fn destination(&mut self, ty: Type) -> Var {
         self.variable_of(ty).filter(|_| !self.one_in(3)).unwrap_or_else(|| {
             let variable = self.variable(ty);
             self.scope.push(variable);
