@@ -29,7 +29,7 @@ fn parse(ty: Type, text: &str) -> Option<Scalar> {
             let hexadecimal = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"));
             hexadecimal.map_or_else(|| text.parse(), |digits| u128::from_str_radix(digits, 16)).ok().map(Scalar::from)
         }
-        Type::I32 | Type::I64 | Type::Ref => {
+        Type::I32 | Type::I64 | Type::Ref | Type::FuncRef => {
             let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
             let hexadecimal = digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X"));
             let magnitude = hexadecimal.map_or_else(|| digits.parse(), |digits| u64::from_str_radix(digits, 16));
@@ -53,7 +53,7 @@ pub fn number_type(ty: ValType) -> Option<Type> {
 pub fn to_val(number: Scalar) -> Val {
     match number.ty() {
         Type::I32 => Val::I32(number.bits() as i32),
-        Type::I64 | Type::Ref => Val::I64(number.bits() as i64),
+        Type::I64 | Type::Ref | Type::FuncRef => Val::I64(number.bits() as i64),
         Type::V128 => Val::V128(number.wide_bits()),
         Type::F32 => Val::F32(f32::from_bits(number.bits() as u32)),
         Type::F64 => Val::F64(f64::from_bits(number.bits())),

@@ -235,6 +235,7 @@ impl<'a> Interpreter<'a> {
                     let transfer = if node.op.is_tail_call() { Transfer::TailCall } else { Transfer::Call };
                     return Ok(transfer(callee, read_all(args)));
                 }
+                Op::Intrinsic => return Err(Stop::Invalid("the interpreter cannot run an `intrinsic`".into())),
                 Op::Return => return Ok(Transfer::Return(read_all(f.operands(value)))),
                 Op::FrameState => continue,
                 Op::Guard if read(node.x()).bits() != 0 => continue,

@@ -55,7 +55,7 @@ impl Typing {
             Typing::Int => from.is_int().then_some(from),
             Typing::Float => from.is_float().then_some(from),
             Typing::IntTest => from.is_int().then_some(Type::I32),
-            Typing::Equality => (from.is_int() || from == Type::Ref).then_some(Type::I32),
+            Typing::Equality => (from.is_int() || matches!(from, Type::Ref | Type::FuncRef)).then_some(Type::I32),
             Typing::FloatTest => from.is_float().then_some(Type::I32),
             Typing::Fixed(operand, result) => (from == operand).then_some(result),
             Typing::FloatToInt => (from.is_float() && stated.is_int()).then_some(stated),
@@ -233,7 +233,8 @@ operations! {
         ProbeStack "probe_stack" 0 Void Traps "Touches the stack some bytes down, to trap there if that is a guard.";
         Call "call" LIST Void Writes "Calls a function. Its `result` nodes follow.";
         CallIndirect "call_indirect" LIST Void Writes "Calls the address in the last operand.";
-        Result "result" 0 Special Reads "One result of the call before it.";
+        Intrinsic "intrinsic" LIST Void Writes "A client's own [operation](crate::Intrinsic). Its `result` nodes follow.";
+        Result "result" 0 Special Reads "One result of the call or intrinsic before it.";
         TrapIf "trap_if" 1 Void Traps "Traps unless the operand is zero.";
         FrameState "frame_state" LIST Void Reads "Describes a frame for the guards that use it. It has no code.";
         Guard "guard" 2 Void Traps "Deoptimizes through the second operand if the first is zero.";

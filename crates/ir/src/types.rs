@@ -18,11 +18,13 @@ pub enum Type {
     Ref,
     /// 128 bits, which each operation divides into lanes of its own [`Shape`](crate::Shape).
     V128,
+    /// An opaque reference to a function, which no collector traces. Zero is null.
+    FuncRef,
 }
 
 impl Type {
     /// Every type.
-    pub const ALL: [Type; 6] = [Type::I32, Type::I64, Type::F32, Type::F64, Type::Ref, Type::V128];
+    pub const ALL: [Type; 7] = [Type::I32, Type::I64, Type::F32, Type::F64, Type::Ref, Type::V128, Type::FuncRef];
 
     /// The integers and floats.
     pub const NUMBERS: [Type; 4] = [Type::I32, Type::I64, Type::F32, Type::F64];
@@ -50,7 +52,7 @@ impl Type {
     pub const fn bits(self) -> u32 {
         match self {
             Type::I32 | Type::F32 => 32,
-            Type::I64 | Type::F64 | Type::Ref => 64,
+            Type::I64 | Type::F64 | Type::Ref | Type::FuncRef => 64,
             Type::V128 => 128,
         }
     }
@@ -82,6 +84,7 @@ impl Type {
             Type::F64 => "f64",
             Type::Ref => "ref",
             Type::V128 => "v128",
+            Type::FuncRef => "funcref",
         }
     }
 }
@@ -167,7 +170,7 @@ scalar_from! {
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.ty {
-            Type::I32 | Type::I64 | Type::Ref => self.ty.signed(self.bits).fmt(f),
+            Type::I32 | Type::I64 | Type::Ref | Type::FuncRef => self.ty.signed(self.bits).fmt(f),
             Type::F32 => f32::from_bits(self.bits as u32).fmt(f),
             Type::F64 => f64::from_bits(self.bits).fmt(f),
             Type::V128 => write!(f, "{:#034x}", self.wide_bits()),

@@ -84,7 +84,10 @@ fn mistakes_are_placed_and_explained() {
     let in_file = [
         ("", "1:1: expected `sir 1`, which starts the text form, found the end of the file"),
         ("sir 2", "1:5: this is version `2` of the text form; only 1 is supported"),
-        ("\u{feff}sir 1\r\nimport é(i33)", "2:10: expected a type (i32, i64, f32, f64, ref or v128), found `i33`"),
+        (
+            "\u{feff}sir 1\r\nimport é(i33)",
+            "2:10: expected a type (i32, i64, f32, f64, v128, ref or funcref), found `i33`",
+        ),
         ("sir 1\nimport f()\nimport f()", "3:8: there is already a function `f`"),
         ("sir 1\nimport \"f()", "2:8: this quoted name is not closed on its line"),
         ("sir 1\nfunction f() {\nreturn\nfunction g() {\nreturn\n}", "2:14: this `{` has no `}` on a line of its own"),

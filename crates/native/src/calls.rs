@@ -128,6 +128,7 @@ impl Popped {
 pub(crate) struct Usage {
     pub reserves_context: bool,
     pub sets_context: bool,
+    pub has_intrinsic: bool,
     pub sets_memory_base: bool,
     pub has_vectors: bool,
 }
@@ -146,6 +147,7 @@ impl Usage {
                 Op::SetPinned => usage.sets_memory_base = true,
                 // A callee may read it.
                 Op::Call | Op::CallIndirect => usage.reserves_context = true,
+                Op::Intrinsic => usage.has_intrinsic = true,
                 // A deoptimization handler is given the context.
                 op if op.is_speculative() => usage.reserves_context = true,
                 _ => {}

@@ -89,6 +89,9 @@ impl Common {
         observer: &mut dyn Observer,
     ) -> Result<&Code, CompileError> {
         let usage = calls::Usage::of(function);
+        if usage.has_intrinsic {
+            return Err(CompileError::Limit("native code cannot express `intrinsic`".into()));
+        }
         let follows_values = observer.follows_values();
         (selection.roots, emitter.stretches) = (follows_values.then(Vec::new), follows_values.then(Vec::new));
         (selection.machine.cancel, selection.machine.room) = (meter.flag().clone(), meter.room());

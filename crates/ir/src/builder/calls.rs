@@ -1,7 +1,9 @@
 //! Calls.
 
 use super::Builder;
-use crate::{AliasClass, BuildErrorKind, Convention, FuncId, Node, Op, Signature, Type, Value};
+use crate::{
+    AliasClass, BuildErrorKind, Convention, FuncId, Intrinsic, IntrinsicEffect, Node, Op, Signature, Type, Value,
+};
 
 impl Builder {
     /// Calls a function that has this signature, and gives its results.
@@ -45,6 +47,23 @@ impl Builder {
         if self.is_open() { self.append(Node::new(Op::FrameToken, Type::I64, [])) } else { self.placeholder(Type::I64) }
     }
 
+    /// An operation of the client's own, which stays in place until a back end that the client steers writes it.
+    /// Gives its results.
+    #[track_caller]
+    pub fn intrinsic(&mut self, intrinsic: Intrinsic, operands: &[Value], results: &[Type]) -> &[Value] {
+        self.enter();
+        operands.iter().for_each(|&operand| _ = self.operand(operand));
+        if !self.is_open() {
+            return self.receive_placeholders(results.iter().copied());
+        }
+        let node = self.append_list(Op::Intrinsic, operands);
+        let value = self.append(intrinsic.pack(node));
+        if let IntrinsicEffect::Writes(class) = intrinsic.effect {
+            self.known_loads.forget(class, value);
+        }
+        self.append_results(results)
+    }
+
     /// The address of a function, as an `i64`. It may be used in any block.
     pub fn function_address(&mut self, function: FuncId) -> Value {
         self.number(Node::new(Op::FunctionAddress, Type::I64, []).with_number(function.index() as u32))
@@ -77,8 +96,13 @@ impl Builder {
         }
         self.straight_start = self.append(call.with_detail(signature.convention as u16));
         self.known_loads.forget(AliasClass::ANY, self.straight_start);
+        self.append_results(&signature.results)
+    }
+
+    #[inline]
+    fn append_results(&mut self, types: &[Type]) -> &[Value] {
         self.received.clear();
-        for (index, &ty) in signature.results.iter().enumerate() {
+        for (index, &ty) in types.iter().enumerate() {
             let result = self.append(Node::new(Op::Result, ty, []).with_number(index as u32));
             self.received.push(result);
         }

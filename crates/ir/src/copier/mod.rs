@@ -291,7 +291,7 @@ impl Copier {
             (Op::GetPinned, _) => builder.get_pinned(node.pinned()),
             (Op::SetPinned, &[x]) => return builder.set_pinned(node.pinned(), x),
             (Op::ProbeStack, _) => return builder.probe_stack(node.number()),
-            (Op::Call | Op::CallIndirect, _) => return self.copy_call(source, value, builder),
+            (Op::Call | Op::CallIndirect | Op::Intrinsic, _) => return self.copy_call(source, value, builder),
             (Op::Result, _) => return,
             (Op::TrapIf, &[condition]) => return builder.trap_if(condition, node.trap()),
             (op, _)
@@ -322,6 +322,7 @@ impl Copier {
             Some(address) if stays_last => return builder.tail_call_indirect(address, signature, &self.args),
             None if stays_last => return builder.tail_call(node.callee(), signature, &self.args),
             Some(address) => builder.call_indirect(address, signature, &self.args),
+            None if node.op == Op::Intrinsic => builder.intrinsic(node.intrinsic(), &self.args, &signature.results),
             None => builder.call(node.callee(), signature, &self.args),
         };
         self.args.clear();

@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use super::body::{Body, Output};
 use super::lexer::{Parsed, Token};
 use super::{PINNED, hint_name, narrow_name, vectors};
-use crate::{Access, AliasClass, Convention, FuncId, Label, Narrow, Op, Pinned, Signature, Trap, Type, Typing, Value};
+use crate::{
+    Access, AliasClass, Convention, FuncId, Intrinsic, IntrinsicEffect, Label, Narrow, Op, Pinned, Signature, Trap,
+    Type, Typing, Value,
+};
 
 impl Body<'_, '_> {
     /// Reads an instruction and gives its results.
@@ -27,6 +30,7 @@ impl Body<'_, '_> {
             _ if op.is_speculative() => {
                 self.speculation(op, outputs.first().and_then(|output| output.1)).map(Vec::from_iter)
             }
+            Op::Intrinsic => self.intrinsic(outputs),
             _ if op.typing() == Typing::Void => self.effect(op).map(|()| Vec::new()),
             _ => Ok(vec![self.computation(op, token, outputs.first().and_then(|output| output.1))?]),
         }
@@ -143,10 +147,7 @@ impl Body<'_, '_> {
             }
             return Ok(self.builder.call(callee, signature, &args).to_vec());
         }
-        let results = outputs.iter().map(|(name, stated)| {
-            stated.map_or_else(|| self.cursor.error(name.token, "a result of `call_indirect` needs its type"), Ok)
-        });
-        let results = results.collect::<Parsed<_>>()?;
+        let results = self.stated_types(op, outputs)?;
         let address = self.operand(Some(Type::I64))?;
         self.cursor.expect("(")?;
         let args = self.arguments(&[])?;
@@ -158,6 +159,24 @@ impl Body<'_, '_> {
         }
         let signature = Signature { params, results, convention: self.cursor.convention() };
         Ok(self.builder.call_indirect(address, &signature, &args).to_vec())
+    }
+
+    fn intrinsic(&mut self, outputs: &[Output]) -> Parsed<Vec<Value>> {
+        let (results, code) = (self.stated_types(Op::Intrinsic, outputs)?, self.number()?);
+        self.cursor.expect("(")?;
+        let operands = self.arguments(&[])?;
+        let effect = if self.cursor.eat("reads") {
+            IntrinsicEffect::Reads
+        } else {
+            self.cursor.require("`reads` or `writes`", |text| (text == "writes").then_some(()))?;
+            IntrinsicEffect::Writes(AliasClass(self.cursor.count(u8::MAX.into())? as u8))
+        };
+        Ok(self.builder.intrinsic(Intrinsic { code, effect }, &operands, &results).to_vec())
+    }
+
+    fn stated_types(&self, op: Op, outputs: &[Output]) -> Parsed<Vec<Type>> {
+        let missing = |token| self.cursor.error(token, format!("a result of `{}` needs its type", op.name()));
+        outputs.iter().map(|(name, stated)| stated.map_or_else(|| missing(name.token), Ok)).collect()
     }
 
     fn switch(&mut self) -> Parsed<()> {

@@ -103,7 +103,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn ty(&mut self) -> Parsed<Type> {
-        self.require("a type (i32, i64, f32, f64, ref or v128)", type_named)
+        self.require("a type (i32, i64, f32, f64, v128, ref or funcref)", type_named)
     }
 
     pub fn name(&mut self, wanted: impl fmt::Display) -> Parsed<Name<'a>> {

@@ -91,7 +91,7 @@ impl<'a> Printer<'a> {
             write!(f, "{} = ", self.definition(value))?;
         } else if node.is_state() {
             write!(f, "{} = ", self.bare(value))?;
-        } else if matches!(node.op, Op::Call | Op::CallIndirect) && function.results(value).len() > 0 {
+        } else if function.results(value).len() > 0 {
             write!(f, "{} = ", commas(function.results(value).map(|result| self.definition(result))))?;
         }
         if node.op.is_vector() {
@@ -116,6 +116,13 @@ impl<'a> Printer<'a> {
                 let typed = commas(args.iter().map(|&arg| self.typed(arg)));
                 let convention = if node.op.is_tail_call() { "" } else { node.convention().suffix() };
                 write!(f, " {}({typed}){convention}", self.bare(operands[args.len()]))
+            }
+            Op::Intrinsic => {
+                write!(f, " {}({})", node.number(), commas(operands.iter().map(|&operand| self.typed(operand))))?;
+                match node.intrinsic().effect {
+                    crate::IntrinsicEffect::Reads => f.write_str(" reads"),
+                    crate::IntrinsicEffect::Writes(class) => write!(f, " writes {}", class.0),
+                }
             }
             Op::TrapIf => write!(f, " {x}, {}", node.trap().name()),
             Op::Trap => write!(f, " {}", node.trap().name()),

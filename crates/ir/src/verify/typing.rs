@@ -54,13 +54,13 @@ fn is_typed(f: &Function, value: Value, operands: &[Type]) -> bool {
         Op::CallIndirect => operands.last() == Some(&I64),
         Op::Result => value.index().checked_sub(1).map(|before| &f.nodes()[before]).is_some_and(|before| {
             match node.number().checked_sub(1) {
-                None => matches!(before.op, Op::Call | Op::CallIndirect),
+                None => matches!(before.op, Op::Call | Op::CallIndirect | Op::Intrinsic),
                 Some(number) => before.op == Op::Result && before.number() == number,
             }
         }),
         Op::TrapIf | Op::Branch | Op::Switch => operands == [I32],
         Op::Return => operands == f.signature.results,
-        Op::Param | Op::ProbeStack | Op::Call | Op::Nop | Op::Jump | Op::Trap => true,
+        Op::Param | Op::ProbeStack | Op::Call | Op::Intrinsic | Op::Nop | Op::Jump | Op::Trap => true,
         Op::FrameState => true,
         Op::Guard => operands[0] == I32,
         Op::CheckedAdd | Op::CheckedSub | Op::CheckedMul => ty.is_int() && operands[..2] == [ty, ty],

@@ -131,7 +131,7 @@ impl<P: Values, R: Values> Typed<P, R> {
                 match R::TYPES.first() {
                     None => args.call(code),
                     Some(Type::I32) => words[0] = args.call::<u32>(code).into(),
-                    Some(Type::I64 | Type::Ref) => words[0] = args.call(code),
+                    Some(Type::I64 | Type::Ref | Type::FuncRef) => words[0] = args.call(code),
                     Some(Type::F32) => words[0] = args.call::<f32>(code).to_bits().into(),
                     Some(Type::F64) => words[0] = args.call::<f64>(code).to_bits(),
                     Some(Type::V128) => unreachable!("no word is a vector"),

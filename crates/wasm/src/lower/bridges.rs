@@ -85,7 +85,7 @@ impl Lowering<'_> {
         for (place, index) in starts(&signature.params).take_while(|&index| index < count).enumerate() {
             let value = match args.get(place).zip(signature.params.get(place)) {
                 None => b.constant(0u64),
-                Some((&arg, Type::I64 | Type::F64 | Type::Ref | Type::V128)) => arg,
+                Some((&arg, Type::I64 | Type::F64 | Type::Ref | Type::FuncRef | Type::V128)) => arg,
                 Some((&arg, Type::I32)) => b.extend_u(arg),
                 Some((&arg, Type::F32)) => {
                     let bits = b.bitcast(Type::I32, arg);
