@@ -13,9 +13,9 @@ use sheerleg::{Compiler, FuncId, Hosts, Image, Observer, Program, Target, Timing
 use sheerleg_wasm::Options;
 
 use crate::input::{Input, Source, find_in_ir};
-use crate::{disassemble, html, output, progress};
+use crate::{disassemble, html, output, progress, structured};
 
-/// Compile every function of a program, and print a summary, its IR or its machine code
+/// Compile every function of a program, and print a summary or what --emit names
 #[derive(clap::Args)]
 pub struct Args {
     /// Print this in place of the summary
@@ -39,6 +39,8 @@ pub struct Args {
     /// Prove each register allocation with the symbolic checker, which is slow
     #[arg(long)]
     check_allocation: bool,
+    #[command(flatten)]
+    structured: structured::Args,
     /// A .wasm, .wat or .sir file, or - for standard input
     file: PathBuf,
 }
@@ -49,6 +51,11 @@ enum Emit {
     Ir,
     /// The machine code
     Asm,
+    /// A WebAssembly module, in the binary format
+    Wasm,
+    /// A compute shader for the kernel that --function names, or else the function that no other calls
+    #[cfg(feature = "wgsl")]
+    Wgsl,
     /// A page for one function: its IR after each pass, its control flow and its machine code
     Html,
 }
@@ -72,6 +79,20 @@ pub fn main(args: Args) -> Result<()> {
 
     // The process ends next, which frees all of this faster than destructors would.
     let input = ManuallyDrop::new(Input::read(&args.file)?);
+    let check_not_native = || {
+        ensure!(!args.timings && !args.check_allocation, "--timings and --check-allocation are for machine code");
+        Ok(())
+    };
+    if args.emit == Some(Emit::Wasm) {
+        check_not_native()?;
+        ensure!(args.function.is_none(), "--emit wasm writes the whole module, so it takes no --function");
+        return structured::wasm(&input, &args.structured, &destination);
+    }
+    #[cfg(feature = "wgsl")]
+    if args.emit == Some(Emit::Wgsl) {
+        check_not_native()?;
+        return structured::shader::wgsl(&input, args.function.as_deref(), &args.structured, &destination);
+    }
     if args.emit == Some(Emit::Ir) {
         if args.timings || args.check_allocation {
             compile(&input, &args)?;

@@ -12,6 +12,7 @@ mod progress;
 mod run;
 mod schedule;
 mod stream;
+mod structured;
 mod wast;
 
 use std::process::ExitCode;

@@ -7,9 +7,18 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+/// What writes a result.
+trait Writer: FnOnce(&mut dyn Write) -> io::Result<()> {}
+
+impl<F: FnOnce(&mut dyn Write) -> io::Result<()>> Writer for F {}
+
 /// Writes to standard output.
 pub fn print(text: impl Display) -> Result<()> {
-    match write_all(io::stdout().lock(), text) {
+    print_with(|sink| write!(sink, "{text}"))
+}
+
+fn print_with(write: impl Writer) -> Result<()> {
+    match write_all(io::stdout().lock(), write) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         other => other.context("cannot write to standard output"),
     }
@@ -17,22 +26,31 @@ pub fn print(text: impl Display) -> Result<()> {
 
 /// Writes a line to standard error.
 pub fn report(message: impl Display) {
-    _ = write_all(io::stderr().lock(), format_args!("{message}\n"));
+    _ = write_all(io::stderr().lock(), |sink| writeln!(sink, "{message}"));
 }
 
 /// Writes to a file, or to standard output for `-`. If that fails, the previous file is left as it was.
 pub fn save(path: &Path, text: impl Display) -> Result<()> {
-    if path == "-" {
-        return print(text);
-    }
-    replace(path, text).with_context(|| format!("cannot write {}", path.display()))
+    save_with(path, |sink| write!(sink, "{text}"))
 }
 
-fn replace(path: &Path, text: impl Display) -> io::Result<()> {
+/// As [`save`], for what is not text.
+pub fn save_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
+    save_with(path, |sink| sink.write_all(bytes))
+}
+
+fn save_with(path: &Path, write: impl Writer) -> Result<()> {
+    if path == "-" {
+        return print_with(write);
+    }
+    replace(path, write).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn replace(path: &Path, write: impl Writer) -> io::Result<()> {
     let previous = fs::metadata(path).ok();
     if previous.as_ref().is_some_and(|previous| !previous.is_file()) {
         // A device or a pipe is written to, never replaced.
-        return write_all(File::options().write(true).open(path)?, text);
+        return write_all(File::options().write(true).open(path)?, write);
     }
     let path = if previous.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
     let folder = path.parent().unwrap_or(&path);
@@ -40,13 +58,13 @@ fn replace(path: &Path, text: impl Display) -> io::Result<()> {
     if let Some(previous) = previous {
         temporary.as_file().set_permissions(previous.permissions())?;
     }
-    write_all(temporary.as_file(), text)?;
+    write_all(temporary.as_file(), write)?;
     temporary.as_file().sync_all()?;
     temporary.persist(&path).map(drop).map_err(|failure| failure.error)
 }
 
-fn write_all(sink: impl Write, text: impl Display) -> io::Result<()> {
+fn write_all(sink: impl Write, write: impl Writer) -> io::Result<()> {
     let mut sink = BufWriter::new(sink);
-    write!(sink, "{text}")?;
+    write(&mut sink)?;
     sink.flush()
 }

@@ -32,6 +32,8 @@ pub use run_error::{Backtrace, Cause, Frame, HostError, RunError};
 pub use sheerleg_ir::*;
 pub use sheerleg_native::{Code, CompileError, Compiler, Relocation, Target};
 pub use sheerleg_opt::{Limits, Observer, Schedule, Stopped, Timings};
+#[cfg(any(feature = "wasm-output", feature = "wgsl-output"))]
+pub use sheerleg_structured as structured;
 pub use speculation::{Slot, visit_references};
 
 #[cfg(doctest)]

@@ -15,6 +15,7 @@
 mod build;
 mod evaluate;
 mod generate;
+mod kernels;
 mod outcome;
 mod plans;
 mod program;
@@ -25,6 +26,7 @@ mod values;
 use std::ops::Range;
 
 pub use generate::Settings;
+pub use kernels::{INVOCATION_BYTES, interpret_kernel, random_kernel};
 pub use outcome::{DISPLACEMENT, HostCall, Input, MEMORY_BYTES, Outcome, interpret};
 pub use plans::random_plan;
 pub use program::Program;

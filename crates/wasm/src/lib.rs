@@ -32,6 +32,8 @@ mod error;
 mod layout;
 mod lower;
 mod module;
+#[cfg(feature = "rewrite")]
+mod rewrite;
 mod runtime;
 mod translate;
 mod types;
@@ -40,6 +42,8 @@ pub mod wasi;
 pub use compile::Options;
 pub use error::{Error, Result};
 pub use module::Module;
+#[cfg(feature = "rewrite")]
+pub use rewrite::rewrite;
 pub use runtime::{
     Caller, Extern, ExternRef, Func, Global, Instance, Linker, Memory, Store, StoreView, Table, TypedFunc, Val,
     WasmValue, WasmValues,

@@ -17,6 +17,9 @@ use crate::output;
 /// Run WebAssembly test scripts, and count their assertions
 #[derive(clap::Args)]
 pub struct Args {
+    /// Send each module through `compile --emit wasm` first
+    #[arg(long)]
+    rewrite: bool,
     /// Scripts, folders to search for .wast files, or - for standard input
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
@@ -41,7 +44,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
     }
     let mut tally = Tally::default();
     for file in files {
-        if let Err(error) = run_file(&file, &mut tally) {
+        if let Err(error) = run_file(&file, args.rewrite, &mut tally) {
             output::report(format_args!("error: {error:#}"));
             tally.failed += 1;
         }
@@ -67,13 +70,13 @@ fn scripts_in(root: &Path) -> Result<Vec<PathBuf>> {
     Ok(scripts)
 }
 
-fn run_file(path: &Path, tally: &mut Tally) -> Result<()> {
+fn run_file(path: &Path, rewrite: bool, tally: &mut Tally) -> Result<()> {
     let input = Input::read(path)?;
     let text = input.text()?;
     let buffer = wat_buffer(&text).map_err(|error| input.wat_error(&text, &error))?;
     let wast: Wast = parser::parse(&buffer).map_err(|error| input.wat_error(&text, &error))?;
     let line_ends: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
-    let mut script = Script::new()?;
+    let mut script = Script::new(rewrite)?;
     for directive in wast.directives {
         let line = line_ends.partition_point(|&end| end < directive.span().offset()) + 1;
         match script.perform(directive) {

@@ -19,12 +19,14 @@ pub struct Script {
     linker: Linker,
     named: HashMap<String, Instance>,
     latest: Option<Instance>,
+    /// Whether modules pass through `sheerleg_wasm::rewrite`.
+    rewrite: bool,
 }
 
 impl Script {
-    pub fn new() -> Result<Self> {
+    pub fn new(rewrite: bool) -> Result<Self> {
         let mut store = Store::new(());
-        Ok(Script { linker: spectest(&mut store)?, store, named: HashMap::new(), latest: None })
+        Ok(Script { linker: spectest(&mut store)?, store, named: HashMap::new(), latest: None, rewrite })
     }
 
     /// Gives the number of assertions that held.
@@ -51,10 +53,13 @@ impl Script {
             WastDirective::AssertMalformed { mut module, message, .. }
             | WastDirective::AssertInvalid { mut module, message, .. } => {
                 // A later proposal makes some of these modules valid, and the engine then names that proposal.
-                match module.encode().map(|bytes| Module::new(&bytes)) {
+                let check = |bytes: &[u8]| {
+                    if self.rewrite { sheerleg_wasm::rewrite(bytes).map(drop) } else { Module::new(bytes).map(drop) }
+                };
+                match module.encode().map(|bytes| check(&bytes)) {
                     Err(_) | Ok(Err(Error::Invalid { .. } | Error::Unsupported { .. })) => Ok(()),
                     Ok(Err(error)) => bail!("expected {message:?}, but got: {error}"),
-                    Ok(Ok(_)) => bail!("expected {message:?}, but the module is valid"),
+                    Ok(Ok(())) => bail!("expected {message:?}, but the module is valid"),
                 }
             }
             WastDirective::AssertUnlinkable { module, message, .. } => match self.instantiate(QuoteWat::Wat(module))? {
@@ -78,7 +83,8 @@ impl Script {
     }
 
     fn instantiate(&mut self, mut module: QuoteWat) -> Outcome<Instance> {
-        let module = Module::new(&module.encode().map_err(|error| anyhow!(error.message()))?)?;
+        let bytes = module.encode().map_err(|error| anyhow!(error.message()))?;
+        let module = Module::new(&if self.rewrite { sheerleg_wasm::rewrite(&bytes)? } else { bytes })?;
         Ok(self.linker.instantiate(&mut self.store, &module))
     }
 

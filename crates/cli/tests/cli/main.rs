@@ -11,6 +11,7 @@ mod progress;
 mod run;
 mod schedule;
 mod shared;
+mod structured;
 mod wast;
 
 use std::io::Write;

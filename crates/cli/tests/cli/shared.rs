@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::{ROOT, sheerleg};
 
-fn programs() -> Vec<PathBuf> {
+pub fn programs() -> Vec<PathBuf> {
     let entries = fs::read_dir(Path::new(ROOT).join("../shared/corpus/programs")).unwrap();
     let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "wasm"));

@@ -49,7 +49,9 @@ impl<E: Environment> Translator<'_, E> {
 
     /// `rest` runs from the `loop`, which is at `offset` in the module, to the end of the body.
     pub(super) fn visit_loop(&mut self, ty: BlockType, offset: u64, rest: &[u8]) {
-        self.look_for_dispatcher(rest);
+        if E::ALLOWS_IRREDUCIBLE_LOOPS {
+            self.look_for_dispatcher(rest);
+        }
         let params = params(self.module, ty);
         let (header, height) = (self.builder.label_with(params), self.stack.len() - params.len());
         let arity = params.len() as u32;
@@ -172,7 +174,7 @@ impl<E: Environment> Translator<'_, E> {
     #[inline]
     fn open(&mut self, kind: Kind, ty: BlockType) -> usize {
         let height = self.stack.len() - params(self.module, ty).len();
-        let arity = results(self.module, ty).len() as u32;
+        let arity = results::<E>(self.module, ty).len() as u32;
         self.frames.push(Frame { kind, ty, label: None, arity, height: height as u32 });
         height
     }
@@ -200,7 +202,7 @@ impl<E: Environment> Translator<'_, E> {
         let index = self.frames.len() - 1 - depth as usize;
         let frame = &mut self.frames[index];
         if frame.label.is_none() && frame.kind != Kind::Function {
-            frame.label = Some(self.builder.label_with(results(self.module, frame.ty)));
+            frame.label = Some(self.builder.label_with(results::<E>(self.module, frame.ty)));
         }
         Some((frame.label?, self.stack.len() - frame.arity as usize))
     }
@@ -235,10 +237,10 @@ fn params(module: &Declarations, ty: BlockType) -> &[Type] {
 }
 
 #[inline]
-fn results(module: &Declarations, ty: BlockType) -> &[Type] {
+fn results<E: Environment>(module: &Declarations, ty: BlockType) -> &[Type] {
     match ty {
         BlockType::Empty => &[],
-        BlockType::Type(ty) => std::slice::from_ref(&Type::ALL[val_type(ty).lower() as usize]),
+        BlockType::Type(ty) => std::slice::from_ref(&Type::ALL[E::lower(val_type(ty)) as usize]),
         BlockType::FuncType(index) => &module.signatures[module.distinct_type(index) as usize].results,
     }
 }

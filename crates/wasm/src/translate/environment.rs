@@ -2,6 +2,8 @@
 
 use sheerleg::{Access, AliasClass, Builder, Type, Value};
 
+use crate::ValType;
+
 /// An instruction that is seldom hot, with its immediates.
 #[derive(Clone, Copy)]
 pub(crate) enum Rare {
@@ -21,6 +23,15 @@ pub(crate) enum Rare {
 pub(crate) trait Environment {
     /// The class that the translator may use for accesses of its own.
     const LOCALS: AliasClass;
+
+    /// Whether jumps may go past a dispatcher, which gives loops several entries.
+    const ALLOWS_IRREDUCIBLE_LOOPS: bool = true;
+
+    /// The IR's type for a value. The module's signatures must agree.
+    #[inline]
+    fn lower(ty: ValType) -> Type {
+        ty.lower()
+    }
 
     /// Called at the start of each function's entry block.
     fn enter(&mut self, b: &mut Builder);

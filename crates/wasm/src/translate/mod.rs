@@ -93,7 +93,7 @@ impl<'m, E: Environment> Translator<'m, E> {
         for _ in 0..reader.read_var_u32()? {
             let (offset, count, ty) = (reader.original_position(), reader.read_var_u32()?, reader.read()?);
             validator.define_locals(offset, count, ty)?;
-            self.local_types.resize(self.local_types.len() + count as usize, decode::val_type(ty).lower());
+            self.local_types.resize(self.local_types.len() + count as usize, E::lower(decode::val_type(ty)));
         }
 
         let budget = PHI_BUDGET + PHI_BUDGET_PER_BYTE * body.as_bytes().len() as u64;

@@ -235,12 +235,15 @@ impl<E: Environment> Translator<'_, E> {
         self.live = false;
     }
 
-    pub(super) fn visit_ref_null(&mut self, _: HeapType) {
-        self.visit_i64_const(0);
+    pub(super) fn visit_ref_null(&mut self, heap: HeapType) {
+        let ty = if heap == HeapType::FUNC { crate::ValType::FuncRef } else { crate::ValType::ExternRef };
+        self.constant(Scalar::new(E::lower(ty), 0));
     }
 
     pub(super) fn visit_ref_is_null(&mut self) {
-        self.visit_i64_eqz();
+        let ty = self.builder.type_of(self.stack[self.stack.len() - 1]);
+        self.constant(Scalar::new(ty.unwrap_or_default(), 0));
+        self.binary(Op::Eq);
     }
 
     pub(super) fn visit_ref_func(&mut self, function: u32) {

@@ -134,14 +134,15 @@ fn their_trap(error: wasmi::Error) -> Option<Trap> {
 }
 
 /// Calls each function, and compares the whole state after each call. Gives the number of calls that returned.
-fn compare(seed: u64) -> usize {
+fn compare(seed: u64, prepare: fn(&[u8]) -> Result<Vec<u8>, Error>) -> usize {
     let engine = &judge();
     let random = &mut fastrand::Rng::with_seed(seed);
     let bytes = canonicalize_conversions(&generate(random));
     if seeds(SEEDS).count() == 1 {
         std::fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/random.wasm"), &bytes).unwrap();
     }
-    let module = Module::with_options(&bytes, checked()).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+    let module = prepare(&bytes).and_then(|bytes| Module::with_options(&bytes, checked()));
+    let module = module.unwrap_or_else(|error| panic!("seed {seed}: {error}"));
     let (ours, theirs) = (&mut Store::new(()), &mut wasmi::Store::new(engine, ()));
     let reference = wasmi::Instance::new(&mut *theirs, &wasmi::Module::new(engine, &bytes).unwrap(), &[]);
     let instance = Instance::new(ours, &module, &[]);
@@ -180,8 +181,18 @@ fn compare(seed: u64) -> usize {
 
 #[test]
 fn random_modules_behave_as_under_wasmi() {
+    compare_all(|bytes| Ok(bytes.to_vec()));
+}
+
+#[test]
+#[cfg(feature = "rewrite")]
+fn rewritten_modules_behave_as_the_originals_under_wasmi() {
+    compare_all(sheerleg_wasm::rewrite);
+}
+
+fn compare_all(prepare: fn(&[u8]) -> Result<Vec<u8>, Error>) {
     let returned = AtomicUsize::new(0);
-    for_each_seed(SEEDS, |seed| _ = returned.fetch_add(compare(seed), Ordering::Relaxed));
+    for_each_seed(SEEDS, |seed| _ = returned.fetch_add(compare(seed, prepare), Ordering::Relaxed));
     let returned = returned.into_inner();
     assert!(seeds(SEEDS).count() < 50 || returned > 2 * seeds(SEEDS).count(), "only {returned} calls returned");
 }

@@ -7,6 +7,8 @@ mod gotos;
 mod host;
 mod linking;
 mod objects;
+#[cfg(feature = "rewrite")]
+mod rewrite;
 mod scale;
 mod traps;
 mod wasi;

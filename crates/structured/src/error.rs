@@ -1,0 +1,71 @@
+//! What a target cannot do.
+
+use std::fmt;
+
+#[cfg(any(feature = "wasm", feature = "wgsl"))]
+use sheerleg_ir::{Function, Op};
+
+/// A language that this crate writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// WebAssembly.
+    Wasm,
+    /// WebGPU's shading language.
+    Wgsl,
+}
+
+/// Something that a target cannot express.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Error {
+    /// The target.
+    pub target: Target,
+    /// What it cannot express, such as `` `add` on i64 ``.
+    pub what: String,
+    /// The name of the function that holds it, where that is known.
+    pub function: Option<String>,
+}
+
+#[cfg(any(feature = "wasm", feature = "wgsl"))]
+impl Target {
+    #[cold]
+    pub(crate) fn lacks(self, what: impl Into<String>) -> Error {
+        Error { target: self, what: what.into(), function: None }
+    }
+
+    #[cold]
+    pub(crate) fn lacks_op(self, op: Op) -> Error {
+        self.lacks(format!("`{}`", op.name()))
+    }
+
+    /// Names the check, and not the frame state that comes before it.
+    pub(crate) fn refuse_speculation(self, function: &Function) -> Result<(), Error> {
+        let check = function.nodes().iter().find(|node| node.op.is_speculative() && node.op != Op::FrameState);
+        check.map_or(Ok(()), |check| Err(self.lacks_op(check.op)))
+    }
+}
+
+#[cfg(any(feature = "wasm", feature = "wgsl"))]
+impl Error {
+    pub(crate) fn within(self, function: &str) -> Error {
+        Error { function: Some(function.into()), ..self }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Target::Wasm => "WebAssembly",
+            Target::Wgsl => "WGSL",
+        })
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} cannot express {}", self.target, self.what)?;
+        self.function.iter().try_for_each(|name| write!(f, ", in `{}`", name.escape_debug()))
+    }
+}
+
+impl std::error::Error for Error {}

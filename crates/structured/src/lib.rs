@@ -1,0 +1,13 @@
+//! Sheerleg's back ends for targets without goto: WebAssembly (feature `wasm`) and compute shaders (feature `wgsl`).
+//!
+//! Both take any control-flow graph, irreducible ones included.
+
+#![forbid(unsafe_code)]
+
+mod error;
+#[cfg(feature = "wasm")]
+pub mod wasm;
+#[cfg(feature = "wgsl")]
+pub mod wgsl;
+
+pub use error::{Error, Target};

@@ -1,0 +1,14 @@
+//! WebAssembly output under wasmi, judged by the interpreter, and what each target refuses. Shaders run on a device
+//! in `examples/gpu`.
+
+#![cfg(feature = "wasm")]
+
+mod engine;
+mod modules;
+mod random;
+#[cfg(feature = "wgsl")]
+mod shaders;
+
+fn parse(functions: &str) -> sheerleg_ir::Module {
+    format!("sir 1\n{functions}").parse().unwrap_or_else(|error| panic!("{error}"))
+}

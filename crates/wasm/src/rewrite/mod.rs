@@ -1,0 +1,105 @@
+//! WebAssembly to WebAssembly: each body passes through the IR, and the rest of the module stays as it is.
+
+mod intrinsics;
+
+use sheerleg::Signature;
+use sheerleg::structured::wasm::BodyWriter;
+use wasm_encoder::{CodeSection, IndirectNameMap, NameMap, NameSection, RawSection};
+use wasmparser::{BinaryReader, Name, NameSectionReader, Parser, Payload, Subsection, Subsections};
+
+use self::intrinsics::Intrinsics;
+use crate::declarations::Declarations;
+use crate::decode::{Bodies, decode, refusal};
+use crate::translate::{Environment, Translator};
+use crate::{Error, Result, ValType};
+
+/// How the names of custom sections start that point into the code, and so would be wrong afterward.
+const OUTDATED_SECTIONS: [&str; 4] = [".debug_", "external_debug_info", "sourceMappingURL", "metadata.code."];
+
+/// Validates a module in the binary format, and gives one with the same behaviour whose bodies have been optimized.
+///
+/// Indices, imports, exports, data and custom sections stay. What describes the old bodies goes: debugging
+/// information, source maps, branch hints, and the names of labels and of locals other than parameters.
+///
+/// ```
+/// let before = wat::parse_str("(module (func (result i32) (i32.add (i32.const 2) (i32.const 3))))")?;
+/// assert_eq!(sheerleg_wasm::rewrite(&before)?, wat::parse_str("(module (func (result i32) (i32.const 5)))")?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn rewrite(bytes: &[u8]) -> Result<Vec<u8>> {
+    let (mut module, bodies) = decode(bytes)?;
+    let lower = |types: &[ValType]| types.iter().map(|&ty| Intrinsics::lower(ty)).collect();
+    for (signature, ty) in module.signatures.iter_mut().zip(&module.types) {
+        *signature = Signature { params: lower(&ty.params), results: lower(&ty.results), ..*signature };
+    }
+
+    let mut output = wasm_encoder::Module::new();
+    for payload in Parser::new(0).parse_all(bytes) {
+        match payload.map_err(refusal)? {
+            Payload::CodeSectionStart { .. } => _ = output.section(&code(&module, &bodies)?),
+            Payload::CustomSection(section) if section.name() == "linking" => {
+                let feature = "rewriting an object file that is not yet linked".into();
+                return Err(Error::Unsupported { feature, offset: section.range().start as usize });
+            }
+            Payload::CustomSection(section)
+                if OUTDATED_SECTIONS.iter().any(|start| section.name().starts_with(start)) => {}
+            Payload::CustomSection(section) if section.name() == "name" => {
+                _ = output.section(&names(&module, section.data()))
+            }
+            payload => {
+                if let Some((id, range)) = payload.as_section() {
+                    output.section(&RawSection { id, data: &bytes[range.start as usize..range.end as usize] });
+                }
+            }
+        }
+    }
+    Ok(output.finish())
+}
+
+fn code(module: &Declarations, bodies: &Bodies) -> Result<CodeSection> {
+    let mut translator = Translator::new(module, Intrinsics::new(module));
+    let (mut writer, mut section) = (BodyWriter::default(), CodeSection::new());
+    for function in module.imported_functions as u32..module.functions.len() as u32 {
+        let refuse = |message: String| Error::Compile { function, message };
+        let built = translator.translate(bodies, function)?.map_err(|error| refuse(error.message().into()))?;
+        let body = writer.write(&built, &|code, sink| translator.environment.write(code, sink));
+        section.raw(body.map_err(|error| refuse(error.to_string()))?);
+        translator.builder.recycle(built);
+    }
+    Ok(section)
+}
+
+/// A subsection of names, unread.
+struct RawNames<'a>(u8, &'a [u8]);
+
+impl<'a> Subsection<'a> for RawNames<'a> {
+    fn from_reader(id: u8, mut reader: BinaryReader<'a>) -> wasmparser::Result<Self> {
+        Ok(RawNames(id, reader.read_bytes(reader.bytes_remaining())?))
+    }
+}
+
+/// The specification lets no fault in a custom section spoil the module, so this keeps what comes before one.
+fn names(module: &Declarations, data: &[u8]) -> NameSection {
+    let (mut section, reader) = (NameSection::new(), BinaryReader::new(data, 0));
+    let raw = Subsections::<RawNames>::new(reader.clone()).map_while(Result::ok);
+    for (RawNames(id, bytes), read) in raw.zip(NameSectionReader::new(reader).map_while(Result::ok)) {
+        match read {
+            Name::Label(_) => {}
+            Name::Local(functions) => {
+                let mut kept = IndirectNameMap::new();
+                for function in functions.into_iter().map_while(Result::ok) {
+                    let Some(&ty) = module.functions.get(function.index as usize) else { break };
+                    let (mut params, count) = (NameMap::new(), module.types[ty as usize].params.len());
+                    let locals = function.names.map_while(Result::ok);
+                    locals
+                        .filter(|local| (local.index as usize) < count)
+                        .for_each(|local| params.append(local.index, local.name));
+                    kept.append(function.index, &params);
+                }
+                section.locals(&kept);
+            }
+            _ => section.raw(id, bytes),
+        }
+    }
+    section
+}
