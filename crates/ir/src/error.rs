@@ -30,6 +30,14 @@ pub(crate) struct Place {
     pub position: Option<u32>,
 }
 
+impl Place {
+    /// A copy, made field by field: one wide load would stall on the narrow store to `caller` just before it.
+    #[inline(always)]
+    pub fn reread(&self) -> Place {
+        Place { caller: self.caller, position: self.position.as_ref().copied() }
+    }
+}
+
 impl Default for Place {
     #[track_caller]
     fn default() -> Self {

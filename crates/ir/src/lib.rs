@@ -24,7 +24,7 @@ mod types;
 mod vector;
 mod verify;
 
-pub use builder::{ArmResult, Builder, FrameState, If, Label, Loop, Operand, Order, StateVariable, Target};
+pub use builder::{ArmResult, Builder, FrameState, If, JumpTarget, Label, Loop, Operand, Order, StateVariable};
 pub use cancel::Cancel;
 pub use copier::{Copier, Plan, Replica};
 pub use deoptimization::{Deoptimization, ExitFrame};

@@ -17,19 +17,19 @@ define_id! {
 impl Label {
     /// This label with values for the parameters that [`Builder::label_with`] gave it.
     #[inline]
-    pub fn with(self, args: &[Value]) -> Target<'_> {
-        Target { label: self, args }
+    pub fn with(self, args: &[Value]) -> JumpTarget<'_> {
+        JumpTarget { label: self, args }
     }
 }
 
 /// A label and the values to pass to it. A plain label converts to one that passes none.
 #[derive(Clone, Copy, Debug)]
-pub struct Target<'a> {
+pub struct JumpTarget<'a> {
     pub(super) label: Label,
     pub(super) args: &'a [Value],
 }
 
-impl From<Label> for Target<'_> {
+impl From<Label> for JumpTarget<'_> {
     #[inline]
     fn from(label: Label) -> Self {
         label.with(&[])
@@ -94,7 +94,7 @@ impl Builder {
             first_edge: Edge::NONE,
             last_edge: Edge::NONE,
             cold: false,
-            declared_at: self.place,
+            declared_at: self.place.reread(),
         })
     }
 
@@ -304,7 +304,7 @@ impl Builder {
 
     pub(super) fn append_param(&mut self, ty: Type) -> Value {
         if self.recording {
-            self.places.push(self.place);
+            self.places.push(self.place.reread());
         }
         append_param(&mut self.function, self.block, ty)
     }
@@ -320,7 +320,7 @@ impl Builder {
     }
 
     #[inline]
-    pub(super) fn check_target(&mut self, target: Target) {
+    pub(super) fn check_target(&mut self, target: JumpTarget) {
         match self.labels.get(target.label) {
             None => self.fail_foreign_label(),
             Some(data) if data.type_count == 0 && target.args.is_empty() => {}
@@ -333,7 +333,7 @@ impl Builder {
     }
 
     /// Adds an edge from the open block to a checked target.
-    pub(super) fn link(&mut self, Target { label, args }: Target) {
+    pub(super) fn link(&mut self, JumpTarget { label, args }: JumpTarget) {
         let edge = match self.labels[label].binding {
             _ if self.recording => {
                 self.function.pool.extend_from_slice(args);
@@ -357,7 +357,7 @@ impl Builder {
         }
     }
 
-    fn close_loop(&mut self, target: Target, block: Block, header: LoopHeader, entry: Entry) -> Edge {
+    fn close_loop(&mut self, target: JumpTarget, block: Block, header: LoopHeader, entry: Entry) -> Edge {
         if !self.trusted {
             self.check_loop_promise(target.label);
             let gate = if let Entry::Several(fork) = entry { fork } else { block };

@@ -27,7 +27,7 @@ use std::panic::Location;
 use sheerleg_flow::{Ancestry, IdMap, Snapshot, VariableTable};
 
 pub(crate) use labels::Entry;
-pub use labels::{Label, Target};
+pub use labels::{JumpTarget, Label};
 pub use operands::Operand;
 pub use states::{FrameState, StateVariable};
 pub use structured::{ArmResult, If, Loop};
@@ -352,7 +352,7 @@ impl Builder {
     #[inline]
     fn append(&mut self, node: Node) -> Value {
         if self.recording {
-            self.places.push(self.place);
+            self.places.push(self.place.reread());
         }
         self.function.homes.push(if node.op.effect() == Effect::Constant { Block::NONE } else { self.block });
         self.function.nodes.push(node)

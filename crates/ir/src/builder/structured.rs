@@ -1,6 +1,6 @@
 //! Choices and loops, made of labels. They work in either [`Order`](super::Order).
 
-use super::{Builder, Label, Operand, State, Target};
+use super::{Builder, JumpTarget, Label, Operand, State};
 use crate::{BuildErrorKind, Type, Value, Variable};
 
 /// A choice between [`Builder::begin_if`] and [`Builder::end_if`].
@@ -85,7 +85,7 @@ impl Builder {
 
     /// Goes to a label unless the condition is zero, and otherwise goes on.
     #[track_caller]
-    pub fn jump_if<'a>(&mut self, condition: impl Operand, target: impl Into<Target<'a>>) {
+    pub fn jump_if<'a>(&mut self, condition: impl Operand, target: impl Into<JumpTarget<'a>>) {
         let next = self.label();
         self.branch(condition, target.into(), next);
         self.bind(next);
@@ -93,7 +93,7 @@ impl Builder {
 
     /// Goes to a label if the condition is zero, and otherwise goes on.
     #[track_caller]
-    pub fn jump_unless<'a>(&mut self, condition: impl Operand, target: impl Into<Target<'a>>) {
+    pub fn jump_unless<'a>(&mut self, condition: impl Operand, target: impl Into<JumpTarget<'a>>) {
         let next = self.label();
         self.branch(condition, next, target.into());
         self.bind(next);

@@ -1,13 +1,13 @@
 //! The operations that end a block, and `trap_if`.
 
-use super::{Builder, Label, Operand, Target};
+use super::{Builder, JumpTarget, Label, Operand};
 use crate::{Node, Op, Trap, Type, Value};
 
 impl Builder {
     /// Goes to a label.
     #[inline]
     #[track_caller]
-    pub fn jump<'a>(&mut self, target: impl Into<Target<'a>>) {
+    pub fn jump<'a>(&mut self, target: impl Into<JumpTarget<'a>>) {
         self.enter();
         let target = target.into();
         self.check_target(target);
@@ -20,8 +20,8 @@ impl Builder {
     pub fn branch<'a>(
         &mut self,
         condition: impl Operand,
-        if_true: impl Into<Target<'a>>,
-        if_false: impl Into<Target<'a>>,
+        if_true: impl Into<JumpTarget<'a>>,
+        if_false: impl Into<JumpTarget<'a>>,
     ) {
         let condition = condition.to_value(self, Some(Type::I32));
         self.enter();
@@ -34,8 +34,8 @@ impl Builder {
     pub fn branch_hinted<'a>(
         &mut self,
         condition: Value,
-        if_true: impl Into<Target<'a>>,
-        if_false: impl Into<Target<'a>>,
+        if_true: impl Into<JumpTarget<'a>>,
+        if_false: impl Into<JumpTarget<'a>>,
         likely: bool,
     ) {
         self.enter();
@@ -113,7 +113,7 @@ impl Builder {
         }
     }
 
-    fn go(&mut self, target: Target) {
+    fn go(&mut self, target: JumpTarget) {
         if self.is_open() {
             self.link(target);
         }
@@ -121,7 +121,7 @@ impl Builder {
     }
 
     #[track_caller]
-    pub(crate) fn fork(&mut self, condition: Value, if_true: Target, if_false: Target, hint: Option<bool>) {
+    pub(crate) fn fork(&mut self, condition: Value, if_true: JumpTarget, if_false: JumpTarget, hint: Option<bool>) {
         self.expect(condition, Type::I32, "a condition");
         self.check_target(if_true);
         self.check_target(if_false);

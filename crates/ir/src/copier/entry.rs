@@ -5,7 +5,7 @@
 
 use sheerleg_flow::{Graph, IdMap, Loop, Loops};
 
-use super::{Copier, Plan, Replica};
+use super::{Copier, Dominance, Plan, Replica};
 use crate::error::Place;
 use crate::{Block, Builder, Function, Value};
 
@@ -26,6 +26,7 @@ impl Copier {
         self.loops.compute(&self.search);
         self.search.compute(&plan, &[Plan::first(start)]);
         self.dominators.compute(&self.search);
+        self.dominance = Dominance::Computed;
 
         let root = plan.replicate(record, start);
         let is_prologue = |&replica: &Replica| {

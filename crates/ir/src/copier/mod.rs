@@ -27,6 +27,7 @@ pub struct Copier {
     search: DepthFirst<Replica>,
     loops: Loops<Replica>,
     dominators: Dominators<Replica>,
+    dominance: Dominance,
     labels: IdMap<Replica, Label>,
     /// The latest copy of each value.
     copies: IdMap<Value, Value>,
@@ -46,6 +47,16 @@ pub struct Copier {
     inlined_args: Vec<Value>,
     return_to: Option<Label>,
     caller_state: Option<FrameState>,
+}
+
+/// Recorded code has not been checked for uses that their definition fails to dominate.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Dominance {
+    #[default]
+    Trusted,
+    /// To be checked. Code that keeps everything in variables never needs the dominators.
+    Pending,
+    Computed,
 }
 
 impl Copier {
@@ -70,7 +81,7 @@ impl Copier {
         let mut plan = std::mem::take(&mut self.own_plan);
         plan.reset(record);
         self.search.compute(&plan, &[Plan::first(Function::ENTRY)]);
-        self.dominators.compute(&self.search);
+        self.dominance = Dominance::Pending;
         self.run(record, &plan, Some(places), builder);
         self.own_plan = plan;
     }
@@ -91,11 +102,15 @@ impl Copier {
             builder.keeps_edges = position < last_open_header;
             let replica = self.loops.order()[position];
             let block = plan.source(replica);
-            if let Some(places) = places {
-                self.check_dominance(source, block, places, builder);
-            }
+
             self.open(source, plan, block, replica, builder);
             if !builder.is_reachable() {
+                if let Some(places) = places {
+                    for_each_use(source, block, |user, value| {
+                        builder.place = places[user];
+                        self.check_dominance(source, block, value, builder);
+                    });
+                }
                 builder.trap(crate::Trap::Unreachable);
                 continue;
             }
@@ -109,6 +124,7 @@ impl Copier {
                 }
             }
         }
+        self.dominance = Dominance::Trusted;
     }
 
     /// Declares a variable for each value that is used outside a block with several replicas.
@@ -170,15 +186,19 @@ impl Copier {
         }
     }
 
-    /// Recorded code has not been checked for uses that their definition fails to dominate.
-    fn check_dominance(&self, record: &Function, block: Block, places: &IdMap<Value, Place>, builder: &mut Builder) {
-        for_each_use(record, block, |user, value| {
-            if record.home(value).is_some_and(|home| !self.dominators.dominates(Plan::first(home), Plan::first(block)))
-            {
-                builder.place = places[user];
+    #[inline]
+    fn check_dominance(&mut self, record: &Function, block: Block, value: Value, builder: &mut Builder) {
+        if self.dominance != Dominance::Trusted
+            && let Some(home) = record.home(value)
+            && home != block
+        {
+            if std::mem::replace(&mut self.dominance, Dominance::Computed) == Dominance::Pending {
+                self.dominators.compute(&self.search);
+            }
+            if !self.dominators.dominates(Plan::first(home), Plan::first(block)) {
                 builder.fail_undefined_value();
             }
-        });
+        }
     }
 
     fn open(&mut self, source: &Function, plan: &Plan, block: Block, replica: Replica, builder: &mut Builder) {
@@ -241,6 +261,7 @@ impl Copier {
 
     #[inline]
     fn operand(&mut self, source: &Function, block: Block, value: Value, builder: &mut Builder) -> Value {
+        self.check_dominance(source, block, value, builder);
         if self.carriers[value] != Variable::NONE && source.home(value) != Some(block) {
             let carrier = self.carriers[value];
             let copy = if source[value].is_state() {
@@ -273,6 +294,16 @@ impl Copier {
 
     fn copy_node(&mut self, source: &Function, block: Block, value: Value, builder: &mut Builder) {
         let node = &source[value];
+        // The two commonest kinds need no list of operands.
+        if node.op == Op::GetVariable && !node.is_state() {
+            let copy = builder.get(Variable::new(node.number() as usize));
+            return self.define(value, copy, builder);
+        } else if node.op.is_arithmetic() && node.op.arity() == Some(2) {
+            let (x, y) =
+                (self.operand(source, block, node.x(), builder), self.operand(source, block, node.y(), builder));
+            let copy = builder.binary(node.op, x, y);
+            return self.define(value, copy, builder);
+        }
         self.copy_operands(source, block, value, builder);
         let copy = match (node.op, self.args.as_slice()) {
             (Op::Select, &[condition, x, y]) => builder.select(condition, x, y),
@@ -299,10 +330,10 @@ impl Copier {
             {
                 return self.copy_speculation(source, value, builder);
             }
-            (Op::GetVariable, _) => builder.get(Variable::new(node.number() as usize)),
+
             (Op::SetVariable, &[x]) => return builder.set(Variable::new(node.number() as usize), x),
             (op, &[x]) => builder.convert(op, node.ty, x),
-            (op, &[x, y]) => builder.binary(op, x, y),
+
             (op, _) => unreachable!("`{}` is not in a block's body", op.name()),
         };
         self.define(value, copy, builder);
