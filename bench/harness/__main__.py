@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from . import sections
+from . import rewriting, sections
 from .chart import chart
 from .engines import HERE, PEERS, WORK, Failed, Sheerleg, WrongOutput
 from .scaling import shapes
@@ -19,6 +19,9 @@ SECTIONS = {
     "memory": sections.memory,
     "size": sections.size,
     "shapes": shapes,
+    "rewritten": rewriting.rewritten,
+    "rewrite-time": rewriting.rewrite_time,
+    "rewrite-shapes": rewriting.rewrite_shapes,
 }
 
 
@@ -33,7 +36,7 @@ def folder(text: str) -> Path:
 
 
 def parse() -> argparse.Namespace:
-    listing = "sections:\n" + "\n".join(f"  {name:9}{section.__doc__}" for name, section in SECTIONS.items())
+    listing = "sections:\n" + "\n".join(f"  {name:16}{section.__doc__}" for name, section in SECTIONS.items())
     parser = argparse.ArgumentParser(
         "bench/run", description=__doc__, epilog=listing, formatter_class=argparse.RawDescriptionHelpFormatter
     )
