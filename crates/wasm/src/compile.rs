@@ -138,7 +138,7 @@ impl<'m> Worker<'m> {
         let mut compiler = Compiler::default();
         compiler.target = job.options.target;
         compiler.check_allocation = job.options.check_allocation;
-        let translator = Translator::new(job.module, job.lowering.clone());
+        let translator = Translator::new(job.module, job.lowering.clone()).with_leaves(job.bodies);
         Worker { job, translator, compiler, timings: job.options.timings.then(Timings::default) }
     }
 

@@ -39,7 +39,7 @@ impl<E: Environment> Translator<'_, E> {
         self.dispatcher.clear();
         let arity = result_count as u32;
         self.frames.push(Frame { kind: Kind::Function, ty: BlockType::Empty, label: None, arity, height: 0 });
-        (self.live, self.dead_depth) = (true, 0);
+        (self.live, self.dead_depth, self.open_loops) = (true, 0, 0);
     }
 
     #[inline]
@@ -49,9 +49,14 @@ impl<E: Environment> Translator<'_, E> {
 
     /// `rest` runs from the `loop`, which is at `offset` in the module, to the end of the body.
     pub(super) fn visit_loop(&mut self, ty: BlockType, offset: u64, rest: &[u8]) {
+<<<<<<< Updated upstream
         if E::ALLOWS_IRREDUCIBLE_LOOPS {
             self.look_for_dispatcher(rest);
         }
+=======
+        self.look_for_dispatcher(rest);
+self.open_loops += 1;
+>>>>>>> Stashed changes
         let params = params(self.module, ty);
         let (header, height) = (self.builder.label_with(params), self.stack.len() - params.len());
         let arity = params.len() as u32;
@@ -100,7 +105,8 @@ impl<E: Environment> Translator<'_, E> {
             Kind::Then { otherwise } if frame.label.is_none() && frame.arity == 0 => frame.label = Some(otherwise),
             Kind::Then { .. } => self.visit_else(),
             Kind::Function if live => self.visit_return(),
-            Kind::Function | Kind::Block | Kind::Loop => {}
+            Kind::Loop => self.open_loops -= 1,
+Kind::Function | Kind::Block => {}
         }
         let label = self.frame(0).label;
         let is_header = self.ends_at_header(label, offset);

@@ -6,6 +6,7 @@
 mod control;
 mod dispatch;
 mod environment;
+mod leaves;
 mod locals;
 mod loops;
 mod operators;
@@ -46,7 +47,9 @@ pub(crate) struct Translator<'m, E> {
     local_types: Vec<sheerleg::Type>,
     loops: loops::LoopScan,
     dispatcher: dispatch::Dispatcher,
-    cases: Vec<Label>,
+        cases: Vec<Label>,
+    open_loops: u32,
+    leaves: Option<Box<leaves::Leaves<'m, E>>>,
 }
 
 impl<'m, E: Environment> Translator<'m, E> {
@@ -64,7 +67,7 @@ impl<'m, E: Environment> Translator<'m, E> {
             local_types: Vec::new(),
             loops: loops::LoopScan::default(),
             dispatcher: dispatch::Dispatcher::default(),
-            cases: Vec::new(),
+            cases: Vec::new(), open_loops: 0, leaves: None,
         }
     }
 
