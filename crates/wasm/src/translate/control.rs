@@ -49,14 +49,10 @@ impl<E: Environment> Translator<'_, E> {
 
     /// `rest` runs from the `loop`, which is at `offset` in the module, to the end of the body.
     pub(super) fn visit_loop(&mut self, ty: BlockType, offset: u64, rest: &[u8]) {
-<<<<<<< Updated upstream
         if E::ALLOWS_IRREDUCIBLE_LOOPS {
             self.look_for_dispatcher(rest);
         }
-=======
-        self.look_for_dispatcher(rest);
-self.open_loops += 1;
->>>>>>> Stashed changes
+        self.open_loops += 1;
         let params = params(self.module, ty);
         let (header, height) = (self.builder.label_with(params), self.stack.len() - params.len());
         let arity = params.len() as u32;
@@ -106,7 +102,7 @@ self.open_loops += 1;
             Kind::Then { .. } => self.visit_else(),
             Kind::Function if live => self.visit_return(),
             Kind::Loop => self.open_loops -= 1,
-Kind::Function | Kind::Block => {}
+            Kind::Function | Kind::Block => {}
         }
         let label = self.frame(0).label;
         let is_header = self.ends_at_header(label, offset);

@@ -40,5 +40,6 @@ impl<E: Environment> Leaves<'_, E> {
 /// It must not trap, because a backtrace would lack its frame.
 fn is_small_leaf(function: &Function) -> bool {
     let ops = || function.blocks().flat_map(|block| function.body(block)).map(|value| function[value].op);
-    ops().nth(MAX_NODES).is_none() && ops().all(|op| !op.is_required() || matches!(op, Op::Jump | Op::Branch | Op::Return | Op::Store))
+    ops().nth(MAX_NODES).is_none()
+        && ops().all(|op| !op.is_required() || matches!(op, Op::Jump | Op::Branch | Op::Return | Op::Store))
 }

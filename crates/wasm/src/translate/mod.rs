@@ -47,7 +47,7 @@ pub(crate) struct Translator<'m, E> {
     local_types: Vec<sheerleg::Type>,
     loops: loops::LoopScan,
     dispatcher: dispatch::Dispatcher,
-        cases: Vec<Label>,
+    cases: Vec<Label>,
     open_loops: u32,
     leaves: Option<Box<leaves::Leaves<'m, E>>>,
 }
@@ -67,7 +67,9 @@ impl<'m, E: Environment> Translator<'m, E> {
             local_types: Vec::new(),
             loops: loops::LoopScan::default(),
             dispatcher: dispatch::Dispatcher::default(),
-            cases: Vec::new(), open_loops: 0, leaves: None,
+            cases: Vec::new(),
+            open_loops: 0,
+            leaves: None,
         }
     }
 

@@ -209,9 +209,11 @@ impl<E: Environment> Translator<'_, E> {
 
     pub(super) fn visit_call(&mut self, function: u32) {
         let first = self.stack.len() - self.module.signature_of(function).params.len();
-        let results = match self.leaves.as_mut().filter(|_| self.open_loops > 0).and_then(|leaves| leaves.get(function)) {
-Some(leaf) => self.builder.inline(leaf, &self.stack[first..]),
-None => self.environment.call(&mut self.builder, function, &self.stack[first..]), };
+        let results = match self.leaves.as_mut().filter(|_| self.open_loops > 0).and_then(|leaves| leaves.get(function))
+        {
+            Some(leaf) => self.builder.inline(leaf, &self.stack[first..]),
+            None => self.environment.call(&mut self.builder, function, &self.stack[first..]),
+        };
         self.stack.truncate(first);
         self.stack.extend(results.iter().copied());
     }
