@@ -10,6 +10,7 @@ use crate::input::{Input, Source};
 use crate::output;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Args {
     /// With --emit wasm from IR: the memory's size, in pages of 64 KiB [default: 16]
     #[arg(long, value_name = "N", requires = "emit")]
