@@ -12,10 +12,11 @@ function highlight(key, clicked) {
   for (const pane of document.querySelectorAll(".pane")) {
     const found = pane.querySelectorAll(`[data-keys~="${key}"]`);
     for (const element of found) element.classList.add("lit");
-    if (found.length > 0 && !pane.contains(clicked)) {
-      const [own, frame] = [found[0].getBoundingClientRect(), pane.getBoundingClientRect()];
+    const first = pane.querySelector(".node.lit, .head > .lit") ?? found[0];
+    if (first && !pane.contains(clicked)) {
+      const [own, frame] = [first.getBoundingClientRect(), pane.getBoundingClientRect()];
       if (own.top < frame.top || own.bottom > frame.bottom) pane.scrollTop += own.top - frame.top - frame.height / 3;
-      if (own.left < frame.left || own.left > frame.right) pane.scrollLeft += own.left - frame.left - frame.width / 3;
+      if (own.left < frame.left || own.right > frame.right) pane.scrollLeft += own.left - frame.left - frame.width / 3;
     }
   }
   for (let node = dominatorOf(document.getElementById(key)); node; node = dominatorOf(node)) {
@@ -28,28 +29,57 @@ function dominatorOf(node) {
   return document.getElementById(node?.dataset.dominator ?? "");
 }
 
-/** An edge to the next row goes straight down. A longer one bows out to the right, and one that goes up to the left.
+/** Whether nothing lies between the bottom of a node and the top of another, within the region that holds both.
+ * @param {Element} from
+ * @param {Element} to
+ * @param {Element} region */
+function isDirectlyAbove(from, to, region) {
+  const isArm = (/** @type {Element} */ part) => part.parentElement?.className === "arms";
+  let [upper, lower] = [from, to];
+  for (; upper.parentElement && upper.parentElement !== region; upper = upper.parentElement) {
+    if (upper.nextElementSibling && !isArm(upper)) return false;
+  }
+  for (; lower.parentElement && lower.parentElement !== region; lower = lower.parentElement) {
+    if (lower.previousElementSibling?.matches("div") && !isArm(lower)) return false;
+  }
+  return upper.nextElementSibling === lower && !isArm(lower);
+}
+
+/** An edge that cannot go straight down takes a lane inside its region: on the right, or on the left to go up.
  * @param {HTMLElement} from
  * @param {HTMLElement} to
- * @param {string} kind */
-function edge(from, to, kind) {
-  /** @param {HTMLElement} node */
-  const box = (node) => new DOMRect(node.offsetLeft, node.offsetTop, node.offsetWidth, node.offsetHeight);
+ * @param {Map<Element, number>} lanes The lane of each target so far. */
+function edge(from, to, lanes) {
   const [a, b] = [box(from), box(to)];
-  const [ax, bx, drop] = [a.x + a.width / 2, b.x + b.width / 2, b.top - a.bottom];
-  const bow = Math.min(60, 24 + Math.abs(drop) / 10);
-  let curve = `M${ax},${a.bottom} C${ax},${b.top} ${bx},${a.bottom} ${bx},${b.top}`;
-  if (drop <= 0) {
-    const [x, start, end] = [Math.min(a.left, b.left) - bow, a.bottom - 6, b.top + 6];
-    curve = `M${a.left},${start} C${x},${start} ${x},${end} ${b.left},${end}`;
-  } else if (drop > a.height + 36 && Math.abs(ax - bx) < a.width / 2) {
-    const [x, start, end] = [Math.max(a.right, b.right) + bow, a.bottom - 6, b.top + 6];
-    curve = `M${a.right},${start} C${x},${start} ${x},${end} ${b.right},${end}`;
+  let region = from.parentElement ?? graph;
+  while (!region.contains(to)) region = region.parentElement ?? graph;
+  const [isBack, start, end] = [b.top < a.bottom, a.x + a.width / 2, b.x + b.width / 2];
+  let detour = "";
+  if (isBack || !isDirectlyAbove(from, to, region)) {
+    const inset = lanes.get(to) ?? 4 + 4 * (lanes.size % 4);
+    lanes.set(to, inset);
+    detour = `V${a.bottom + 5} H${isBack ? box(region).left + inset : box(region).right - inset}`;
   }
-  return `<path class="${kind || (drop <= 0 ? "back" : "")}" d="${curve}"/>`;
+  const route = `M${start},${a.bottom} ${detour} V${b.top - (isBack ? 9 : 12)} H${end} V${b.top}`;
+  return `<path class="${isBack ? "back" : ""}" data-keys="${from.id} ${to.id}" d="${route}"/>`;
+}
+
+/** @param {HTMLElement} parent
+ * @param {HTMLElement} child */
+function treeEdge(parent, child) {
+  const [a, b] = [box(parent), box(child)];
+  const bow = Math.max(a.right, b.right) + Math.min(60, 12 + Math.abs(b.top - a.top) / 8);
+  const [start, end] = [a.bottom - 6, b.top + 6];
+  return `<path class="dominance" d="M${a.right},${start} C${bow},${start} ${bow},${end} ${b.right},${end}"/>`;
+}
+
+/** @param {HTMLElement} part */
+function box(part) {
+  return new DOMRect(part.offsetLeft, part.offsetTop, part.offsetWidth, part.offsetHeight);
 }
 
 function drawEdges() {
+  const lanes = new Map();
   const paths = [
     '<marker id="arrow" viewBox="0 0 6 6" refX="6" refY="3" markerWidth="6" markerHeight="6" orient="auto">',
     '<path d="M0,0 L6,3 L0,6 z"/></marker>',
@@ -57,10 +87,10 @@ function drawEdges() {
   for (const node of /** @type {NodeListOf<HTMLElement>} */ (graph.querySelectorAll(".node"))) {
     for (const key of node.dataset.to?.split(" ") ?? []) {
       const target = document.getElementById(key);
-      if (target) paths.push(edge(node, target, ""));
+      if (target) paths.push(edge(node, target, lanes));
     }
     const dominator = dominatorOf(node);
-    if (dominator) paths.push(edge(dominator, node, "dominance"));
+    if (dominator) paths.push(treeEdge(dominator, node));
   }
   graph.children[0].innerHTML = paths.join("");
 }

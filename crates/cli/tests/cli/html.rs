@@ -56,6 +56,41 @@ fn it_takes_one_function_with_a_body() {
     html(&["--function", "v1"], &program()).refuses("`v1` is an import");
 }
 
+/// The text of a page's columns, a line for each of their rows.
+fn columns(page: &str) -> Vec<Vec<String>> {
+    let text =
+        |row: &str| row.split('<').map(|part| part.split_once('>').map_or(part, |tag| tag.1)).collect::<String>();
+    let panes = page.split("<div class=\"pane\">").skip(1).map(|pane| pane.split_once("</section>").unwrap().0);
+    panes
+        .map(|pane| pane.lines().map(|row| html_escape::decode_html_entities(&text(row)).into_owned()).collect())
+        .collect()
+}
+
+/// Checks that the first column is what `--emit ir` prints, and the last what `--emit asm` does.
+fn assert_agrees_with_listings(arguments: &[&str], input: &str) {
+    let emit = |kind| sheerleg(&[&["compile", "--emit", kind], arguments].concat(), input).ok();
+    let (columns, ir, assembly) = (columns(&emit("html")), emit("ir"), emit("asm"));
+    let mut rows = columns[0].iter();
+    for line in ir.lines().filter_map(|line| line.strip_prefix("    ")).filter(|line| !line.starts_with("stack_slot")) {
+        assert!(rows.any(|row| row == line), "{line}");
+    }
+    let mut rows = columns.last().unwrap().iter();
+    assembly.lines().skip(1).for_each(|line| assert!(rows.any(|row| row.starts_with(line)), "{line}"));
+}
+
+#[test]
+fn a_long_function_reads_as_its_listings_do() {
+    let steps: String = (0..200).map(|n| format!("x{} = mul x{n}, x{}\n", n + 1, n / 2)).collect();
+    let text = format!("sir 1\nfunction f(x0: i32) -> i32 {{\n{steps}return x200\n}}");
+    assert_agrees_with_listings(&["--function", "f", "-"], &text);
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn an_interpreter_reads_as_its_listings_do() {
+    assert_agrees_with_listings(&["--function", "luaV_execute", "../shared/corpus/programs/lua.wasm"], "");
+}
+
 /// Clicks through the page, and leaves what it saw as the body's text.
 const PROBE: &str = r#"<script>
 const all = (selector) => [...document.querySelectorAll(selector)];

@@ -1,5 +1,6 @@
 //! The text form line by line, for viewers that name or link values in their own way.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use super::print::{Printer, addresses};
@@ -23,18 +24,15 @@ pub enum Token {
 pub struct Listing<'a> {
     function: &'a Function,
     printer: Printer<'a>,
-    by_number: Vec<Value>,
+    by_number: HashMap<u32, Value>,
 }
 
 impl<'a> Listing<'a> {
     /// The module names the function's callees, and need not hold the function itself.
     pub fn new(function: &'a Function, module: &'a Module) -> Self {
         let printer = Printer { fence: FENCE, ..Printer::new(function, Some(module)) };
-        let mut listing = Listing { function, printer, by_number: Vec::new() };
-        let mut named: Vec<_> = function.nodes.ids().filter(|&value| listing.number(value).is_some()).collect();
-        named.sort_unstable_by_key(|&value| listing.number(value));
-        listing.by_number = named;
-        listing
+        let by_number = printer.numbers.iter().map(|(value, &number)| (number, value)).collect();
+        Listing { function, printer, by_number }
     }
 
     /// The number in a value's name. Numbers, and nodes without a result, have none.
@@ -52,11 +50,11 @@ impl<'a> Listing<'a> {
         let block = self.function.home(node).unwrap_or(Function::ENTRY);
         let text = fmt::from_fn(|f| self.printer.line(f, block, node)).to_string();
         let tokens = text.trim().split(FENCE).enumerate().map(|(index, part)| {
-            let number = || part[1..].parse::<usize>().expect("a name ends in its number");
+            let number = || part[1..].parse::<u32>().expect("a name ends in its number");
             match index % 2 {
                 0 => Token::Text(part.to_owned()),
-                _ if part.starts_with('v') => Token::Value(self.by_number[number()]),
-                _ => Token::Block(Block::new(number())),
+                _ if part.starts_with('v') => Token::Value(self.by_number[&number()]),
+                _ => Token::Block(Block::new(number() as usize)),
             }
         });
         tokens.collect()
