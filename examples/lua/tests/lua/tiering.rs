@@ -1,0 +1,53 @@
+//! That the JIT does what it is there for, and settles.
+
+use super::*;
+
+fn figures(mode: &[&str], source: &str, output: &str) -> impl Fn(&str) -> u64 + use<> {
+    let (outcome, figure) = run_with_stats(mode, file(source).path());
+    assert_eq!(outcome, Outcome { output: output.into(), error: None });
+    figure
+}
+
+#[test]
+fn a_loop_is_replaced_while_it_runs() {
+    let figure =
+        figures(&[], "local s = 0 for i = 1, 300 do for j = 1, 300 do s = s + j end end print(s)", "13545000\n");
+    assert!((1..5).contains(&figure("on-stack replacements")));
+    assert!(figure("deoptimizations") < 5);
+}
+
+#[test]
+fn a_new_type_in_an_inlined_call_deoptimizes_once() {
+    let source = "function inner(x) return x + x end function outer(x) return inner(x[1]) + 1 end
+        local s, t = 0, {1} for i = 1, 9000 do t[1] = i < 3000 and 1 or 0.5 s = s + outer(t) end print(s)";
+    let figure = figures(&[], source, "20999.0\n");
+    assert!(figure("inlined frames rebuilt") > 0);
+    assert!(figure("deoptimizations") < 5);
+}
+
+#[test]
+fn redefining_a_function_retires_the_frames_that_inlined_it() {
+    // By the end `switch` runs compiled, under compiled callers, when it redefines `k`.
+    let source = "function k() return 1 end function switch() function k() return 100 end end
+        function down(n, last) if n == 0 then if last then switch() end return 0 end return down(n - 1, last) + k() end
+        for i = 1, 300 do down(5, true) end function k() return 1 end
+        local s = 0 for i = 1, 3000 do s = s + down(20, i == 3000) end print(s)";
+    let figure = figures(&[], source, "61980\n");
+    assert!(figure("invalidations") >= 2);
+}
+
+#[test]
+fn endless_redefinition_compiles_ever_less_often() {
+    let source = "local s = 0 for i = 1, 100000 do
+        if i % 2 == 0 then function f() return 1 end else function f() return 2 end end s = s + f() end print(s)";
+    assert!(figures(&[], source, "150000\n")("compilations") < 30);
+}
+
+#[test]
+fn stress_moves_tables_at_each_allocation() {
+    let source = "function list(n) if n == 0 then return nil end local head = {n} head[2] = list(n - 1) return head end
+        local s = 0 for i = 1, 50 do s = s + list(20)[2][1] end print(s)";
+    let figure = figures(&["--stress"], source, "950\n");
+    assert!(figure("collections") >= 1000 && figure("tables moved") > 10_000);
+    assert!(figure("forced guard failures") > 50);
+}
