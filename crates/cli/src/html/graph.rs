@@ -16,7 +16,7 @@ struct Drawing<'a> {
     dominators: Dominators<Block>,
 }
 
-pub fn draw<'a>(stage: &'a Stage) -> impl Display {
+pub fn draw(stage: &Stage) -> impl Display {
     let (function, roots) = (stage.function, [Function::ENTRY]);
     let drawing =
         Drawing { stage, regions: Regions::of(function, &roots), dominators: Dominators::of(function, &roots) };
