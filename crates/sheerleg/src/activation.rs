@@ -143,7 +143,7 @@ pub(crate) unsafe fn recover(fault: &Fault) -> Option<Landing> {
     // SAFETY: an activation is reachable from `INNERMOST` only while its frame is live.
     let activation = unsafe { INNERMOST.get().as_ref() }.filter(|activation| !activation.in_host.get())?;
     let guard = activation.stack.start - STACK_GUARD as usize..activation.stack.start;
-    if !(guard.start..activation.stack.end).contains(&fault.sp) {
+    if !(guard.start..=activation.stack.end).contains(&fault.sp) {
         return None;
     }
     let overflow = fault.address.is_some_and(|address| guard.contains(&address)).then_some(Trap::StackOverflow);
