@@ -51,6 +51,8 @@ enum Emit {
     Ir,
     /// The machine code
     Asm,
+    /// A relocatable ELF object, from a .sir file
+    Object,
     /// A WebAssembly module, in the binary format
     Wasm,
     /// A compute shader for the kernel that --function names, or else the function that no other calls
@@ -102,6 +104,9 @@ pub fn main(args: Args) -> Result<()> {
             (module, None) => output::save(&destination, module),
         };
     }
+    if args.emit == Some(Emit::Object) {
+        return output::save_bytes(&destination, &object(&input, &args).context(input.name.clone())?);
+    }
     let started = Instant::now();
     let compiled = ManuallyDrop::new(compile(&input, &args)?);
     let (elapsed, image) = (started.elapsed(), compiled.image());
@@ -143,12 +148,25 @@ fn compiler(args: &Args) -> Compiler {
     compiler
 }
 
+fn object(input: &Input, args: &Args) -> Result<Vec<u8>> {
+    ensure!(args.function.is_none(), "an object holds the whole module, so it takes no --function");
+    let Source::Ir(module) = input.source()? else {
+        anyhow::bail!("only a .sir file can become an object, since WebAssembly needs the runtime");
+    };
+    let mut timings = Timings::default();
+    let bytes = sheerleg::to_object(&module, &mut compiler(args), &mut timings)?;
+    if args.timings {
+        output::report(table(&timings));
+    }
+    Ok(bytes)
+}
+
 fn compile_ir(module: sheerleg::Module, args: &Args) -> Result<Compiled> {
     // Nothing runs, so any address will do for an import.
     let mut hosts = Hosts::new();
-    module.iter().filter(|(_, declared)| declared.body().is_none()).for_each(|(_, import)| {
-        hosts.add_address(import.name(), ptr::null());
-    });
+    let functions = module.iter().map(|(_, declared)| declared.name());
+    let names = functions.chain(module.data_objects().map(|(_, declared)| declared.name()));
+    names.for_each(|name| hosts.add_address(name, ptr::null()));
     let (mut compiler, mut timings) = (compiler(args), Timings::default());
     let observer: &mut dyn Observer = if args.timings { &mut timings } else { &mut () };
     let program = Program::with_compiler(&module, &hosts, &mut compiler, observer)?;

@@ -35,6 +35,12 @@ pub struct Args {
     /// Compile on at most this many threads [default: one per processor]
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<usize>>,
+    /// Name the compiled functions for perf, in /tmp/perf-PID.map
+    #[arg(long)]
+    perf: bool,
+    /// Name the compiled functions for gdb, and let it unwind through them
+    #[arg(long)]
+    gdb: bool,
     /// A .wasm, .wat or .sir file, or - for standard input, and then the guest's arguments.
     /// A .sir file is not sandboxed
     #[arg(value_name = "FILE", required = true, trailing_var_arg = true)]
@@ -42,6 +48,12 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
+    if args.perf {
+        sheerleg::name_for_perf()?;
+    }
+    if args.gdb {
+        sheerleg::name_for_gdb();
+    }
     let input = Input::read(args.path())?;
     let outcome = match input.source()? {
         Source::Ir(module) => run_ir(&module, &args),

@@ -25,6 +25,8 @@ pub fn binary(op: Op, x: Scalar, y: Scalar) -> Result<Scalar, Trap> {
         Op::Add => a.wrapping_add(b),
         Op::Sub => a.wrapping_sub(b),
         Op::Mul => a.wrapping_mul(b),
+        Op::MulHighS => ((i128::from(signed_a) * i128::from(signed_b)) >> width) as u64,
+        Op::MulHighU => ((u128::from(a) * u128::from(b)) >> width) as u64,
         Op::DivS => (signed_a / signed_b) as u64,
         Op::DivU => a / b,
         Op::RemS => signed_a.wrapping_rem(signed_b) as u64,
@@ -77,6 +79,7 @@ pub fn unary(op: Op, to: Type, x: Scalar) -> Result<Scalar, Trap> {
         Op::Clz => (a.leading_zeros() - (64 - from.bits())).into(),
         Op::Ctz => a.trailing_zeros().min(from.bits()).into(),
         Op::Popcnt => a.count_ones().into(),
+        Op::Bswap => a.swap_bytes() >> (64 - from.bits()),
         Op::Sext8 => a as i8 as u64,
         Op::Sext16 => a as i16 as u64,
         Op::ExtendS => a as i32 as u64,
@@ -95,6 +98,13 @@ pub fn unary(op: Op, to: Type, x: Scalar) -> Result<Scalar, Trap> {
         _ => panic!("{} is not unary arithmetic", op.name()),
     };
     Ok(Scalar::new(to, bits))
+}
+
+/// Computes `x * y + z` on floats of one type, rounding once.
+pub fn fma(x: Scalar, y: Scalar, z: Scalar) -> Scalar {
+    let [p, q, r] = [x, y, z].map(float);
+    let result = if x.ty() == Type::F32 { (p as f32).mul_add(q as f32, r as f32).into() } else { p.mul_add(q, r) };
+    Scalar::new(x.ty(), rounded(x.ty(), result))
 }
 
 fn sign_bit(ty: Type) -> u64 {

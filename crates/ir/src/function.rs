@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use sheerleg_flow::{Graph, IdMap, define_id};
 
-use crate::{Access, Convention, Effect, Op, Pinned, Scalar, ShapedOp, Signature, Trap, Type};
+use crate::{Access, Convention, Effect, Op, Pinned, Positions, Scalar, ShapedOp, Signature, Trap, Type};
 
 define_id! {
     /// A node of a function, and the value that it computes.
@@ -164,6 +164,7 @@ pub struct Function {
     pub(crate) homes: IdMap<Value, Block>,
     pub(crate) use_counts: IdMap<Value, u8>,
     pub(crate) stack_bytes: u32,
+    pub(crate) positions: Positions,
 }
 
 impl Function {
@@ -180,6 +181,12 @@ impl Function {
     #[inline]
     pub fn stack_bytes(&self) -> u32 {
         self.stack_bytes
+    }
+
+    /// The source position of each node, by its index.
+    #[inline]
+    pub fn positions(&self) -> &Positions {
+        &self.positions
     }
 
     /// Every node by its index, removed ones included.
@@ -390,6 +397,7 @@ impl Function {
         self.vectors.clear();
         self.homes.clear();
         self.stack_bytes = 0;
+        self.positions.clear();
     }
 }
 

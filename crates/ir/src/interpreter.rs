@@ -3,6 +3,8 @@
 //! Addresses are made up. Stack areas, memory and functions each get a range of their own, so a stray pointer is
 //! noticed rather than followed.
 
+mod raw;
+
 use std::fmt;
 
 use crate::{
@@ -13,6 +15,7 @@ use crate::{
 const CODE_BASE: u64 = 1 << 40;
 const STACK_BASE: u64 = 2 << 40;
 const MEMORY_BASE: u64 = 3 << 40;
+const DATA_BASE: u64 = 4 << 40;
 /// What the live frames' values and stack areas may take before [`Trap::StackOverflow`].
 const STACK_LIMIT: usize = 1 << 29;
 
@@ -48,7 +51,7 @@ impl fmt::Display for Stop {
 
 impl std::error::Error for Stop {}
 
-/// Runs functions without compiling them. Raw loads and stores reach only the live stack slots.
+/// Runs functions without compiling them. Raw loads and stores reach only the live stack slots and the data objects.
 ///
 /// ```
 /// use sheerleg_ir::{Interpreter, Module};
@@ -78,6 +81,7 @@ pub struct Interpreter<'a> {
     /// The values and stack areas of every live frame.
     values: Vec<u128>,
     stack: Vec<u8>,
+    data: Vec<Vec<u8>>,
 }
 
 type Handler<'a> = dyn FnMut(&Deoptimization) -> Result<Vec<Scalar>, Stop> + 'a;
@@ -113,6 +117,7 @@ impl<'a> Interpreter<'a> {
             pinned: [0; 2],
             values,
             stack,
+            data: raw::initial_data(module),
         }
     }
 
@@ -222,6 +227,10 @@ impl<'a> Interpreter<'a> {
                     bytes.copy_from_slice(&stored[..bytes.len()]);
                     continue;
                 }
+                Op::Fma => eval::fma(read(node.x()), read(node.y()), read(node.z())).wide_bits(),
+                Op::Fence => continue,
+                Op::DataAddress => raw::data_address(node.data()).into(),
+                op if op.is_atomic() => self.atomic(node, &read_all(f.operands(value)))?,
                 Op::GetPinned => self.pinned[node.pinned() as usize].into(),
                 Op::SetPinned => {
                     self.pinned[node.pinned() as usize] = read(node.x()).bits();
@@ -332,9 +341,7 @@ impl<'a> Interpreter<'a> {
         let address = address.wrapping_add(access.offset.into());
         let length = access.bits(node.ty) as usize / 8;
         if matches!(node.op, Op::Load | Op::Store) {
-            return part(&mut self.stack, address.wrapping_sub(STACK_BASE), length).ok_or_else(|| {
-                Stop::Invalid(format!("a `{}` at {address:#x} is outside the stack slots", node.op.name()))
-            });
+            return self.raw_bytes(node.op, address, length);
         }
         let start = self.pinned[Pinned::MemoryBase as usize].wrapping_sub(MEMORY_BASE).wrapping_add(address);
         part(&mut self.memory, start, length).ok_or(Trap::MemoryOutOfBounds.into())

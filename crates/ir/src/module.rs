@@ -6,9 +6,10 @@ use std::ops::Index;
 
 use sheerleg_flow::IdMap;
 
+use crate::data::DataObjects;
 use crate::{FuncId, Function, Op, Signature, Value};
 
-/// A set of named functions. One without a body is an import, which the host supplies.
+/// A set of named functions and data objects. One that is not defined is an import, which the host supplies.
 ///
 /// ```
 /// use sheerleg_ir::{Builder, Module, Signature, Type};
@@ -29,6 +30,7 @@ use crate::{FuncId, Function, Op, Signature, Value};
 pub struct Module {
     functions: IdMap<FuncId, Declaration>,
     by_name: HashMap<String, FuncId>,
+    pub(crate) data: DataObjects,
 }
 
 /// One function of a [`Module`].
@@ -127,6 +129,9 @@ impl Module {
 
     fn check_references(&self, body: &Function) -> Result<(), String> {
         for (index, node) in body.nodes().iter().enumerate() {
+            if node.op == Op::DataAddress && self.data(node.data()).is_none() {
+                return Err(format!("refers to data {}, which is not declared", node.data().index()));
+            }
             if !matches!(node.op, Op::Call | Op::TailCall | Op::FunctionAddress) {
                 continue;
             }
@@ -150,9 +155,9 @@ impl Index<FuncId> for Module {
     }
 }
 
-/// Why [`Module::define`] refused a body.
+/// Why a [`Module`] refused a function's body or the contents of a data object.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ModuleError(String);
+pub struct ModuleError(pub(crate) String);
 
 impl fmt::Display for ModuleError {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -149,6 +149,8 @@ operations! {
         Add add Int Pure "Wrapping sum.";
         Sub sub Int Pure "Wrapping difference.";
         Mul mul Int Pure "Wrapping product.";
+        MulHighS mul_high_s Int Pure "The upper half of the signed product at twice the width.";
+        MulHighU mul_high_u Int Pure "The upper half of the unsigned product at twice the width.";
         DivS div_s Int Traps "Signed quotient, toward zero. Traps on zero and on overflow.";
         DivU div_u Int Traps "Unsigned quotient. Traps on zero.";
         RemS rem_s Int Traps "Signed remainder, with the dividend's sign. Traps on zero.";
@@ -189,6 +191,7 @@ operations! {
         Clz clz Int, "Count of leading zeros; the width for zero.";
         Ctz ctz Int, "Count of trailing zeros; the width for zero.";
         Popcnt popcnt Int, "Count of ones.";
+        Bswap bswap Int, "Reverses the order of the bytes.";
         Sext8 sext8 Int, "Extends the sign of the low 8 bits.";
         Sext16 sext16 Int, "Extends the sign of the low 16 bits.";
         Wrap wrap Fixed(I64, I32), "The low half of an `i64`.";
@@ -220,6 +223,7 @@ operations! {
         FunctionAddress "function_address" 0 Special Constant "The address of a function.";
         Param "param" 0 Special Reads "A function's parameter, or a phi: what the edge into a block passed.";
         Select "select" 3 Special Pure "The second operand if the first is not zero, else the third.";
+        Fma "fma" 3 Special Pure "The product of two floats plus a third, rounded once.";
         VectorUnary "vector_unary" 1 Special Pure "Applies its [`ShapedOp`](crate::ShapedOp) to one operand.";
         VectorBinary "vector_binary" 2 Special Pure "Applies its `ShapedOp` to two operands.";
         VectorTernary "vector_ternary" 3 Special Pure "Applies its `ShapedOp` to three operands.";
@@ -227,6 +231,17 @@ operations! {
         Store "store" 2 Void Writes "Writes at a raw `i64` address, or in the object of a reference.";
         MemoryLoad "memory_load" 1 Special Traps "Reads at an `i32` distance from the memory base. Traps on a fault.";
         MemoryStore "memory_store" 2 Void Writes "Writes at an `i32` distance from the memory base. Traps on a fault.";
+        AtomicLoad "atomic_load" 1 Special Writes "Reads an integer atomically. Like every atomic access, it orders all others.";
+        AtomicStore "atomic_store" 2 Void Writes "Writes an integer atomically.";
+        AtomicAdd "atomic_add" 2 Special Writes "Adds to memory atomically, and gives the old value.";
+        AtomicSub "atomic_sub" 2 Special Writes "Subtracts from memory atomically, and gives the old value.";
+        AtomicAnd "atomic_and" 2 Special Writes "Clears bits in memory atomically, and gives the old value.";
+        AtomicOr "atomic_or" 2 Special Writes "Sets bits in memory atomically, and gives the old value.";
+        AtomicXor "atomic_xor" 2 Special Writes "Flips bits in memory atomically, and gives the old value.";
+        AtomicSwap "atomic_swap" 2 Special Writes "Writes atomically, and gives the old value.";
+        AtomicCompareSwap "atomic_compare_swap" 3 Special Writes "Writes the third operand if memory holds the second.";
+        Fence "fence" 0 Void Writes "Orders the accesses before it ahead of those after it.";
+        DataAddress "data_address" 0 Special Reads "The address of a data object.";
         GetPinned "get_pinned" 0 Special Reads "Reads a pinned register.";
         SetPinned "set_pinned" 1 Void Writes "Writes a pinned register.";
         FrameToken "frame_token" 0 Special Reads "A number that no other call in progress has. A tail call passes it on.";
@@ -299,6 +314,12 @@ impl Op {
     /// Whether the text form writes it by [its name](Op::name).
     pub const fn is_written(self) -> bool {
         !self.is_vector() && !matches!(self, Op::Param | Op::Result | Op::Nop | Op::VectorConst)
+    }
+
+    /// Whether it is one that processors have and WebAssembly lacks.
+    pub const fn is_native(self) -> bool {
+        self.is_atomic()
+            || matches!(self, Op::MulHighS | Op::MulHighU | Op::Bswap | Op::Fma | Op::Fence | Op::DataAddress)
     }
 
     /// Whether it is a tail call of either kind.

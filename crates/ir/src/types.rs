@@ -195,6 +195,9 @@ pub enum Convention {
     /// For helpers that seldom run. It passes values as C does, and the callee keeps every register that carries none,
     /// so a call disturbs little of its caller's allocation.
     PreserveAll,
+    /// C, but the first integer parameter travels in the register that C uses only behind the scenes: `rax`, which
+    /// counts a variadic call's floats, or `x8`, which says where a large result goes.
+    Hidden,
 }
 
 impl Convention {
@@ -204,10 +207,12 @@ impl Convention {
             Convention::C => "",
             Convention::Fast => " fast",
             Convention::PreserveAll => " preserve_all",
+            Convention::Hidden => " hidden",
         }
     }
 
-    pub(crate) const ALL: [Convention; 3] = [Convention::C, Convention::Fast, Convention::PreserveAll];
+    pub(crate) const ALL: [Convention; 4] =
+        [Convention::C, Convention::Fast, Convention::PreserveAll, Convention::Hidden];
 }
 
 /// What a function takes and returns.

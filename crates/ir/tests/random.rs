@@ -82,5 +82,5 @@ fn is_ungenerated(op: Op) -> bool {
     op.is_speculative()
         || op.is_vector()
         || op.is_tail_call()
-        || matches!(op, Op::VectorConst | Op::FrameToken | Op::Intrinsic)
+        || matches!(op, Op::VectorConst | Op::FrameToken | Op::DataAddress | Op::Intrinsic)
 }

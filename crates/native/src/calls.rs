@@ -13,6 +13,7 @@ use crate::select::{Lowering, Selector};
 pub(crate) struct Abi {
     pub c_arguments: Places,
     pub fast_arguments: Places,
+    pub hidden_arguments: Places,
     pub results: Places,
     /// Holds an indirect call's address.
     pub call_target: Reg,
@@ -27,6 +28,7 @@ impl Abi {
         match convention {
             Convention::C | Convention::PreserveAll => self.c_arguments,
             Convention::Fast => self.fast_arguments,
+            Convention::Hidden => self.hidden_arguments,
         }
     }
 

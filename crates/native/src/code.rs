@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use sheerleg_ir::FuncId;
+use sheerleg_ir::{DataId, FuncId, Positions};
 use sheerleg_opt::Stopped;
 
-use crate::{Speculation, Target};
+use crate::{SavedRegisters, Speculation, Target};
 
 /// One function's machine code. It may be placed at any multiple of 16.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -21,8 +21,14 @@ pub struct Code {
     pub frame_bytes: u32,
     /// References to functions, which the linker completes.
     pub relocations: Vec<Relocation>,
+    /// References to cells that hold the addresses of data objects. Each is completed as a relocation is.
+    pub data_references: Vec<(u32, DataId)>,
     /// The table that [`depth_at`] reads.
     pub unwind: Vec<u8>,
+    /// The registers that the frame saves.
+    pub saved: SavedRegisters,
+    /// The source position of each byte, if the function has any.
+    pub positions: Option<Arc<Positions>>,
     /// The tables for guards and stack maps, if it needs any.
     pub speculation: Option<Arc<Speculation>>,
 }
@@ -78,16 +84,21 @@ pub fn popped_at(unwind: &[u8], offset: u32) -> u32 {
     row_at(unwind, offset).1
 }
 
-fn row_at(mut unwind: &[u8], offset: u32) -> (u32, u32) {
-    let (mut start, mut depth, mut popped) = (0, 0, 0);
-    while let (Some(step), Some(words)) = (take_number(&mut unwind), take_number(&mut unwind)) {
+fn row_at(unwind: &[u8], offset: u32) -> (u32, u32) {
+    unwind_rows(unwind).take_while(|row| row.0 <= offset).fold((0, 0), |(depth, popped), row| match row {
+        (_, Unwind::Depth, depth) => (depth, popped),
+        (_, Unwind::Popped, popped) => (depth, popped),
+    })
+}
+
+/// Each row's offset, and what it sets to how many bytes.
+pub(crate) fn unwind_rows(mut unwind: &[u8]) -> impl Iterator<Item = (u32, Unwind, u32)> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let (step, words) = (take_number(&mut unwind)?, take_number(&mut unwind)?);
         start += step / 2;
-        if start > offset {
-            break;
-        }
-        *(if step % 2 == 0 { &mut depth } else { &mut popped }) = words * 8;
-    }
-    (depth, popped)
+        Some((start, if step % 2 == 0 { Unwind::Depth } else { Unwind::Popped }, words * 8))
+    })
 }
 
 /// What a row of an unwind table sets.

@@ -71,13 +71,16 @@ impl Program<'_> {
     }
 }
 
+/// A trap, the depth of the stack, and the instruction if its source position must be told from the others.
+type TrapSite = (Trap, u32, Option<u32>);
+
 #[derive(Default)]
 pub(crate) struct Buffers<T: Isa> {
     pub stream: Stream<T>,
     /// If present, gets the start of each stretch of code.
     pub stretches: Option<Vec<(Mark, Stretch)>>,
     /// The out-of-line instruction for each trap, at each depth of the stack.
-    traps: Vec<(Trap, u32, Label)>,
+    traps: Vec<(TrapSite, Label)>,
     tables: Vec<(Value, u32)>,
     own: T,
 }
@@ -88,7 +91,9 @@ pub(crate) struct Emitter<'a, T: Isa> {
     pub out: &'a mut Stream<T>,
     pub own: &'a mut T,
     stretches: Option<&'a mut Vec<(Mark, Stretch)>>,
-    traps: &'a mut Vec<(Trap, u32, Label)>,
+    traps: &'a mut Vec<(TrapSite, Label)>,
+    /// As in [`SavedRegisters`](crate::SavedRegisters).
+    pub toggles: Vec<Mark>,
     pub block: u32,
     /// The piece that comes next in the layout.
     pub following: Piece,
@@ -118,6 +123,7 @@ impl<T: Isa> Buffers<T> {
         let machine = program.machine;
         self.stream.reset(machine.blocks.len() + machine.edges.len());
         self.traps.clear();
+        self.stretches.iter_mut().for_each(Vec::clear);
         self.tables.clear();
         let mut emitter = Emitter {
             p: *program,
@@ -126,6 +132,7 @@ impl<T: Isa> Buffers<T> {
             own: &mut self.own,
             stretches: self.stretches.as_mut(),
             traps: &mut self.traps,
+            toggles: Vec::new(),
             tables: &mut self.tables,
             block: 0,
             following: Piece(0),
@@ -148,14 +155,19 @@ impl<T: Isa> Buffers<T> {
         if !machine.exits.list.is_empty() {
             emitter.exit_stubs(frame_depth);
         }
-        let sites = emitter.sites;
-        for &(trap, depth, label) in &self.traps {
+        let Emitter { sites, toggles, .. } = emitter;
+        for &((trap, depth, own), label) in &self.traps {
+            if let Some(stretches) = &mut self.stretches {
+                stretches.push((self.stream.mark(), own.map_or(Stretch::Stubs, Stretch::Trap)));
+            }
             self.stream.bind(label);
             self.stream.set_depth(depth);
             T::trap(&mut self.stream, trap);
         }
         code.frame_bytes = frame_depth + 8;
         self.stream.finish(code)?;
+        code.saved.set = program.frame.saved;
+        code.saved.toggles = toggles.iter().map(|&mark| self.stream.offset(mark)).collect();
         let emitted = sites.finish(&self.stream, code, frame_depth);
         code.speculation = Speculation::new(program.function, machine, program.allocation, program.frame, emitted);
         Ok(())
@@ -220,6 +232,29 @@ impl<T: Isa> Emitter<'_, T> {
         self.out.set_depth(depth);
     }
 
+    /// Notes the depth within a sequence that neither calls nor faults, which only an exact unwind table shows.
+    #[inline]
+    pub fn note_depth(&mut self, depth: u32) {
+        if self.p.frame.is_exact {
+            self.out.set_depth(depth);
+        }
+    }
+
+    /// The same for the bytes of arguments to pop.
+    pub fn note_popped(&mut self, bytes: u32) {
+        if self.p.frame.is_exact {
+            self.out.set_popped(bytes);
+        }
+    }
+
+    /// Notes that the frame stops holding the saved registers, or holds them again.
+    #[inline]
+    pub fn toggle_saved(&mut self) {
+        if self.p.frame.is_exact {
+            self.toggles.push(self.out.mark());
+        }
+    }
+
     /// Takes the next operand, which is in a register.
     #[inline]
     pub fn reg(&mut self) -> Reg {
@@ -229,10 +264,12 @@ impl<T: Isa> Emitter<'_, T> {
 
     /// Where to jump in order to trap.
     pub fn trap_label(&mut self, trap: Trap) -> Label {
-        let known = self.traps.iter().find(|&&(other, depth, _)| (other, depth) == (trap, self.depth));
-        known.map(|&(_, _, label)| label).unwrap_or_else(|| {
+        let own = (!self.p.function.positions().is_empty()).then_some(self.index);
+        let site = (trap, self.depth, own);
+        let known = self.traps.iter().rev().take_while(|known| known.0.2 == own).find(|known| known.0 == site);
+        known.map(|known| known.1).unwrap_or_else(|| {
             let label = self.out.label();
-            self.traps.push((trap, self.depth, label));
+            self.traps.push((site, label));
             label
         })
     }

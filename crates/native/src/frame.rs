@@ -30,6 +30,8 @@ pub(crate) struct Frame {
     /// The size without the saved registers or padding.
     pub bytes: u32,
     pub needs_alignment: bool,
+    /// Whether the unwind table must describe every instruction.
+    pub is_exact: bool,
     frameless: Vec<bool>,
 }
 

@@ -3,6 +3,7 @@
 
 mod aarch64;
 mod allocate;
+pub mod c;
 mod calls;
 mod code;
 mod division;
@@ -16,6 +17,7 @@ mod registers;
 mod select;
 mod stream;
 mod target;
+mod unwind;
 mod x64;
 
 pub use code::{Code, CompileError, Relocation, depth_at, popped_at};
@@ -25,6 +27,7 @@ use select::Lowering;
 use sheerleg_ir::Function;
 use sheerleg_opt::{Limits, Meter, Observer, Optimizer, Schedule};
 pub use target::{FUNCTION_ALIGNMENT, ShortCalls, Target};
+pub use unwind::{FrameRow, SavedRegisters};
 
 /// Compiles one function at a time, and keeps its buffers between them.
 #[derive(Default)]
@@ -33,6 +36,8 @@ pub struct Compiler {
     pub target: Target,
     /// Whether to prove each register allocation with the symbolic checker, which is slow.
     pub check_allocation: bool,
+    /// Whether [`Code::frame_rows`] must be true at every instruction, which lengthens the unwind table.
+    pub exact_unwind: bool,
     /// What may end a compilation early.
     pub limits: Limits,
     optimizer: Optimizer,
@@ -66,6 +71,7 @@ impl Compiler {
     /// Optimizes a function and compiles it for the [target](Self::target).
     pub fn compile(&mut self, function: &Function, observer: &mut dyn Observer) -> Result<&Code, CompileError> {
         let mut meter = Meter::new(&self.limits);
+        self.common.frame.is_exact = self.exact_unwind;
         let (function, schedule) = self.optimizer.run_within(function, &mut meter, observer)?;
         match self.target {
             Target::X86_64 => {
@@ -93,7 +99,8 @@ impl Common {
             return Err(CompileError::Limit("native code cannot express `intrinsic`".into()));
         }
         let follows_values = observer.follows_values();
-        (selection.roots, emitter.stretches) = (follows_values.then(Vec::new), follows_values.then(Vec::new));
+        let traces = follows_values || !function.positions().is_empty();
+        (selection.roots, emitter.stretches) = (traces.then(Vec::new), traces.then(Vec::new));
         (selection.machine.cancel, selection.machine.room) = (meter.flag().clone(), meter.room());
         selection.run(function, schedule, usage);
         meter.spend(selection.machine.exits.kept.len() as u64)?;
@@ -130,7 +137,10 @@ impl Common {
             emit::Program { function, schedule, usage, machine, allocation, frame: &self.frame, layout: &self.layout };
         meter.spend(0)?;
         emitter.emit(&program, &selection.rules, &mut self.code)?;
-        if let Some(stretches) = &emitter.stretches {
+        let traced = emitter.stretches.as_ref().filter(|_| !function.positions().is_empty());
+        self.code.positions =
+            traced.map(|stretches| origins::positions(function, selection, (&emitter.stream, stretches)).into());
+        if let Some(stretches) = emitter.stretches.as_ref().filter(|_| follows_values) {
             observer.scheduled(schedule);
             origins::report(function, schedule, selection, (&emitter.stream, stretches), observer);
         }

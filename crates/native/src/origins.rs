@@ -1,7 +1,7 @@
-//! Tells an observer which blocks and values each stretch of machine code is for.
+//! Which blocks, values and source positions each stretch of machine code is for.
 
 use sheerleg_flow::IdMap;
-use sheerleg_ir::{Effect, Function, Value};
+use sheerleg_ir::{Effect, Function, Op, Positions, Value};
 use sheerleg_opt::{Observer, Schedule};
 
 use crate::machine::Vreg;
@@ -17,6 +17,8 @@ pub(crate) enum Stretch {
     Instruction(u32, u32),
     /// What follows the last block.
     Stubs,
+    /// The stub at which the instruction with this index traps.
+    Trap(u32),
 }
 
 pub(crate) fn report<R, E: Encoding>(
@@ -32,17 +34,15 @@ pub(crate) fn report<R, E: Encoding>(
     for value in (0..function.nodes().len()).map(Value::new).filter(|&value| selection.vreg_of(value) != Vreg::NONE) {
         value_of[selection.vreg_of(value)] = value;
     }
-    // Selection goes backward, and ends with the entry's instructions, which no node asks for.
-    let roots = selection.roots.as_deref().unwrap_or_default();
-    let root_of = |index: u32| roots.get(machine.insts.len() - 1 - index as usize).copied();
     let block_at = |position: u32| Some(schedule.loops().order()[position as usize]);
 
     for &(mark, stretch) in stretches {
         let (block, mut values) = match stretch {
             Stretch::Glue(position) => (block_at(position), Vec::new()),
-            Stretch::Stubs => (None, Vec::new()),
+            Stretch::Stubs | Stretch::Trap(_) => (None, Vec::new()),
             Stretch::Instruction(position, index) => {
-                let mut values = root_of(index).map_or(Vec::new(), |root| covered(function, selection, root));
+                let mut values =
+                    root_of(selection, index).map_or(Vec::new(), |root| covered(function, selection, root));
                 let operands = &machine.operands[machine.insts[index as usize].operands()];
                 values.extend(operands.iter().filter_map(|operand| value_of.get(operand.value)));
                 (block_at(position), values)
@@ -51,6 +51,30 @@ pub(crate) fn report<R, E: Encoding>(
         values.retain(|&value| value != Value::NONE);
         observer.code_emitted(stream.offset(mark), block, &values);
     }
+}
+
+/// The source position of each byte of the code. Frames and moves have none.
+pub(crate) fn positions<R, E: Encoding>(
+    function: &Function,
+    selection: &Selection<R>,
+    (stream, stretches): (&Stream<E>, &[(Mark, Stretch)]),
+) -> Positions {
+    // An instruction that has taken over a load answers for that load's fault.
+    let faulting =
+        |root| covered(function, selection, root).into_iter().find(|&node| function[node].op == Op::MemoryLoad);
+    function.positions().moved(stretches.iter().map(|&(mark, stretch)| {
+        let node = match stretch {
+            Stretch::Instruction(_, index) => root_of(selection, index).map(|root| faulting(root).unwrap_or(root)),
+            Stretch::Trap(index) => root_of(selection, index),
+            Stretch::Glue(_) | Stretch::Stubs => None,
+        };
+        (stream.offset(mark), node.and_then(|node| function.positions().location(node.index() as u32)))
+    }))
+}
+
+/// Selection goes backward, and ends with the entry's instructions, which no node asks for.
+fn root_of<R>(selection: &Selection<R>, index: u32) -> Option<Value> {
+    selection.roots.as_ref()?.get(selection.machine.insts.len() - 1 - index as usize).copied()
 }
 
 /// A node, and the operands that its rule took over, such as a comparison or an address.

@@ -3,7 +3,7 @@
 //! Every jump starts long and all padding at its most. Each round shortens the jumps that then reach, which can only
 //! bring others closer, so stopping after any round is safe.
 
-use sheerleg_ir::FuncId;
+use sheerleg_ir::{DataId, FuncId};
 
 use crate::code::{Code, CompileError, Relocation, Unwind, push_unwind_row};
 use crate::target::{FUNCTION_ALIGNMENT, Target};
@@ -59,6 +59,8 @@ pub(crate) enum Reference {
     /// The field is the distance from its own end.
     Data(u32),
     Function(FuncId),
+    /// The cell that holds a data object's address.
+    Cell(DataId),
 }
 
 pub(crate) struct Stream<E: Encoding> {
@@ -311,11 +313,13 @@ impl<E: Encoding> Stream<E> {
             write(data + entry, self.offset(self.labels[target.0 as usize]).wrapping_sub(data + table));
         }
         code.relocations.clear();
+        code.data_references.clear();
         for &(mark, reference) in &self.references {
             let offset = self.offset(mark);
             match reference {
                 Reference::Data(datum) => write(offset, data.wrapping_add(datum) - offset - 4),
                 Reference::Function(target) => code.relocations.push(Relocation { offset, target }),
+                Reference::Cell(data) => code.data_references.push((offset, data)),
             }
         }
         code.unwind.clear();

@@ -73,10 +73,12 @@ impl Buffer {
     fn make_executable(mut self) -> Result<CodeMemory, Error> {
         let pages_len = self.len.next_multiple_of(PAGE);
         let Some(mut pages) = self.large else {
-            if let Ok(Some(shared)) = CURRENT.try_with(|chunk| share(&mut chunk.borrow_mut(), &self.small)) {
+            if !crate::debugging::wants_private_pages()
+                && let Ok(Some(shared)) = CURRENT.try_with(|chunk| share(&mut chunk.borrow_mut(), &self.small))
+            {
                 return Ok(shared);
             }
-            // The thread is ending, or a sandbox forbids shared executable memory.
+            // A profiler is watching, the thread is ending, or a sandbox forbids shared executable memory.
             self.move_to_pages(pages_len)?;
             return self.make_executable();
         };

@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use crate::{BuildError, CompileError, ModuleError};
+use crate::{BuildError, CError, CompileError, ModuleError};
 
 /// Why code could not be made ready to run.
 #[derive(Debug)]
@@ -53,6 +53,12 @@ impl From<BuildError> for Error {
 
 impl From<ModuleError> for Error {
     fn from(error: ModuleError) -> Self {
+        Error::Link(error.to_string())
+    }
+}
+
+impl From<CError> for Error {
+    fn from(error: CError) -> Self {
         Error::Link(error.to_string())
     }
 }

@@ -12,7 +12,7 @@ use sheerleg_native::{RuntimeWord, Speculation};
 
 use crate::code_memory::{Buffer, CodeMemory, IMAGE_ALIGNMENT};
 use crate::speculation::{Handler, any_frame};
-use crate::{Error, Frame, FuncId, Target, os, registry};
+use crate::{Error, Frame, FuncId, Positions, Target, debugging, os, registry};
 
 pub(crate) const HEADER: usize = 16;
 
@@ -37,7 +37,9 @@ impl Image {
         tables.complete_words(buffer.bytes());
         let header = [buffer.len().next_multiple_of(IMAGE_ALIGNMENT), Arc::as_ptr(&tables).expose_provenance()];
         buffer.bytes()[..HEADER].copy_from_slice(header.map(|word| (word as u64).to_ne_bytes()).as_flattened());
-        Ok(Image(Arc::new((buffer.publish()?, tables))))
+        let image = Image(Arc::new((buffer.publish()?, tables)));
+        image.tables().notes.announce(&image)?;
+        Ok(image)
     }
 
     /// The processor that it is for.
@@ -73,6 +75,11 @@ impl Image {
         self.tables().name(id)
     }
 
+    /// The source position of each byte of a function, if it has any.
+    pub fn positions(&self, id: FuncId) -> Option<&Positions> {
+        self.tables().positions.get(&id).map(Arc::as_ref)
+    }
+
     /// The function that holds an address, and the offset in it.
     pub fn function_at(&self, address: usize) -> Option<(FuncId, u32)> {
         let (index, offset) = self.tables().find(address.checked_sub(self.bytes().as_ptr().addr())?)?;
@@ -104,7 +111,8 @@ impl Image {
     pub fn size(&self) -> usize {
         let Tables { rows, row_of, unwind, .. } = self.tables();
         let speculation: usize = self.tables().speculation.values().map(|tables| tables.size()).sum();
-        self.bytes().len() + size_of_val(&rows[..]) + size_of_val(&row_of[..]) + unwind.len() + speculation
+        let positions: usize = self.tables().positions.values().map(|positions| positions.size()).sum();
+        self.bytes().len() + size_of_val(&rows[..]) + size_of_val(&row_of[..]) + unwind.len() + speculation + positions
     }
 
     fn bytes(&self) -> &[u8] {
@@ -149,6 +157,8 @@ pub(crate) struct Tables {
     unwind: Vec<u8>,
     pub stubs: BTreeSet<FuncId>,
     pub names: Option<Box<Names>>,
+    pub positions: BTreeMap<FuncId, Arc<Positions>>,
+    pub notes: debugging::Notes,
     pub speculation: BTreeMap<FuncId, Arc<Speculation>>,
     pub handler: Option<Arc<Handler>>,
 }
@@ -287,6 +297,8 @@ impl Site<'_> {
 
     pub fn frame(&self) -> Option<Frame> {
         let function = self.function();
-        Some(Frame { function, name: self.tables.name(function)?, offset: self.offset })
+        let positions =
+            self.tables.positions.get(&function).into_iter().flat_map(|table| table.at(self.offset)).collect();
+        Some(Frame { function, name: self.tables.name(function)?, offset: self.offset, positions })
     }
 }

@@ -11,6 +11,9 @@
 
 mod activation;
 mod code_memory;
+mod debugging;
+#[cfg(feature = "object")]
+mod elf;
 mod error;
 mod guarded_memory;
 mod image;
@@ -23,6 +26,11 @@ mod speculation;
 mod veneers;
 
 pub use activation::{HOST_RESERVE, STACK_GUARD, STACK_SIZE, catch_host, enter};
+#[cfg(all(feature = "gdb", target_os = "linux"))]
+pub use debugging::name_for_gdb;
+pub use debugging::name_for_perf;
+#[cfg(feature = "object")]
+pub use elf::to_object;
 pub use error::Error;
 pub use guarded_memory::GuardedMemory;
 pub use image::{Image, MachineCode};
@@ -30,7 +38,9 @@ pub use linker::Linker;
 pub use program::{Dynamic, HostFunction, HostResult, Hosts, Program, Sandboxed, Typed, Values, Word};
 pub use run_error::{Backtrace, Cause, Frame, HostError, RunError};
 pub use sheerleg_ir::*;
+pub use sheerleg_native::c::{CError, CFunction, CType};
 pub use sheerleg_native::{Code, CompileError, Compiler, Relocation, Target};
+pub use sheerleg_native::{FrameRow, SavedRegisters};
 pub use sheerleg_opt::{Limits, Observer, Schedule, Stopped, Timings};
 #[cfg(any(feature = "wasm-output", feature = "wgsl-output"))]
 pub use sheerleg_structured as structured;

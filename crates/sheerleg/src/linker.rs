@@ -1,5 +1,6 @@
 //! Joins compiled functions into an image.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sheerleg_native::FUNCTION_ALIGNMENT;
@@ -8,7 +9,7 @@ use crate::code_memory::Buffer;
 use crate::image::{HEADER, Placed, Tables};
 use crate::speculation::host_adapter;
 use crate::veneers::Waiting;
-use crate::{Code, Compiler, Deoptimization, Error, FuncId, HostError, Image, Scalar, Signature, Target};
+use crate::{Code, Compiler, DataId, Deoptimization, Error, FuncId, HostError, Image, Scalar, Signature, Target};
 
 /// Joins compiled functions and host addresses into one [`Image`].
 ///
@@ -18,6 +19,9 @@ pub struct Linker {
     buffer: Buffer,
     tables: Tables,
     waiting: Waiting,
+    /// The address of each data object, and the fields that refer to the cells that will hold them.
+    data: BTreeMap<DataId, usize>,
+    data_references: Vec<(u32, DataId)>,
 }
 
 /// A linker for this host.
@@ -35,7 +39,13 @@ impl Linker {
     pub fn new(target: Target) -> Self {
         let mut tables = Tables::default();
         tables.target = target;
-        Linker { buffer: Buffer::new(target), tables, waiting: Waiting::default() }
+        Linker {
+            buffer: Buffer::new(target),
+            tables,
+            waiting: Waiting::default(),
+            data: BTreeMap::new(),
+            data_references: Vec::new(),
+        }
     }
 
     /// Adds a compiled function.
@@ -48,12 +58,16 @@ impl Linker {
         let words = code.speculation.iter().flat_map(|tables| &tables.words);
         if !fits(code.data_start, 0)
             || !words.clone().all(|word| fits(word.0, 8))
+            || !code.data_references.iter().all(|reference| fits(reference.0, 4))
             || !code.relocations.iter().all(|relocation| fits(relocation.offset, 4))
         {
             return Err(Error::Link(format!("the tables of `{}` point outside its code", self.name(id))));
         }
         let start = self.place(id, &code.bytes, code.data_start, &code.unwind, code.relocations.len())?;
         self.tables.speculation.extend(code.speculation.clone().map(|tables| (id, tables)));
+        self.tables.positions.extend(code.positions.clone().map(|positions| (id, positions)));
+        self.tables.notes.add(id, code);
+        self.data_references.extend(code.data_references.iter().map(|&(offset, data)| (start + offset, data)));
         for relocation in &code.relocations {
             self.waiting.add(self.buffer.bytes(), &self.tables, (start + relocation.offset, relocation.target));
         }
@@ -90,6 +104,14 @@ impl Linker {
         self.tables.handler = Some(Arc::new(handler));
     }
 
+    /// Says where a data object lies. The caller owns that memory.
+    pub fn define_data(&mut self, id: DataId, address: *const u8) -> Result<(), Error> {
+        match self.data.insert(id, address.expose_provenance()) {
+            None => Ok(()),
+            Some(_) => Err(Error::Link(format!("data {} is defined twice", id.index()))),
+        }
+    }
+
     /// Says how to name functions, which is asked only when a name is needed. A function without a name, such as an
     /// adapter, is left out of backtraces. By default they are called `function 0` and so on.
     pub fn set_names(&mut self, names: impl Fn(FuncId) -> Option<String> + Send + Sync + 'static) {
@@ -107,7 +129,24 @@ impl Linker {
             return Err(Error::Link(format!("`{}` is in a frame state but never defined", self.name(id))));
         }
         drop(in_states);
+        self.place_cells()?;
         Image::new(self.buffer, self.tables)
+    }
+
+    fn place_cells(&mut self) -> Result<(), Error> {
+        let mut cells = BTreeMap::new();
+        for &(field, id) in &self.data_references {
+            let missing = || Error::Link(format!("data {} is used but never defined", id.index()));
+            let (address, end) = (*self.data.get(&id).ok_or_else(missing)? as u64, self.buffer.len());
+            let cell = *cells.entry(id).or_insert(end);
+            if cell == end {
+                self.buffer.extend(size_of::<u64>())?.copy_from_slice(&address.to_le_bytes());
+            }
+            if !self.tables.target.relocate(self.buffer.bytes(), field as usize, cell) {
+                return Err(Error::Link(format!("data {} is out of reach", id.index())));
+            }
+        }
+        Ok(())
     }
 
     fn place(

@@ -41,6 +41,9 @@ pub struct Frame {
     pub name: String,
     /// An offset in its machine code, within the instruction that was running.
     pub offset: u32,
+    /// The [source position](crate::Builder::set_position) of that instruction, if it has one, and then that of each
+    /// inlined call around it.
+    pub positions: Vec<u32>,
 }
 
 impl RunError {
@@ -142,6 +145,9 @@ impl fmt::Display for Backtrace {
         f.write_str("backtrace:")?;
         for (depth, frame) in self.frames.iter().enumerate() {
             write!(f, "\n{depth:4}: {} + {:#x}", frame.name.escape_debug(), frame.offset)?;
+            for (index, position) in frame.positions.iter().enumerate() {
+                write!(f, "{} at {position}", if index == 0 { "" } else { ", inlined" })?;
+            }
         }
         if self.truncated { f.write_str("\n      ...") } else { Ok(()) }
     }

@@ -157,6 +157,12 @@ impl<'a> Emitter<'a> {
                 let value = self.value(expr);
                 self.b.set_pinned(Pinned::Context, value);
             }
+            Statement::Atomic { op, ty, operands, narrow, old } => {
+                let operands = self.values(operands);
+                let value = self.b.atomic(*op, *ty, &operands, *narrow);
+                self.set_all(old.as_slice(), vec![value]);
+            }
+            Statement::Fence => self.b.fence(),
             Statement::ProbeStack(bytes) => self.b.probe_stack(*bytes),
             Statement::State(state) => {
                 // A slot has one type in every state that may be merged.
@@ -237,6 +243,10 @@ impl<'a> Emitter<'a> {
                 let [x, y] = operands.each_ref().map(|operand| self.value(operand));
                 self.b.binary(*op, x, y)
             }
+            Expr::Fma(operands) => {
+                let [x, y, z] = operands.each_ref().map(|operand| self.value(operand));
+                self.b.fma(x, y, z)
+            }
             Expr::Select(operands) => {
                 let [condition, x, y] = operands.each_ref().map(|operand| self.value(operand));
                 self.b.select(condition, x, y)
@@ -256,6 +266,7 @@ fn assigned(block: &Block) -> impl Iterator<Item = usize> {
     let by_statements = block.statements.iter().flat_map(|statement| match statement {
         Statement::Set(variable, _) | Statement::Checked { result: variable, .. } => std::slice::from_ref(variable),
         Statement::Call { results, .. } => results,
+        Statement::Atomic { old, .. } => old.as_slice(),
         _ => &[],
     });
     block.params.iter().chain(by_statements).copied()

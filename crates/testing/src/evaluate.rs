@@ -128,6 +128,15 @@ impl Machine<'_> {
                 }
             }
             Statement::TrapIf(condition, trap) if self.value(condition, locals)?.bits() != 0 => return Err(*trap),
+            Statement::Atomic { op, ty, operands, narrow, old } => {
+                let values: Vec<_> = self.values(operands, locals)?.into_iter().map(Scalar::bits).collect();
+                let slot = &mut locals.slots[(values[0] >> 32) as usize];
+                let bytes =
+                    &mut slot[values[0] as u32 as usize..][..narrow.map_or(ty.bits(), Narrow::bits) as usize / 8];
+                let bits = atomic(*op, bytes, &values[1..], narrow.is_some_and(Narrow::is_signed));
+                old.iter().for_each(|&old| locals.variables[old] = Some(Scalar::new(*ty, bits)));
+            }
+            Statement::Fence => {}
             Statement::SetContext(expr) => self.context = self.value(expr, locals)?.bits(),
             Statement::State(state) => {
                 let mut frames = state.parent.map_or(Vec::new(), |parent| locals.states[parent].clone());
@@ -167,6 +176,10 @@ impl Machine<'_> {
             Expr::Get(variable) => locals.variables[*variable].expect("the generator sets what it reads"),
             Expr::Unary(op, to, x) => eval::unary(*op, *to, self.value(x, locals)?)?,
             Expr::Binary(op, xs) => eval::binary(*op, self.value(&xs[0], locals)?, self.value(&xs[1], locals)?)?,
+            Expr::Fma(xs) => {
+                let values = self.values(xs.as_slice(), locals)?;
+                eval::fma(values[0], values[1], values[2])
+            }
             Expr::Select(xs) => {
                 let values = self.values(xs.as_slice(), locals)?;
                 if values[0].bits() != 0 { values[1] } else { values[2] }
@@ -204,4 +217,23 @@ impl Machine<'_> {
         }
         self.memory.get_mut(start..start + length).ok_or(Trap::MemoryOutOfBounds)
     }
+}
+
+/// Gives the old value, extended.
+fn atomic(op: Op, bytes: &mut [u8], operands: &[u64], is_signed: bool) -> u64 {
+    let (mut word, unused) = ([0; 8], 64 - 8 * bytes.len());
+    word[..bytes.len()].copy_from_slice(bytes);
+    let old = u64::from_le_bytes(word);
+    let new = match (op, operands) {
+        (Op::AtomicStore | Op::AtomicSwap, &[x]) => x,
+        (Op::AtomicAdd, &[x]) => old.wrapping_add(x),
+        (Op::AtomicSub, &[x]) => old.wrapping_sub(x),
+        (Op::AtomicAnd, &[x]) => old & x,
+        (Op::AtomicOr, &[x]) => old | x,
+        (Op::AtomicXor, &[x]) => old ^ x,
+        (Op::AtomicCompareSwap, &[expected, x]) if (expected ^ old) << unused == 0 => x,
+        _ => old,
+    };
+    bytes.copy_from_slice(&new.to_le_bytes()[..bytes.len()]);
+    if is_signed { ((old << unused) as i64 >> unused) as u64 } else { old }
 }

@@ -132,8 +132,10 @@ impl Writer<'_> {
                 if op.is_test() { result } else { self.b.trunc_sat_s(Type::I32, result) }
             }
             _ => {
-                let all: Vec<_> =
-                    Arithmetic::all().iter().filter(|a| (a.from, a.to) == (Type::I32, Type::I32)).collect();
+                let all: Vec<_> = Arithmetic::all()
+                    .iter()
+                    .filter(|a| (a.from, a.to) == (Type::I32, Type::I32) && !a.op.is_native())
+                    .collect();
                 let (op, x) = (all[self.rng.usize(..all.len())].op, self.int(depth - 1));
                 if op.arity() == Some(1) {
                     return self.b.unary(op, x);

@@ -1,6 +1,6 @@
 //! A program as plain data: blocks of statements over variables, with expression trees.
 
-use sheerleg_ir::{Access, Op, Scalar, Signature, Trap, Type};
+use sheerleg_ir::{Access, Narrow, Op, Scalar, Signature, Trap, Type};
 
 /// Functions that each call only earlier ones. Imports come first, and the entry last.
 #[derive(Clone, Debug)]
@@ -45,6 +45,7 @@ pub(crate) enum Expr {
     Unary(Op, Type, Box<Expr>),
     Binary(Op, Box<[Expr; 2]>),
     Select(Box<[Expr; 3]>),
+    Fma(Box<[Expr; 3]>),
     Load(Type, Box<Place>),
     Slot(usize),
     Function(usize),
@@ -71,6 +72,15 @@ pub(crate) enum Statement {
     TrapIf(Expr, Trap),
     SetContext(Expr),
     ProbeStack(u32),
+    /// Its first operand is an address in a stack slot. A store sets no variable.
+    Atomic {
+        op: Op,
+        ty: Type,
+        operands: Vec<Expr>,
+        narrow: Option<Narrow>,
+        old: Option<Var>,
+    },
+    Fence,
     State(State),
     /// A condition, a state variable and a reason.
     Guard(Expr, usize, u16),

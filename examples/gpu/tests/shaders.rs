@@ -66,12 +66,16 @@ fn random_kernels() {
 #[test]
 fn arithmetic_at_boundary_values() {
     let is_narrow = |ty| matches!(ty, Type::I32 | Type::F32);
-    for &Arithmetic { op, from, to } in Arithmetic::all().iter().filter(|a| is_narrow(a.from) && is_narrow(a.to)) {
+    for &Arithmetic { op, from, to } in
+        Arithmetic::all().iter().filter(|a| is_narrow(a.from) && is_narrow(a.to) && !a.op.is_native())
+    {
         let values = match op {
             Op::FAdd | Op::FSub | Op::FMul | Op::FDiv => [0.25f32, -2.0, 1.0, 64.0].map(Scalar::from).to_vec(),
             Op::FSqrt => [0.25f32, 1.0, 64.0].map(Scalar::from).to_vec(),
             _ if from == Type::I32 || to == Type::I32 && !op.is_test() => boundary_values(from).to_vec(),
-            _ => boundary_values(from).iter().copied().filter(|x| f32::from_bits(x.bits() as u32).is_normal()).collect(),
+            _ => {
+                boundary_values(from).iter().copied().filter(|x| f32::from_bits(x.bits() as u32).is_normal()).collect()
+            }
         };
         let pairs = values.iter().flat_map(|&x| values.iter().map(move |&y| [x, y, x, x]));
         let memory: Vec<_> = pairs.flatten().flat_map(|word| (word.bits() as u32).to_le_bytes()).collect();
@@ -87,7 +91,8 @@ fn arithmetic_at_boundary_values() {
 /// WGSL refuses some constant operands, such as a long shift or a zero divisor.
 #[test]
 fn constant_operands() {
-    let (values, ops) = (boundary_values(Type::I32), [Op::Shl, Op::ShrS, Op::ShrU, Op::Rotl, Op::Rotr, Op::DivS, Op::RemS, Op::RemU]);
+    let (values, ops) =
+        (boundary_values(Type::I32), [Op::Shl, Op::ShrS, Op::ShrU, Op::Rotl, Op::Rotr, Op::DivS, Op::RemS, Op::RemU]);
     let constants = [1, 31, 32, 33, 7, -7, i32::MIN, -1, 0];
     for (op, is_left) in ops.into_iter().flat_map(|op| [(op, false), (op, true)]) {
         let (module, id) = kernel(64, |b, base| {

@@ -22,7 +22,13 @@ pub(super) fn write_instructions(f: &mut fmt::Formatter, code: &[u8], symbols: &
                 text = text.replace(&operand.to_string(), &name);
             }
         }
-        write_line(f, offset, &text, Target::Aarch64.trap_at(rest).filter(|_| instruction.opcode == Opcode::UDF))?;
+        write_line(
+            f,
+            symbols,
+            offset,
+            &text,
+            Target::Aarch64.trap_at(rest).filter(|_| instruction.opcode == Opcode::UDF),
+        )?;
     }
     Ok(())
 }

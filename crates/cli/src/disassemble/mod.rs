@@ -40,14 +40,22 @@ fn write_function(f: &mut fmt::Formatter, symbols: Symbols) -> fmt::Result {
     Ok(())
 }
 
-fn write_line(f: &mut fmt::Formatter, offset: usize, text: &str, trap: Option<Trap>) -> fmt::Result {
-    match trap {
-        Some(trap) => writeln!(f, "{offset:6x}:  {text}  ; {}", trap.name()),
-        None => writeln!(f, "{offset:6x}:  {text}"),
+fn write_line(f: &mut fmt::Formatter, symbols: &Symbols, offset: usize, text: &str, trap: Option<Trap>) -> fmt::Result {
+    write!(f, "{offset:6x}:  {text}")?;
+    trap.iter().try_for_each(|trap| write!(f, "  ; {}", trap.name()))?;
+    // A source position is shown where its code starts.
+    if let (Some(positions), Ok(offset)) = (symbols.image.positions(symbols.within), u32::try_from(offset))
+        && (offset == 0 || positions.location(offset) != positions.location(offset - 1))
+    {
+        for (index, position) in positions.at(offset).enumerate() {
+            write!(f, "{} at {position}", if index == 0 { "  ;" } else { ", inlined" })?;
+        }
     }
+    writeln!(f)
 }
 
 /// Names the targets of one function's jumps, calls and references to data.
+#[derive(Clone)]
 struct Symbols {
     image: Image,
     names: Rc<[String]>,

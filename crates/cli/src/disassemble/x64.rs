@@ -10,7 +10,7 @@ use sheerleg::Target;
 use super::{Symbols, write_line};
 
 pub(super) fn write_instructions(f: &mut fmt::Formatter, code: &[u8], symbols: Symbols) -> fmt::Result {
-    let mut formatter = IntelFormatter::with_options(Some(Box::new(symbols)), None);
+    let mut formatter = IntelFormatter::with_options(Some(Box::new(symbols.clone())), None);
     let options = formatter.options_mut();
     options.set_hex_prefix("0x");
     options.set_hex_suffix("");
@@ -24,7 +24,7 @@ pub(super) fn write_instructions(f: &mut fmt::Formatter, code: &[u8], symbols: S
         text.clear();
         formatter.format(&instruction, &mut text);
         let trap = Target::X86_64.trap_at(&code[offset..]).filter(|_| instruction.mnemonic() == Mnemonic::Ud1);
-        write_line(f, offset, &text, trap)?;
+        write_line(f, &symbols, offset, &text, trap)?;
     }
     Ok(())
 }

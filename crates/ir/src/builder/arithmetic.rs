@@ -1,7 +1,7 @@
 //! Constants, arithmetic and `select`.
 
 use super::{Builder, Operand};
-use crate::{BuildErrorKind, Effect, Node, Op, Scalar, Type, Value};
+use crate::{BuildErrorKind, Effect, Node, Op, Scalar, Type, Value, eval};
 
 impl Builder {
     /// A number, such as `1`, `1i64` or `0.5`, or a vector as a `u128`. It may be used in any block.
@@ -52,6 +52,23 @@ impl Builder {
             true if self.recording => self.append(Node::new(op, to, [x])),
             true => self.fold_unary(op, to, x),
             false => self.placeholder(to),
+        }
+    }
+
+    /// `x * y + z` on floats, rounded once. Nothing else is ever fused.
+    #[track_caller]
+    pub fn fma(&mut self, x: impl Operand, y: impl Operand, z: impl Operand) -> Value {
+        let stated = x.fixed_type(self).or(y.fixed_type(self)).or(z.fixed_type(self));
+        let ty = stated.filter(|ty| ty.is_float()).unwrap_or(Type::F64);
+        let (x, y, z) = (x.to_value(self, Some(ty)), y.to_value(self, Some(ty)), z.to_value(self, Some(ty)));
+        self.enter();
+        self.expect_all(&[x, y, z], &[ty; 3], "the operands of `fma`");
+        if !self.is_open() {
+            return self.placeholder(ty);
+        }
+        match [x, y, z].map(|operand| self.constant_of(operand)) {
+            [Some(x), Some(y), Some(z)] => self.constant(eval::fma(x, y, z)),
+            _ => self.number(Node::new(Op::Fma, ty, [x, y, z])),
         }
     }
 

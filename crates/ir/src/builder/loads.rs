@@ -1,7 +1,7 @@
 //! Memory, the stack area and pinned registers.
 
 use super::{Builder, Operand};
-use crate::{Access, AliasClass, BuildErrorKind, Node, Op, Pinned, Type, Value};
+use crate::{Access, AliasClass, BuildErrorKind, DataId, Node, Op, Pinned, Type, Value};
 
 impl Builder {
     /// The most bytes of stack slots that a function may have.
@@ -60,6 +60,14 @@ impl Builder {
 
     pub(crate) fn stack_address(&mut self, offset: u32) -> Value {
         self.number(Node::new(Op::StackAddress, Type::I64, []).with_number(offset))
+    }
+
+    /// The address of a data object, as an `i64`. It may cost a load, so take it ahead of a loop.
+    #[track_caller]
+    pub fn data_address(&mut self, data: DataId) -> Value {
+        self.enter();
+        let node = Node::new(Op::DataAddress, Type::I64, []).with_number(data.index() as u32);
+        if self.is_open() { self.append(node) } else { self.placeholder(Type::I64) }
     }
 
     /// Traps with a stack overflow if the byte this far below the stack pointer lies in the stack's guard.

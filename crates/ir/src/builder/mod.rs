@@ -3,6 +3,7 @@
 //! With [`Order::Any`] it only checks and records, and `finish` replays the record through the copier.
 
 mod arithmetic;
+mod atomics;
 mod calls;
 mod entries;
 mod fold;
@@ -13,6 +14,7 @@ mod labels;
 mod loads;
 mod numbering;
 mod operands;
+mod positions;
 mod sparse_switch;
 mod states;
 mod structured;
@@ -247,12 +249,6 @@ impl Builder {
     #[inline]
     pub fn is_reachable(&self) -> bool {
         self.state == State::Open
-    }
-
-    /// Notes where the client is in its own input, for errors to report.
-    #[inline]
-    pub fn set_position(&mut self, position: u32) {
-        self.place.position = Some(position);
     }
 
     /// Makes this and later functions fail with [`BuildErrorKind::Cancelled`] soon after the flag is set.

@@ -88,6 +88,7 @@ impl Copier {
 
     fn run(&mut self, source: &Function, plan: &Plan, places: Option<&IdMap<Value, Place>>, builder: &mut Builder) {
         builder.trusted = true;
+        let adoption = builder.adopt_positions(source);
         self.loops.compute(&self.search);
         self.stack_offset = builder.reserve_stack(source.stack_bytes());
         self.copies.reset(source.nodes().len(), Value::NONE);
@@ -118,12 +119,16 @@ impl Copier {
                 if let Some(places) = places {
                     builder.place = places[value];
                 }
+                if let Some(adoption) = adoption {
+                    builder.resume_position(adoption.of(source.positions.location(value.index() as u32)));
+                }
                 match source[value].op.effect() {
                     Effect::Ends => self.copy_terminator(source, value, plan.exits(replica), builder),
                     _ => self.copy_node(source, block, value, builder),
                 }
             }
         }
+        adoption.inspect(|adoption| builder.resume_position(adoption.call));
         self.dominance = Dominance::Trusted;
     }
 
@@ -319,6 +324,10 @@ impl Copier {
                 }
                 builder.frame_token()
             }
+            (Op::Fma, &[x, y, z]) => builder.fma(x, y, z),
+            (Op::Fence, _) => return builder.fence(),
+            (Op::DataAddress, _) => builder.data_address(node.data()),
+            (op, operands) if op.is_atomic() => builder.atomic(op, node.ty, operands, node.narrow()),
             (Op::GetPinned, _) => builder.get_pinned(node.pinned()),
             (Op::SetPinned, &[x]) => return builder.set_pinned(node.pinned(), x),
             (Op::ProbeStack, _) => return builder.probe_stack(node.number()),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::lexer::{Cursor, Kind, Name, Parsed, type_named};
+use super::lexer::{Cursor, Kind, Lines, Name, Parsed, type_named};
 use crate::{
     BuildError, BuildErrorKind, Builder, Function, Label, Module, Op, Order, Signature, Type, Value, Variable,
 };
@@ -55,6 +55,7 @@ pub(super) struct Body<'a, 'b> {
     pub variables: Scope<'a, (Variable, Type)>,
     pub blocks: Scope<'a, (Label, Rc<[Type]>)>,
     values: Scope<'a, Value>,
+    lines: &'b mut Lines,
     /// How many bytes the stack slots so far take.
     pub stack_bytes: u32,
 }
@@ -66,10 +67,11 @@ impl<'a, 'b> Body<'a, 'b> {
         signature: &'b Signature,
         params: Vec<Name<'a>>,
         builder: &'b mut Builder,
+        lines: &'b mut Lines,
     ) -> Parsed<Function> {
         builder.start(signature, Order::Any);
         let (variables, blocks, values) = (Scope::new("variable"), Scope::new("block"), Scope::new("value"));
-        let mut body = Body { cursor, module, signature, builder, variables, blocks, values, stack_bytes: 0 };
+        let mut body = Body { cursor, module, signature, builder, variables, blocks, values, lines, stack_bytes: 0 };
         for (index, name) in params.into_iter().enumerate() {
             body.values.define(&cursor, name, body.builder.param(index))?;
         }
@@ -205,8 +207,10 @@ impl<'a, 'b> Body<'a, 'b> {
         Ok(args)
     }
 
+    /// An error needs the offset. The code keeps the line.
     fn note_position(&mut self) {
-        self.builder.set_position(self.cursor.next.offset as u32);
+        self.builder.place.position = Some(self.cursor.next.offset as u32);
+        self.builder.keep_position(self.lines.at(&self.cursor));
     }
 
     fn check_builder(&self) -> Parsed<()> {

@@ -6,8 +6,8 @@ use super::body::{Body, Output};
 use super::lexer::{Parsed, Token};
 use super::{PINNED, hint_name, narrow_name, vectors};
 use crate::{
-    Access, AliasClass, Convention, FuncId, Intrinsic, IntrinsicEffect, Label, Narrow, Op, Pinned, Signature, Trap,
-    Type, Typing, Value,
+    Access, AliasClass, Convention, Intrinsic, IntrinsicEffect, Label, Narrow, Op, Pinned, Signature, Trap, Type,
+    Typing, Value,
 };
 
 impl Body<'_, '_> {
@@ -31,6 +31,9 @@ impl Body<'_, '_> {
                 self.speculation(op, outputs.first().and_then(|output| output.1)).map(Vec::from_iter)
             }
             Op::Intrinsic => self.intrinsic(outputs),
+            _ if op.is_atomic() => {
+                self.atomic(op, token, outputs.first().and_then(|output| output.1)).map(Vec::from_iter)
+            }
             _ if op.typing() == Typing::Void => self.effect(op).map(|()| Vec::new()),
             _ => Ok(vec![self.computation(op, token, outputs.first().and_then(|output| output.1))?]),
         }
@@ -54,13 +57,19 @@ impl Body<'_, '_> {
                 self.builder.stack_address(offset as u32)
             }
             Op::FunctionAddress => {
-                let function = self.function()?;
+                let function = self.cursor.function_name(self.module)?;
                 self.builder.function_address(function)
             }
             Op::Select => {
                 let condition = self.operand_and_comma(Type::I32)?;
                 let (if_true, if_false) = self.pair(stated)?;
                 self.builder.select(condition, if_true, if_false)
+            }
+            Op::DataAddress => self.builder.data_address(self.cursor.data_name(self.module)?),
+            Op::Fma => {
+                let (x, y) = self.pair(stated)?;
+                let z = self.comma_and_operand(self.builder.type_of(x).unwrap_or_default())?;
+                self.builder.fma(x, y, z)
             }
             Op::Load | Op::MemoryLoad => {
                 let (ty, address, access) = (needed()?, self.operand(Some(address_type(op)))?, self.access()?);
@@ -94,6 +103,7 @@ impl Body<'_, '_> {
                 let (register, value) = (self.pinned()?, self.comma_and_operand(Type::I64)?);
                 self.builder.set_pinned(register, value);
             }
+            Op::Fence => self.builder.fence(),
             Op::SetVariable => {
                 let (variable, ty) = self.variables.read(&mut self.cursor)?;
                 let value = self.comma_and_operand(ty)?;
@@ -137,7 +147,7 @@ impl Body<'_, '_> {
 
     fn call(&mut self, op: Op, outputs: &[Output]) -> Parsed<Vec<Value>> {
         if matches!(op, Op::Call | Op::TailCall) {
-            let callee = self.function()?;
+            let callee = self.cursor.function_name(self.module)?;
             let signature = self.module[callee].signature();
             self.cursor.expect("(")?;
             let args = self.arguments(&signature.params)?;
@@ -224,14 +234,6 @@ impl Body<'_, '_> {
             }
         }
         Ok(Access { offset: offset.unwrap_or(0), narrow, class: class.unwrap_or_default() })
-    }
-
-    fn function(&mut self) -> Parsed<FuncId> {
-        let name = self.cursor.name("a function")?;
-        match self.module.find(&name.text) {
-            Some(id) => Ok(id),
-            None => self.cursor.error(name.token, format!("there is no function or import {}", name.token)),
-        }
     }
 
     fn pinned(&mut self) -> Parsed<Pinned> {

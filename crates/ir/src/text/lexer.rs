@@ -177,6 +177,22 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// Counts lines for a cursor that only moves forward.
+#[derive(Default)]
+pub(super) struct Lines {
+    offset: usize,
+    breaks: u32,
+}
+
+impl Lines {
+    /// The line of the cursor's next token, from 1.
+    pub fn at(&mut self, cursor: &Cursor) -> u32 {
+        let passed = &cursor.source[std::mem::replace(&mut self.offset, cursor.next.offset)..cursor.next.offset];
+        self.breaks += (passed.matches(['\n', '\r']).count() - passed.matches("\r\n").count()) as u32;
+        self.breaks + 1
+    }
+}
+
 pub(super) fn type_named(text: &str) -> Option<Type> {
     Type::ALL.into_iter().find(|ty| ty.name() == text)
 }

@@ -1,6 +1,8 @@
 //! The text form, `.sir`, which `docs/ir.md` describes.
 
+mod atomics;
 mod body;
+mod data;
 mod instructions;
 mod lexer;
 mod listing;

@@ -3,9 +3,9 @@
 use std::str::FromStr;
 
 use super::body::Body;
-use super::lexer::{Cursor, Kind, Name, Parsed};
+use super::lexer::{Cursor, Kind, Lines, Name, Parsed};
 use super::{ParseError, VERSION};
-use crate::{Builder, Convention, Module, Signature};
+use crate::{Builder, Convention, FuncId, Module, Signature};
 
 impl FromStr for Module {
     type Err = ParseError;
@@ -17,11 +17,26 @@ impl FromStr for Module {
             return cursor.error(cursor.next, "the text exceeds 4 GiB");
         }
         version(&mut cursor)?;
-        let (mut module, mut bodies) = (Module::new(), Vec::new());
+        let (mut module, mut bodies, mut objects) = (Module::new(), Vec::new(), Vec::new());
         while cursor.next.kind != Kind::End {
             let is_import = cursor.eat("import");
+            let mut ahead = cursor;
+            if ahead.eat("data") && !(is_import && ahead.next.text == "(") {
+                cursor = ahead;
+                let name = cursor.name("the data object's name")?;
+                if module.find_data(&name.text).is_some() {
+                    return cursor.error(name.token, format!("there is already a data object {}", name.token));
+                }
+                let id = module.declare_data(name.text);
+                if !is_import {
+                    objects.push((id, name.token, cursor));
+                    cursor.skip_data()?;
+                }
+                cursor.end_line()?;
+                continue;
+            }
             if !is_import && !cursor.eat("function") {
-                return cursor.expected("`function` or `import`");
+                return cursor.expected("`function`, `data` or `import`");
             }
             let name = cursor.name("the function's name")?;
             if module.find(&name.text).is_some() {
@@ -35,9 +50,13 @@ impl FromStr for Module {
             cursor.end_line()?;
         }
 
-        let mut builder = Builder::default();
+        for (id, name, mut start) in objects {
+            let contents = start.data(&module)?;
+            module.define_data(id, contents).or_else(|error| cursor.error(name, error.to_string()))?;
+        }
+        let (mut builder, mut lines) = (Builder::default(), Lines::default());
         for (id, name, params, start) in bodies {
-            let function = Body::parse(start, &module, module[id].signature(), params, &mut builder)?;
+            let function = Body::parse(start, &module, module[id].signature(), params, &mut builder, &mut lines)?;
             module.define(id, function).or_else(|error| cursor.error(name, error.to_string()))?;
         }
         Ok(module)
@@ -87,6 +106,12 @@ fn skip_body<'a>(cursor: &mut Cursor<'a>) -> Parsed<Cursor<'a>> {
 }
 
 impl Cursor<'_> {
+    pub(super) fn function_name(&mut self, module: &Module) -> Parsed<FuncId> {
+        let name = self.name("a function")?;
+        let missing = || self.error(name.token, format!("there is no function or import {}", name.token));
+        module.find(&name.text).map_or_else(missing, Ok)
+    }
+
     pub(super) fn convention(&mut self) -> Convention {
         let named = |text: &str| Convention::ALL.into_iter().find(|row| row.suffix().strip_prefix(' ') == Some(text));
         self.take(named).unwrap_or_default()

@@ -10,6 +10,10 @@ use crate::{Access, AliasClass, Block, Edge, FuncId, Function, Module, Op, Shape
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         writeln!(f, "sir {VERSION}")?;
+        for (id, declared) in self.data_objects() {
+            f.write_str(if id.index() == 0 { "\n" } else { "" })?;
+            super::data::write(f, self, declared)?;
+        }
         self.iter().try_for_each(|(id, _)| write!(f, "\n{}", self.display(id)))
     }
 }
@@ -107,6 +111,17 @@ impl<'a> Printer<'a> {
             Op::FunctionAddress => write!(f, " {}", self.callee(node.callee())),
             Op::Load | Op::MemoryLoad => write!(f, " {x}{}", access(node.access())),
             Op::Store | Op::MemoryStore => write!(f, " {x}, {}{}", self.typed(node.y()), access(node.access())),
+            Op::Fence => Ok(()),
+            Op::Fma => write!(f, " {bare}"),
+            Op::DataAddress => match self.module.and_then(|module| module.data(node.data())) {
+                Some(declared) => write!(f, " {}", quoted(declared.name())),
+                None => write!(f, " d{}", node.data().index()),
+            },
+            op if op.is_atomic() => {
+                write!(f, " {x}")?;
+                operands[1..].iter().try_for_each(|&operand| write!(f, ", {}", self.typed(operand)))?;
+                access(Access { narrow: node.narrow(), ..Access::default() }).fmt(f)
+            }
             Op::GetPinned => write!(f, " {pinned}"),
             Op::SetPinned => write!(f, " {pinned}, {x}"),
             Op::FrameToken => Ok(()),
@@ -252,7 +267,7 @@ fn access(access: Access) -> impl Display {
     })
 }
 
-fn quoted(name: &str) -> impl Display {
+pub(super) fn quoted(name: &str) -> impl Display {
     fmt::from_fn(move |f| {
         if lexer::is_plain(name) {
             return f.write_str(name);

@@ -50,6 +50,13 @@ fn is_typed(f: &Function, value: Value, operands: &[Type]) -> bool {
         Op::Store => (operands == [I64, ty] || operands == [Ref, ty]) && access_fits(),
         Op::MemoryLoad => operands == [I32] && access_fits(),
         Op::MemoryStore => operands == [I32, ty] && access_fits(),
+        Op::Fma => ty.is_float() && operands == [ty; 3],
+        Op::Fence => true,
+        Op::DataAddress => ty == I64,
+        op if op.is_atomic() => {
+            let is_unsigned = node.narrow().is_none_or(|narrow| !narrow.is_signed());
+            ty.is_int() && [I64, ty, ty].starts_with(operands) && access_fits() && is_unsigned
+        }
         Op::SetPinned => operands == [I64],
         Op::CallIndirect => operands.last() == Some(&I64),
         Op::Result => value.index().checked_sub(1).map(|before| &f.nodes()[before]).is_some_and(|before| {

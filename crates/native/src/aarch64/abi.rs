@@ -30,14 +30,16 @@ const CALLEE_SAVED: RegSet = RegSet(SAVED_INTS.0 | SAVED_FLOATS.0);
 pub(super) const INTS: RegSet = RegSet(0x7fff | SAVED_INTS.0);
 const FLOATS: RegSet = RegSet(0x1fff_ffff << V0);
 
-const PLACES: Places = Places::new(
-    &[Reg(0), Reg(1), Reg(2), Reg(3), Reg(4), Reg(5), Reg(6), Reg(7)],
-    &[Reg(32), Reg(33), Reg(34), Reg(35), Reg(36), Reg(37), Reg(38), Reg(39)],
-);
+const FLOAT_ARGUMENTS: &[Reg] = &[Reg(32), Reg(33), Reg(34), Reg(35), Reg(36), Reg(37), Reg(38), Reg(39)];
+const PLACES: Places = Places::new(&[Reg(0), Reg(1), Reg(2), Reg(3), Reg(4), Reg(5), Reg(6), Reg(7)], FLOAT_ARGUMENTS);
 
 pub(super) const ABI: Abi = Abi {
     c_arguments: PLACES,
     fast_arguments: PLACES,
+    hidden_arguments: Places::new(
+        &[Reg(8), Reg(0), Reg(1), Reg(2), Reg(3), Reg(4), Reg(5), Reg(6), Reg(7)],
+        FLOAT_ARGUMENTS,
+    ),
     results: PLACES,
     call_target: Reg(9),
     call_clobbers: RegSet((INTS.0 | FLOATS.0) & !CALLEE_SAVED.0),

@@ -16,3 +16,4 @@ mod tests;
 mod word;
 
 pub(crate) use emit::Aarch64;
+pub(crate) use emit::describe_frame;

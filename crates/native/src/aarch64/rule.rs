@@ -1,6 +1,6 @@
 //! What selection tells the emitter. Each rule lists its operands, in the order in which they are added.
 
-use sheerleg_ir::{Convention, FuncId, Op, Pinned, ShapedOp, Trap, Type, Value};
+use sheerleg_ir::{Convention, DataId, FuncId, Op, Pinned, ShapedOp, Trap, Type, Value};
 
 use super::word::{Cond, Field, Transfer, Word};
 use crate::calls::Area;
@@ -96,6 +96,11 @@ pub(crate) enum Rule {
     SelectVector(Template, Cond),
     /// x
     SetPinned(Pinned),
+    /// The old value unless it is a store, a temporary if it is an update, and the node's operands.
+    /// The number is the width in bits.
+    Atomic(Op, u8),
+    /// result
+    DataAddress(DataId),
     ProbeStack(u32),
     /// The results and arguments that are in registers, and the address if there is no callee. The callee pops
     /// so many bytes.

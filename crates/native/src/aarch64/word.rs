@@ -90,11 +90,14 @@ pub(super) const EXTR: Word = Word(0x1380_0000);
 pub(super) const UDIV: Word = Word(0x1ac0_0800);
 pub(super) const SDIV: Word = Word(0x1ac0_0c00);
 pub(super) const RBIT: Word = Word(0x5ac0_0000);
+/// Reverses bytes. On 64 bits its field `A` must be 3, not 2.
+pub(super) const REV: Word = Word(0x5ac0_0800);
 pub(super) const CLZ: Word = Word(0x5ac0_1000);
 pub(super) const MADD: Word = Word(0x1b00_0000);
 pub(super) const MSUB: Word = Word(0x1b00_8000);
 pub(super) const MUL: Word = Word(0x1b00_7c00);
 pub(super) const SMULL: Word = Word(0x9b20_7c00);
+pub(super) const UMULL: Word = Word(0x9ba0_7c00);
 pub(super) const SMULH: Word = Word(0x9b40_7c00);
 pub(super) const UMULH: Word = Word(0x9bc0_7c00);
 pub(super) const CSEL: Word = Word(0x1a80_0000);
@@ -111,10 +114,12 @@ pub(super) const CBZ: Word = Word(0x3400_0000);
 pub(super) const BR: Word = Word(0xd61f_0000);
 pub(super) const BLR: Word = Word(0xd63f_0000);
 pub(super) const RET: Word = Word(0xd65f_03c0);
+pub(super) const DMB_ISH: Word = Word(0xd503_3bbf);
 pub(super) const NOP: Word = Word(0xd503_201f);
 pub(super) const LDR_LITERAL_X: Word = Word(0x5800_0000);
 
 pub(super) const FMUL: Word = Word(0x1e20_0800);
+pub(super) const FMADD: Word = Word(0x1f00_0000);
 pub(super) const FDIV: Word = Word(0x1e20_1800);
 pub(super) const FADD: Word = Word(0x1e20_2800);
 pub(super) const FSUB: Word = Word(0x1e20_3800);

@@ -56,14 +56,17 @@ impl<T: Isa> Emitter<'_, T> {
             self.block = exits[first as usize].block;
             self.set_depth(if is_covered { frame_depth } else { 0 });
             let shared = self.out.label();
+            self.toggles.extend((!is_covered).then(|| self.out.mark()));
             for &(exit, label) in group {
                 self.out.bind(label);
+                self.note_depth(self.depth);
                 T::name_exit(self, exit);
                 self.out.jump(shared);
             }
             self.out.bind(shared);
             T::deoptimize(self);
             self.locate_results();
+            self.toggles.extend((!is_covered).then(|| self.out.mark()));
         }
     }
 

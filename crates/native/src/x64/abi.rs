@@ -30,6 +30,7 @@ const FLOAT_ARGUMENTS: &[Reg] = &[Reg(16), Reg(17), Reg(18), Reg(19), Reg(20), R
 pub(super) const ABI: Abi = Abi {
     c_arguments: Places::new(&[RDI, RSI, RDX, RCX, R8, R9], FLOAT_ARGUMENTS),
     fast_arguments: Places::new(&[RDI, RSI, RDX, RCX, R8, R9, R10, RAX], FLOAT_ARGUMENTS),
+    hidden_arguments: Places::new(&[RAX, RDI, RSI, RDX, RCX, R8, R9], FLOAT_ARGUMENTS),
     results: Places::new(&[RAX, RDX], FLOAT_ARGUMENTS.split_at(2).0),
     call_target: R11,
     call_clobbers: RegSet((INTS.0 | FLOATS.0) & !CALLEE_SAVED.0),
@@ -50,4 +51,12 @@ pub(super) fn register_file(reserves_context: bool) -> RegisterFile {
         temporary: XMM14,
         scratch: XMM15,
     }
+}
+
+/// The top of a frame and its saved registers, as a [`FrameRow`](crate::FrameRow) has them.
+pub(crate) fn describe_frame(depth: u32, saved: RegSet) -> (u32, Vec<(u16, u32)>) {
+    const RETURN_ADDRESS: u16 = 16;
+    let number = |reg: Reg| [0, 2, 1, 3, 7, 6, 4, 5].get(reg.index()).copied().unwrap_or(reg.0.into());
+    let pushed = [RETURN_ADDRESS].into_iter().chain(saved.iter().map(number));
+    (depth + 8, pushed.zip((8..=depth + 8).step_by(8)).collect())
 }

@@ -13,4 +13,5 @@ mod relax;
 mod rule;
 mod shuffle;
 
+pub(crate) use abi::describe_frame;
 pub(crate) use emit::X64;

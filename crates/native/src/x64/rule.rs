@@ -1,6 +1,6 @@
 //! What selection tells the emitter. Each rule lists its operands, in the order in which they are added.
 
-use sheerleg_ir::{Convention, FuncId, Narrow, Op, Pinned, Shape, ShapedOp, Trap, Type, Value, VectorOp};
+use sheerleg_ir::{Convention, DataId, FuncId, Narrow, Op, Pinned, Shape, ShapedOp, Trap, Type, Value, VectorOp};
 
 use super::packed::Packed;
 use super::shuffle::Pattern;
@@ -141,6 +141,19 @@ pub(crate) enum Rule {
     Rotate(Op, Type),
     /// result, source
     CountBits(Op, Type, Source),
+    /// result, x
+    SwapBytes(Type),
+    /// rax by rcx, into rdx.
+    MultiplyHigh(Op, Type),
+    /// result, z, x, source
+    MultiplyAdd(Type, Source),
+    /// The old value or a temporary, the address, and the other operands. The number is the width in bits.
+    Atomic(Op, u8),
+    /// address, x
+    AtomicInPlace(Alu, u8),
+    Fence,
+    /// result
+    DataAddress(DataId),
     /// rax by rcx, into rax or rdx.
     Divide(Op, Type),
     /// 32 bits: result, temporary, x. 64 bits: from rcx into rdx or rcx.

@@ -8,7 +8,8 @@
 mod host;
 
 pub(crate) use host::{
-    CONTEXT_REGISTER, Mapping, Stack, call, exit_entry, fork_count, link_entry, page_size, publish_code,
+    CONTEXT_REGISTER, Mapping, Stack, append_to_own_file, call, exit_entry, fork_count, link_entry, page_size,
+    publish_code,
 };
 
 use crate::{Error, Target};

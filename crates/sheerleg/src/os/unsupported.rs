@@ -82,3 +82,7 @@ pub(crate) fn exit_entry() -> usize {
 pub(crate) fn link_entry() -> usize {
     0
 }
+
+pub(crate) fn append_to_own_file(_: &str) -> std::io::Result<std::fs::File> {
+    Err(std::io::ErrorKind::Unsupported.into())
+}

@@ -69,7 +69,7 @@ impl Hosts {
     }
 
     /// Adds an `extern "C"` function, to be called directly with the import's signature. That is the fastest way,
-    /// and its callers need an unchecked handle.
+    /// and its callers need an unchecked handle. An imported data object is supplied in the same way.
     pub fn add_address(&mut self, name: &str, address: *const u8) {
         self.by_name.insert(name.to_owned(), Host::Address(address.expose_provenance()));
     }
@@ -89,6 +89,13 @@ impl Hosts {
         body: impl Fn(&mut [u64]) -> Result<(), HostError> + Send + Sync + 'static,
     ) {
         self.by_name.insert(name.to_owned(), Host::Closure(Arc::new(Closure { signature, body: Box::new(body) })));
+    }
+
+    pub(super) fn resolve_data(&self, name: &str) -> Result<usize, Error> {
+        match self.by_name.get(name) {
+            Some(&Host::Address(address)) => Ok(address),
+            _ => Err(Error::Link(format!("missing import `{name}`: it is data, and the host has no such address"))),
+        }
     }
 
     pub(super) fn resolve(&self, import: &Declaration) -> Result<&Host, Error> {

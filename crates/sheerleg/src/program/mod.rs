@@ -1,6 +1,7 @@
 //! A whole [`Module`], compiled and ready to call.
 
 mod adapters;
+mod data;
 mod handles;
 mod hosts;
 mod needs;
@@ -15,10 +16,11 @@ pub use hosts::{HostFunction, HostResult, Hosts};
 pub use sandboxed::Sandboxed;
 pub use values::{Values, Word};
 
+use self::data::Storage;
 use self::handles::Entry;
 use self::hosts::{Closure, Host};
 use self::needs::{Hazard, Needs};
-use crate::{Code, Compiler, Error, FuncId, Function, Image, Linker, Module, Observer, Signature};
+use crate::{Code, Compiler, DataId, Error, FuncId, Function, Image, Linker, Module, Observer, Signature};
 
 /// A compiled [`Module`]. Clones and handles share its code, which is freed with the last of them.
 ///
@@ -30,6 +32,7 @@ pub struct Program(Arc<Compiled>);
 struct Compiled {
     image: Image,
     functions: Vec<Callable>,
+    data: Storage,
     /// The image holds their addresses.
     _closures: Vec<Arc<Closure>>,
 }
@@ -59,6 +62,7 @@ impl Program {
         if let Some(handler) = hosts.handler.clone() {
             linker.on_deoptimize(move |exit| handler(exit));
         }
+        let mut data = Storage::new(module, hosts, &mut linker)?;
         let mut needs = Vec::with_capacity(module.len());
         let mut closures = Vec::new();
         for (id, declared) in module.iter() {
@@ -89,7 +93,9 @@ impl Program {
             needs,
             entry: OnceLock::new(),
         });
-        Ok(Program(Arc::new(Compiled { image: linker.finish()?, functions: functions.collect(), _closures: closures })))
+        let image = linker.finish()?;
+        data.initialize(module, &image);
+        Ok(Program(Arc::new(Compiled { image, data, functions: functions.collect(), _closures: closures })))
     }
 
     /// A handle that takes `P` and returns `R`, each of which is `()`, a number or a tuple of numbers.
@@ -143,6 +149,11 @@ impl Program {
             }
         };
         Ok(Dynamic { program: self.clone(), id, entry: entry.clone() })
+    }
+
+    /// Where a data object lies, for as long as the program lives.
+    pub fn data_address(&self, id: DataId) -> Option<*mut u8> {
+        self.0.data.address(id)
     }
 
     /// The linked code, with its addresses, bytes and size.

@@ -30,6 +30,7 @@ impl Needs {
             let is_hazard = match node.op {
                 Op::Load | Op::Store => true,
                 Op::CallIndirect | Op::TailCallIndirect | Op::GetPinned | Op::SetPinned => true,
+                op if op.is_atomic() => true,
                 // A longer probe could step over the guard.
                 Op::ProbeStack => node.number() > STACK_GUARD / 2,
                 _ => false,

@@ -11,7 +11,7 @@ use crate::engine::{Running, shows_as};
 #[test]
 fn random_programs() {
     for_each_seed(150, |seed| {
-        let (module, entry) = random_module(seed, &Settings::varied(seed));
+        let (module, entry) = random_module(seed, &Settings { native: false, ..Settings::varied(seed) });
         for input in [seed, seed + 1].map(Input::random) {
             let (mut running, wanted) = (Running::new(&module, 2), interpret(&module, entry, &input));
             running.memory().copy_from_slice(&input.memory);
@@ -78,7 +78,7 @@ fn check_operation(
 #[test]
 fn every_arithmetic_operation() {
     let mut rng = fastrand::Rng::with_seed(0);
-    for &Arithmetic { op, from, to } in Arithmetic::all() {
+    for &Arithmetic { op, from, to } in Arithmetic::all().iter().filter(|arithmetic| !arithmetic.op.is_native()) {
         let (params, values) = (vec![from; op.arity().unwrap()], boundary_values(from));
         let cases = values.iter().flat_map(|&x| [[x, x], [x, *rng.choice(values).unwrap()]]);
         check_operation(&params, to, cases.map(|pair| pair[..params.len()].to_vec()).collect(), |b, operands| {

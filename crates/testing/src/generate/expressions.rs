@@ -20,6 +20,7 @@ impl Generator<'_> {
             5 | 6 => Expr::Load(ty, Box::new(self.place(ty, depth))),
             7 => self.condition(depth).select(self.expr(ty, depth), self.expr(ty, depth)),
             8..13 if ty.is_int() => self.idiom(ty, depth),
+            8 if ty.is_float() && self.settings.native => Expr::Fma(Box::new([(); 3].map(|()| self.expr(ty, depth)))),
             13..16 => self.expr(ty, depth).binary(self.mixer(ty), self.expr(ty, depth)),
             _ => self.arithmetic(ty, depth),
         };
@@ -112,7 +113,10 @@ impl Generator<'_> {
     fn arithmetic(&mut self, ty: Type, depth: u32) -> Expr {
         let Arithmetic { op, from, .. } = loop {
             let choice = self.pick(Arithmetic::all());
-            if choice.to == ty && (self.settings.floats || ty.is_float() || choice.from.is_int()) {
+            if choice.to == ty
+                && (self.settings.native || !choice.op.is_native())
+                && (self.settings.floats || ty.is_float() || choice.from.is_int())
+            {
                 break choice;
             }
         };

@@ -1,5 +1,6 @@
 //! Writes random programs: their functions here, and the parts of those in the modules below.
 
+mod atomics;
 mod control;
 mod expressions;
 mod guards;
@@ -24,6 +25,8 @@ pub struct Settings {
     pub callees: usize,
     /// Whether floats are computed with. They cross calls regardless.
     pub floats: bool,
+    /// Whether there are the operations that WebAssembly lacks. Atomics also need stack slots.
+    pub native: bool,
     /// Whether imports are called.
     pub host_calls: bool,
     /// Whether there are stack slots.
@@ -48,6 +51,7 @@ impl Default for Settings {
             statements: 40,
             callees: 2,
             floats: true,
+            native: true,
             host_calls: true,
             stack_slots: true,
             context: true,
@@ -72,6 +76,7 @@ impl Settings {
             stack_slots: rng.bool(),
             context: rng.u8(..3) == 0,
             irreducible: rng.bool(),
+            native: seed % 4 >= 2,
             traps: rng.u8(..3) == 0,
             guards: false,
             references: false,

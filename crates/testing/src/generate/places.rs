@@ -76,7 +76,7 @@ impl Generator<'_> {
         place
     }
 
-    fn narrow(&mut self, ty: Type) -> Option<Narrow> {
+    pub fn narrow(&mut self, ty: Type) -> Option<Narrow> {
         Some(self.pick(&Narrow::ALL)).filter(|narrow| ty.is_int() && narrow.bits() < ty.bits() && self.rng.bool())
     }
 

@@ -97,8 +97,12 @@ impl Emitter<'_> {
     }
 
     pub(super) fn function_address(&mut self, to: Reg, function: FuncId) {
+        self.address_of(to, Reference::Function(function));
+    }
+
+    pub(super) fn address_of(&mut self, to: Reg, reference: Reference) {
         let [low, high, sum] = far_address(to);
-        self.out.refer_with(Reference::Function(function), low.0);
+        self.out.refer_with(reference, low.0);
         self.put_all([high, sum]);
     }
 }

@@ -20,15 +20,6 @@ impl Emitter<'_> {
         frame.needs_alignment || frame.bytes > 0 || !frame.saved.is_empty()
     }
 
-    /// The saved registers from the bottom up. Where a class has an odd number, one that nothing needs joins them.
-    fn saved_pairs(&self) -> impl Iterator<Item = (Reg, Reg)> + use<> {
-        let class =
-            |regs: RegSet, filler: Reg| (regs.count() % 2 == 1).then_some(filler).into_iter().chain(regs.iter());
-        let saved = self.p.frame.saved;
-        let mut regs = class(saved - INTS, V30).chain(class(saved & INTS | LINK, ZERO));
-        std::iter::from_fn(move || regs.next().zip(regs.next()))
-    }
-
     fn saved_bytes(&self) -> u32 {
         let saved = self.p.frame.saved;
         16 * ((saved - INTS).count().div_ceil(2) + (saved & INTS | LINK).count().div_ceil(2)) as u32
@@ -52,11 +43,14 @@ impl Emitter<'_> {
             return;
         }
         let (saved, bytes) = (self.saved_bytes(), self.frame_bytes());
-        for (offset, regs) in (0..).step_by(16).zip(self.saved_pairs()) {
+        self.toggle_saved();
+        for (offset, regs) in (0..).step_by(16).zip(saved_pairs(self.p.frame.saved)) {
             let (indexing, offset) =
                 if offset == 0 { (Indexing::Before, -(saved as i32)) } else { (Indexing::Never, offset) };
             self.put(pair_on_stack(false, regs, indexing, offset));
+            self.note_depth(saved - 8);
         }
+        self.toggle_saved();
         if bytes + MAX_SAVED_BYTES > PAGE {
             self.set_depth(saved - 8);
             self.probe(bytes);
@@ -117,28 +111,57 @@ impl Emitter<'_> {
             }
             self.epilogue();
         }
-        self.move_stack_pointer(self.p.frame.popped.into());
-        self.put(RET);
+        self.drop_arguments(0, |emitter| emitter.put(RET));
     }
 
     pub(super) fn tail_call(&mut self, callee: Option<FuncId>, kept: u32) {
         if self.depth > 0 {
             self.epilogue();
         }
-        self.move_stack_pointer((self.p.frame.popped - kept).into());
-        self.transfer_control(callee, false);
+        self.drop_arguments(kept, |emitter| emitter.transfer_control(callee, false));
+    }
+
+    /// Pops all but `kept` bytes of the arguments, then leaves as `finish` does.
+    fn drop_arguments(&mut self, kept: u32, finish: impl FnOnce(&mut Self)) {
+        let popped = self.p.frame.popped;
+        if popped == kept {
+            return finish(self);
+        }
+        self.move_stack_pointer((popped - kept).into());
+        self.note_popped(kept);
+        finish(self);
+        self.note_popped(popped);
     }
 
     fn epilogue(&mut self) {
         self.move_saved_vectors(Transfer::load(true, 128));
         self.move_stack_pointer(self.frame_bytes().into());
-        let mut pairs = self.saved_pairs();
+        self.note_depth(self.saved_bytes() - 8);
+        let mut pairs = saved_pairs(self.p.frame.saved);
         let lowest = pairs.next().expect("the link register is saved");
         for (offset, regs) in (16..).step_by(16).zip(pairs) {
             self.put(pair_on_stack(true, regs, Indexing::Never, offset));
         }
         self.put(pair_on_stack(true, lowest, Indexing::After, self.saved_bytes() as i32));
+        self.note_depth(0);
     }
+}
+
+/// The saved registers from the bottom up. Where a class has an odd number, one that nothing needs joins them.
+fn saved_pairs(saved: RegSet) -> impl Iterator<Item = (Reg, Reg)> {
+    let class = |regs: RegSet, filler: Reg| (regs.count() % 2 == 1).then_some(filler).into_iter().chain(regs.iter());
+    let mut regs = class(saved - INTS, V30).chain(class(saved & INTS | LINK, ZERO));
+    std::iter::from_fn(move || regs.next().zip(regs.next()))
+}
+
+/// The top of a frame and its saved registers, as a [`FrameRow`](crate::FrameRow) has them. A frame of one pair always
+/// holds the link register.
+pub(crate) fn describe_frame(depth: u32, held: Option<RegSet>) -> (u32, Vec<(u16, u32)>) {
+    let pairs = held.or((depth == 8).then_some(RegSet::EMPTY)).filter(|_| depth > 0).into_iter().flat_map(saved_pairs);
+    let regs: Vec<_> = pairs.flat_map(<[Reg; 2]>::from).collect();
+    let saved = regs.into_iter().rev().zip((8..).step_by(8)).filter(|&(reg, _)| reg != ZERO && reg != V30);
+    let number = |reg: Reg| u16::from(reg.0) + if is_float(reg) { 32 } else { 0 };
+    (if depth == 0 { 0 } else { depth + 8 }, saved.map(|(reg, below)| (number(reg), below)).collect())
 }
 
 fn pair_on_stack(is_load: bool, (low, high): (Reg, Reg), indexing: Indexing, offset: i32) -> Word {

@@ -1,6 +1,7 @@
 //! Turns rules and their allocated operands into instructions.
 
 mod arithmetic;
+mod atomics;
 mod control;
 mod exits;
 mod frame;
@@ -8,17 +9,19 @@ mod memory;
 mod moves;
 mod vector;
 
+pub(crate) use frame::describe_frame;
 use sheerleg_ir::{Convention, Trap, Type};
 
 use super::abi::{SP, pinned};
 use super::linking::trap_instruction;
 use super::reach::{Stream, put};
 use super::rule::{Rule, Template};
-use super::word::{ADD, B, Cond, MOV, Word};
+use super::word::{ADD, B, Cond, MOV, Transfer, Word};
 use crate::Code;
 use crate::allocate::Move;
 use crate::emit::Isa;
 use crate::layout::Piece;
+use crate::stream::Reference;
 
 type Emitter<'a> = crate::emit::Emitter<'a, Aarch64>;
 
@@ -121,6 +124,12 @@ impl Emitter<'_> {
                 self.own.memory.forget_cursors();
             }
             Rule::ProbeStack(bytes) => self.touch(bytes),
+            Rule::Atomic(op, bits) => self.atomic(op, bits),
+            Rule::DataAddress(data) => {
+                let result = self.reg();
+                self.address_of(result, Reference::Cell(data));
+                self.access(Transfer::load(false, 64), result, result, 0);
+            }
             Rule::Call(callee, convention, popped) => {
                 self.call(callee, popped);
                 self.clear_upper_halves(convention);

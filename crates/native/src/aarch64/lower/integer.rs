@@ -7,8 +7,8 @@ use crate::aarch64::abi::{SCRATCH, ZERO};
 use crate::aarch64::immediates::integer_cost;
 use crate::aarch64::rule::{Rule, Template};
 use crate::aarch64::word::{
-    ADD, AND, CLZ, EOR, Extend, Field, MADD, MOV, MSUB, MUL, NEG, ORR, RBIT, SBFM, SUB, Shift, Transfer, UBFM, Word,
-    is_wide, shift_by, shift_by_register,
+    ADD, AND, CLZ, EOR, Extend, Field, MADD, MOV, MSUB, MUL, NEG, ORR, RBIT, REV, SBFM, SMULH, SMULL, SUB, Shift,
+    Transfer, UBFM, UMULH, UMULL, Word, is_wide, shift_by, shift_by_register,
 };
 use crate::machine::Rules;
 
@@ -32,6 +32,17 @@ impl Select<'_> {
             Op::Xor => self.logical(EOR.wide(wide), x, y),
             Op::Shl | Op::ShrS | Op::ShrU | Op::Rotl | Op::Rotr => return self.lower_shift(node),
             Op::DivS | Op::DivU | Op::RemS | Op::RemU => return self.lower_division(node),
+            Op::MulHighS | Op::MulHighU if wide => {
+                self.binary(if node.op == Op::MulHighS { SMULH } else { UMULH }, x, y)
+            }
+            Op::MulHighS | Op::MulHighU => {
+                let product = if node.op == Op::MulHighS { SMULL } else { UMULL };
+                return Rule::Chain(
+                    self.binary(product.d(SCRATCH), x, y),
+                    shift_by(Shift::Right, true, 32).n(SCRATCH).into(),
+                );
+            }
+            Op::Bswap => self.unary(REV.wide(wide).or(u32::from(wide) << 10), x),
             Op::Clz => self.unary(CLZ.wide(wide), x),
             Op::Ctz => return Rule::Chain(self.unary(RBIT.wide(wide).d(SCRATCH), x), CLZ.wide(wide).n(SCRATCH).into()),
             Op::Popcnt => {

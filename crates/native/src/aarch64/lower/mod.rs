@@ -1,6 +1,7 @@
 //! Chooses AArch64 instructions for nodes.
 
 mod address;
+mod atomics;
 mod condition;
 mod exits;
 mod float;
@@ -12,7 +13,7 @@ use sheerleg_ir::{Convention, FuncId, Op, Type, Typing, Value};
 
 use super::abi::{self, ZERO, pinned};
 use super::rule::{Address, Rule, Template};
-use super::word::{Field, MOV, Transfer, Word};
+use super::word::{DMB_ISH, FMADD, Field, MOV, Transfer, Word};
 use crate::calls::{Abi, Area, Usage};
 use crate::machine::Rules;
 use crate::registers::RegisterFile;
@@ -47,6 +48,8 @@ impl Lowering for Rule {
             Op::Trap => Rule::Trap(node.trap()),
             Op::TrapIf => Rule::TrapIf(s.test(node.x()), node.trap()),
             Op::ProbeStack => Rule::ProbeStack(node.number()),
+            Op::Fence => Rule::Effect(DMB_ISH.into()),
+            op if op.is_atomic() => s.lower_atomic(value),
             Op::SetPinned => {
                 s.read(node.x(), Rules::REGISTER);
                 Rule::SetPinned(node.pinned())
@@ -55,6 +58,11 @@ impl Lowering for Rule {
             op => {
                 s.def(value);
                 match (op, op.typing()) {
+                    (Op::DataAddress, _) => Rule::DataAddress(node.data()),
+                    (Op::Fma, _) => {
+                        let product = s.binary(FMADD.double(node.ty == Type::F64), node.x(), node.y());
+                        Rule::Compute(s.input(product, Field::A, node.z()))
+                    }
                     (Op::Select, _) => s.lower_select(&node),
                     (Op::FrameToken, _) => Rule::FrameToken,
                     (Op::GetPinned, _) => Rule::Compute(MOV.wide(true).m(pinned(node.pinned())).into()),

@@ -53,6 +53,7 @@ impl Emitter<'_> {
         let (opcode, bits) = if exit < 0x80 { (0x6a, 8) } else { (0x68, 32) };
         self.out.byte(opcode);
         self.out.immediate(bits, exit as i32);
+        self.note_depth(self.depth + 8);
     }
 
     pub(super) fn deoptimize(&mut self) {

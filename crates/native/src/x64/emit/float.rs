@@ -55,6 +55,13 @@ impl Emitter<'_> {
         }
     }
 
+    pub(super) fn multiply_add(&mut self, ty: Type, source: Source) {
+        const FMADD231: u16 = 0x2b9;
+        let (result, z, x, y) = (self.reg(), self.reg(), self.reg(), self.source(source));
+        self.copy(ty, result, z.into());
+        self.out.vex(Prefix::P66, is_wide(ty), FMADD231, result, x, y);
+    }
+
     /// The processor's own give the second operand if the two are equal or either is NaN.
     fn min_or_max(&mut self, is_min: bool, ty: Type, result: Reg, x: Reg, y: Rm) {
         let done = self.out.label();

@@ -1,11 +1,11 @@
 //! Prologues and epilogues. There is no frame pointer: the unwind table gives the depth of the stack.
 
-use sheerleg_ir::{Convention, FuncId, Type};
+use sheerleg_ir::{Convention, FuncId};
 
 use super::Emitter;
 use crate::registers::Reg;
 use crate::stream::Reference;
-use crate::x64::abi::{R11, RAX, RCX, RSP, XMM15};
+use crate::x64::abi::{R11, RAX, RCX, RSP};
 use crate::x64::assembler::{Memory, Prefix, extension};
 use crate::x64::rule::{Alu, Cond};
 
@@ -74,15 +74,30 @@ impl Emitter<'_> {
         if grown > 0 {
             self.out.set_popped(popped - grown);
             self.probe(grown);
-            self.move_return_address(-(grown as i32));
+            self.toggle_saved();
+            self.out.alu_immediate(Alu::Sub, 64, RSP, grown as i32 - 8);
+            self.note_depth(grown - 8);
+            // push
+            self.out.op(false, 0xff, extension(6), Memory::at(RSP, grown as i32 - 8));
+            self.note_depth(0);
+            self.toggle_saved();
         }
         self.out.set_popped(popped);
     }
 
-    fn move_return_address(&mut self, distance: i32) {
-        self.copy(Type::I64, XMM15, Memory::at(RSP, 0).into());
-        self.out.alu_immediate(Alu::Add, 64, RSP, distance);
-        self.write(Type::I64, Memory::at(RSP, 0), XMM15);
+    /// Pops all but `kept` bytes of the arguments from above the return address, then leaves as `finish` does.
+    fn drop_arguments(&mut self, kept: u32, finish: impl FnOnce(&mut Self)) {
+        let Some(rest) = (self.p.frame.popped - kept).checked_sub(8) else { return finish(self) };
+        self.toggle_saved();
+        // pop
+        self.out.op(false, 0x8f, extension(0), Memory::at(RSP, rest as i32));
+        self.note_popped(kept);
+        self.note_depth(rest);
+        self.out.alu_immediate(Alu::Add, 64, RSP, rest as i32);
+        self.note_depth(0);
+        self.toggle_saved();
+        finish(self);
+        self.note_popped(self.p.frame.popped);
     }
 
     pub(super) fn leave(&mut self) {
@@ -98,10 +113,7 @@ impl Emitter<'_> {
                 self.out.byte(0xc2);
                 self.out.immediate(16, popped.into());
             }
-            Err(_) => {
-                self.move_return_address(self.p.frame.popped as i32);
-                self.out.byte(0xc3);
-            }
+            Err(_) => self.drop_arguments(0, |emitter| emitter.out.byte(0xc3)),
         }
     }
 
@@ -109,16 +121,13 @@ impl Emitter<'_> {
         if self.p.frame.covers(self.block) {
             self.epilogue(false);
         }
-        if kept < self.p.frame.popped {
-            self.move_return_address((self.p.frame.popped - kept) as i32);
-        }
-        match callee {
+        self.drop_arguments(kept, |emitter| match callee {
             Some(callee) => {
-                self.out.byte(0xe9);
-                self.out.refer(Reference::Function(callee));
+                emitter.out.byte(0xe9);
+                emitter.out.refer(Reference::Function(callee));
             }
-            None => self.out.op(false, 0xff, extension(4), R11),
-        }
+            None => emitter.out.op(false, 0xff, extension(4), R11),
+        });
     }
 
     fn epilogue(&mut self, is_rcx_free: bool) {
@@ -129,9 +138,11 @@ impl Emitter<'_> {
             bytes => self.out.alu_immediate(Alu::Add, 64, RSP, bytes as i32),
         }
         let mut saved = self.p.frame.saved;
+        self.note_depth(8 * saved.count() as u32);
         while let Some(reg) = saved.iter().last() {
             self.out.short_form(false, 0x58, reg);
             saved -= reg;
+            self.note_depth(8 * saved.count() as u32);
         }
     }
 }

@@ -4,7 +4,7 @@ use sheerleg_ir::{Op, Type};
 
 use super::{Emitter, is_wide};
 use crate::registers::Reg;
-use crate::x64::abi::RAX;
+use crate::x64::abi::{RAX, RCX};
 use crate::x64::assembler::{Memory, Prefix, Rm, extension};
 use crate::x64::rule::{Alu, Source};
 
@@ -89,6 +89,18 @@ impl Emitter<'_> {
 
     pub(super) fn rotate(&mut self, op: Op, ty: Type) {
         self.out.op(is_wide(ty), 0xd3, extension(u8::from(op == Op::Rotr)), RAX);
+    }
+
+    pub(super) fn multiply_high(&mut self, op: Op, ty: Type) {
+        self.out.op(is_wide(ty), 0xf7, extension(4 + u8::from(op == Op::MulHighS)), RCX);
+    }
+
+    pub(super) fn swap_bytes(&mut self, ty: Type) {
+        let (result, x) = (self.reg(), self.rm());
+        self.out.mov(is_wide(ty), result, x);
+        self.out.short_form(is_wide(ty), 0xc8, result);
+        // The escape goes between any prefix and the opcode.
+        self.out.bytes.insert(self.out.bytes.len() - 1, 0x0f);
     }
 
     pub(super) fn count_bits(&mut self, op: Op, ty: Type, source: Source) {

@@ -1,5 +1,6 @@
 //! Turns rules and their allocated operands into instructions, in the layout's order.
 
+mod atomics;
 mod control;
 mod divide;
 mod exits;
@@ -109,6 +110,16 @@ impl Emitter<'_> {
             Rule::Shift(op, ty, source) => self.shift(op, ty, source),
             Rule::Rotate(op, ty) => self.rotate(op, ty),
             Rule::CountBits(op, ty, source) => self.count_bits(op, ty, source),
+            Rule::SwapBytes(ty) => self.swap_bytes(ty),
+            Rule::MultiplyHigh(op, ty) => self.multiply_high(op, ty),
+            Rule::MultiplyAdd(ty, source) => self.multiply_add(ty, source),
+            Rule::Atomic(op, bits) => self.atomic(op, bits),
+            Rule::AtomicInPlace(op, bits) => self.atomic_in_place(op, bits),
+            Rule::Fence => self.fence(),
+            Rule::DataAddress(data) => {
+                let result = self.reg();
+                self.refer_from_rip(0x8b, result, Reference::Cell(data));
+            }
             Rule::Divide(op, ty) => self.divide(op, ty),
             Rule::DivideByConstant(op, divisor) => self.divide_by_constant(op, divisor),
             Rule::Set(ref test) => self.set(test),
@@ -172,7 +183,10 @@ impl Emitter<'_> {
 
     /// C leaves the upper half of an `int`'s register undefined.
     fn clear_upper_halves(&mut self, convention: Convention) {
-        for def in self.p.machine.operands[self.inst.defs()].iter().filter(|_| convention == Convention::C) {
+        for def in self.p.machine.operands[self.inst.defs()]
+            .iter()
+            .filter(|_| matches!(convention, Convention::C | Convention::Hidden))
+        {
             if self.p.machine.values[def.value].ty == Type::I32 {
                 self.out.op(false, 0x8b, def.at, def.at);
             }

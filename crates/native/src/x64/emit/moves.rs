@@ -78,12 +78,14 @@ impl Emitter<'_> {
             (None, _) if node.op == Op::StackAddress => {
                 self.out.op(true, 0x8d, to, Memory::at(RSP, (self.p.frame.stack_area + node.number()) as i32));
             }
-            (None, _) => {
-                // lea to, [rip + function]
-                self.out.bytes.extend_from_slice(&[0x48 | to.0 >> 3 << 2, 0x8d, (to.0 & 7) << 3 | 5]);
-                self.out.refer(Reference::Function(node.callee()));
-            }
+            (None, _) => self.refer_from_rip(0x8d, to, Reference::Function(node.callee())),
         }
+    }
+
+    /// A `lea` or `mov` from a place that the linker chooses.
+    pub(super) fn refer_from_rip(&mut self, opcode: u8, to: Reg, reference: Reference) {
+        self.out.bytes.extend_from_slice(&[0x48 | to.0 >> 3 << 2, opcode, (to.0 & 7) << 3 | 5]);
+        self.out.refer(reference);
     }
 
     fn store_constant(&mut self, to: Memory, constant: Value) {

@@ -11,7 +11,7 @@ use crate::x64::rule::{Alu, Rule, Source, Space};
 
 const TIED: Rules = Rules::TIED.and(Rules::ANYWHERE);
 
-pub(super) fn alu(op: Op) -> Alu {
+pub(in crate::x64) fn alu(op: Op) -> Alu {
     match op {
         Op::Add => Alu::Add,
         Op::Sub => Alu::Sub,
@@ -34,6 +34,12 @@ impl Select<'_> {
                 self.read_in(node.y(), RCX);
                 return Rule::Rotate(node.op, node.ty);
             }
+            Op::MulHighS | Op::MulHighU => {
+                self.def_in(value, RDX);
+                self.read_in(node.x(), RAX);
+                self.read_in(node.y(), RCX);
+                return Rule::MultiplyHigh(node.op, node.ty);
+            }
             _ => self.def(value),
         }
         match node.op {
@@ -42,6 +48,10 @@ impl Select<'_> {
             Op::Mul => self.lower_multiply(&node),
             Op::Shl | Op::ShrS | Op::ShrU | Op::Rotl | Op::Rotr => self.lower_shift(&node),
             Op::Clz | Op::Ctz | Op::Popcnt => Rule::CountBits(node.op, node.ty, self.source(node.x(), Rules::REGISTER)),
+            Op::Bswap => {
+                self.read_int(node.x(), TIED);
+                Rule::SwapBytes(node.ty)
+            }
             Op::Sext8 => self.extend(node.ty, Narrow::S8, node.x()),
             Op::Sext16 => self.extend(node.ty, Narrow::S16, node.x()),
             Op::ExtendS => self.extend(node.ty, Narrow::S32, node.x()),

@@ -1,11 +1,13 @@
 //! Chooses x86-64 instructions for nodes.
 
 mod address;
+mod atomics;
 mod condition;
 mod exits;
 mod integer;
 mod vector;
 
+pub(super) use integer::alu;
 use sheerleg_ir::{Convention, FuncId, Op, Type, Typing, Value};
 
 use super::abi;
@@ -47,6 +49,18 @@ impl Lowering for Rule {
             Op::TrapIf => Rule::TrapIf(s.test(node.x()), node.trap()),
             Op::Select => s.lower_select(value),
             Op::ProbeStack => Rule::ProbeStack(node.number()),
+            Op::Fma => {
+                s.def(value);
+                s.read(node.z(), Rules::TIED);
+                s.read(node.x(), Rules::LATE);
+                Rule::MultiplyAdd(node.ty, s.source(node.y(), Rules::LATE))
+            }
+            Op::Fence => Rule::Fence,
+            Op::DataAddress => {
+                s.def(value);
+                Rule::DataAddress(node.data())
+            }
+            op if op.is_atomic() => s.lower_atomic(value),
             Op::GetPinned => {
                 s.def(value);
                 Rule::GetPinned(node.pinned())

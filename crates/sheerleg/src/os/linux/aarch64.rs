@@ -64,11 +64,10 @@ pub(crate) unsafe fn call(code: *const u8, registers: &mut Registers, top: Optio
             "str x19, [x11, #{sp}]",
             "cmp x10, #0",
             "csel x10, x10, x19, ne",
-            "mov sp, x10",
-            "blr x9",
-            "mov sp, x19",
+            "bl {switch}",
             "2:",
             "ldp x19, x29, [sp], #16",
+            switch = sym switch_stacks,
             pc = const offset_of!(Landing, pc),
             sp = const offset_of!(Landing, sp),
             in("x9") code, in("x10") top.unwrap_or(0), in("x11") landing,
@@ -81,6 +80,25 @@ pub(crate) unsafe fn call(code: *const u8, registers: &mut Registers, top: Optio
             clobber_abi("C"),
         );
     }
+}
+
+/// Calls `x9` on the stack at `x10`. It is apart from [`call`] so that it can have unwind information, which leads a
+/// debugger back to the old stack and past the two registers that were pushed there.
+#[unsafe(naked)]
+unsafe extern "C" fn switch_stacks() {
+    naked_asm!(
+        ".cfi_startproc",
+        ".cfi_def_cfa x19, 16",
+        ".cfi_offset x19, -16",
+        ".cfi_offset x29, -8",
+        "mov x20, x30",
+        ".cfi_register x30, x20",
+        "mov sp, x10",
+        "blr x9",
+        "mov sp, x19",
+        "ret x20",
+        ".cfi_endproc",
+    )
 }
 
 /// What an exit calls, with its index in `x15`.

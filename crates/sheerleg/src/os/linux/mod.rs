@@ -1,5 +1,6 @@
 //! Linux, on x86-64 or AArch64.
 
+mod files;
 mod mapping;
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
@@ -11,6 +12,7 @@ use std::io;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub(crate) use files::append_to_own_file;
 pub(crate) use mapping::Mapping;
 pub(crate) use processor::{CONTEXT_REGISTER, call, check_host, publish_code};
 pub(crate) use stack::Stack;

@@ -74,13 +74,11 @@ pub(crate) unsafe fn call(code: *const u8, registers: &mut Registers, top: Optio
             "rdgsbase rbx",
             "mov [r11 + {memory_base}], rbx",
             "mov rbx, rsp",
-            "test r10, r10",
-            "cmovnz rsp, r10",
-            "call rax",
-            "mov rsp, rbx",
+            "call {switch}",
             "2:",
             "pop rbx",
             "pop rbp",
+            switch = sym switch_stacks,
             pc = const offset_of!(Landing, pc),
             sp = const offset_of!(Landing, sp),
             memory_base = const offset_of!(Landing, memory_base),
@@ -95,6 +93,26 @@ pub(crate) unsafe fn call(code: *const u8, registers: &mut Registers, top: Optio
             clobber_abi("sysv64"),
         );
     }
+}
+
+/// Calls `rax` on the stack at `r10`, unless that is zero. It is apart from [`call`] so that it can have unwind
+/// information, which leads a debugger back to the old stack and past the two registers that were pushed there.
+#[unsafe(naked)]
+unsafe extern "C" fn switch_stacks() {
+    naked_asm!(
+        ".cfi_startproc",
+        ".cfi_def_cfa rbx, 16",
+        ".cfi_offset rbp, -8",
+        ".cfi_offset rbx, -16",
+        ".cfi_offset rip, -24",
+        "push rax",
+        "test r10, r10",
+        "cmovnz rsp, r10",
+        "call rax",
+        "lea rsp, [rbx - 8]",
+        "ret",
+        ".cfi_endproc",
+    )
 }
 
 /// What an exit calls, with its index pushed.

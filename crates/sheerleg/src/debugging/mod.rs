@@ -1,0 +1,45 @@
+//! Names for generated functions in a profiler or debugger. Those tools see a whole process, so these switches do too.
+
+#[cfg(all(feature = "gdb", target_os = "linux"))]
+mod gdb;
+mod perf;
+
+#[cfg(all(feature = "gdb", target_os = "linux"))]
+pub use gdb::name_for_gdb;
+pub use perf::name_for_perf;
+pub(crate) use perf::wants_private_pages;
+
+use crate::{Code, Error, FuncId, Image};
+
+/// What a linker gathers for the tools that were asked for, and an image then keeps.
+#[derive(Default)]
+pub(crate) struct Notes {
+    #[cfg(all(feature = "gdb", target_os = "linux"))]
+    gdb: gdb::Notes,
+}
+
+#[cfg_attr(not(all(feature = "gdb", target_os = "linux")), allow(unused_variables))]
+impl Notes {
+    #[inline]
+    pub fn add(&mut self, id: FuncId, code: &Code) {
+        #[cfg(all(feature = "gdb", target_os = "linux"))]
+        self.gdb.add(id, code);
+    }
+
+    #[inline]
+    pub fn announce(&self, image: &Image) -> Result<(), Error> {
+        #[cfg(all(feature = "gdb", target_os = "linux"))]
+        self.gdb.announce(image)?;
+        perf::announce(image)
+    }
+}
+
+/// Each function's id, instructions and name. Control characters are escaped, so a name cannot forge a line of a
+/// file or reach a terminal.
+fn functions(image: &Image) -> impl Iterator<Item = (FuncId, crate::MachineCode<'_>, String)> {
+    image.functions().filter_map(|id| {
+        let name = image.name(id).filter(|name| !name.is_empty()).unwrap_or_else(|| format!("function {}", id.index()));
+        let shown = name.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() });
+        Some((id, image.machine_code(id)?, shown.collect()))
+    })
+}

@@ -1,0 +1,44 @@
+//! The map file in which Linux's `perf` looks up addresses of anonymous memory.
+
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::{Error, Image, os};
+
+static WANTED: AtomicBool = AtomicBool::new(false);
+
+/// From now on, lists the functions of every new image in `/tmp/perf-PID.map`, where `perf report` finds their names.
+///
+/// The file knows nothing of time. So each of these images gets pages of its own and is never freed, lest an address
+/// have two names. The file stays after the process ends, as `perf` needs.
+pub fn name_for_perf() -> Result<(), Error> {
+    append("")?;
+    WANTED.store(true, Ordering::Relaxed);
+    Ok(())
+}
+
+/// `perf` takes shared pages for a file, and would look for symbols in that.
+pub(crate) fn wants_private_pages() -> bool {
+    WANTED.load(Ordering::Relaxed)
+}
+
+#[inline]
+pub(super) fn announce(image: &Image) -> Result<(), Error> {
+    if !WANTED.load(Ordering::Relaxed) {
+        return Ok(());
+    }
+    let mut lines = String::new();
+    for (_, code, name) in super::functions(image) {
+        _ = writeln!(lines, "{:x} {:x} {name}", code.instructions.as_ptr().addr(), code.instructions.len());
+    }
+    std::mem::forget(image.clone());
+    append(&lines)
+}
+
+/// The file is opened afresh, since a forked child has one of its own. One appending write keeps threads apart.
+fn append(lines: &str) -> Result<(), Error> {
+    let file = os::append_to_own_file(&format!("/tmp/perf-{}.map", std::process::id()));
+    let written = file.and_then(|mut file| file.write_all(lines.as_bytes()));
+    written.map_err(|error| Error::System { action: "write perf's map file in /tmp", error })
+}
