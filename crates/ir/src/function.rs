@@ -385,6 +385,16 @@ impl Function {
     }
 
     /// Empties the function and keeps its buffers.
+    /// Empties the largest tables, with room for about what another function has.
+    pub(crate) fn make_room_for(&mut self, other: &Function) {
+        self.reset(&other.signature);
+        self.nodes.reserve(other.nodes.len());
+        self.homes.reserve(other.nodes.len());
+        self.blocks.reserve(other.blocks.len());
+        self.edges.reserve(other.edges.len());
+        self.pool.reserve(other.edges.len());
+    }
+
     pub(crate) fn reset(&mut self, signature: &Signature) {
         self.signature.params.clone_from(&signature.params);
         self.signature.results.clone_from(&signature.results);

@@ -148,6 +148,12 @@ impl Builder {
 
     /// Starts a function, reusing this builder's memory.
     pub fn start(&mut self, signature: &Signature, order: Order) {
+        // The last record's buffers have the room for this one.
+        if order == Order::Any
+            && let Some(replay) = &mut self.replay
+        {
+            mem::swap(&mut replay.1, &mut self.function);
+        }
         self.function.reset(signature);
         self.recording = order == Order::Any;
         self.trusted = false;
@@ -218,6 +224,7 @@ impl Builder {
         let (copier, record) = &mut *replay;
         mem::swap(record, &mut self.function);
         let (places, declared, budget) = (mem::take(&mut self.places), mem::take(&mut self.declared), self.phi_budget);
+        self.function.make_room_for(record);
         self.start(&record.signature, Order::Promised);
         self.phi_budget = budget;
         self.redeclare(&declared);
