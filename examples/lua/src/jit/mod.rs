@@ -20,10 +20,13 @@ use crate::interpreter::{Frame, Machine, Next};
 use crate::value::{Value, tag};
 use deoptimize::Unwound;
 use liveness::Liveness;
+use translate::Translation;
 
-/// How many calls or iterations make an entry hot. Compiling takes about as long as interpreting as many.
+/// How many calls or iterations make an entry hot.
 const HOT: u32 = 100;
 const HOT_UNDER_STRESS: u32 = 2;
+/// Retired code waits this much more for each instruction in it, so that compiling again is paid for.
+const ITERATIONS_PER_INSTRUCTION: u32 = 4;
 /// The most values that compiled code returns or passes to a helper.
 const EXCHANGE: usize = 16;
 
@@ -67,6 +70,8 @@ struct Tier {
     /// By register, the kinds that have arrived at this entry.
     arrivals: Vec<Seen>,
     retirements: u32,
+    /// What compiling it last took, in iterations.
+    cost: u32,
 }
 
 #[derive(Default)]
@@ -146,7 +151,7 @@ impl Jit {
         self.retired.push(image);
         self.addresses[entry] = 0;
         tier.retirements += 1;
-        self.countdowns[entry] = self.mode.patience().saturating_mul(tier.retirements.saturating_pow(2));
+        self.countdowns[entry] = (self.mode.patience() * tier.retirements + tier.cost).saturating_mul(tier.retirements);
         true
     }
 }
@@ -194,12 +199,13 @@ impl Machine<'_> {
 
         let stress = jit.mode == Mode::Stress;
         let input = translate::Input { program, globals, liveness, addresses: &jit.addresses, entry, stress };
-        let (body, assumed) = translate::translate(input, &tier.arrivals, &mut jit.builder)?;
-        let image = link::link(&body, program.entries[entry as usize], entry, &mut jit.builder, &mut jit.compiler)?;
+        let Translation { function, assumed, size } = translate::translate(input, &tier.arrivals, &mut jit.builder)?;
+        let image = link::link(&function, program.entries[entry as usize], entry, &mut jit.builder, &mut jit.compiler)?;
 
         assumed.into_iter().for_each(|global| jit.dependents[global as usize].push(entry));
         jit.addresses[entry as usize] = link::body_address(&image).expose_provenance();
         jit.stats.compilations += 1;
+        tier.cost = if stress { 0 } else { size as u32 * ITERATIONS_PER_INSTRUCTION };
         Ok(link::adapter_address(tier.image.insert(image)))
     }
 }

@@ -88,7 +88,7 @@ fn bad_source_names_the_cause() {
         assert!(error_of(format!("return {}", opener.repeat(100_000))).contains("nested more than"), "{opener}");
     }
     assert!(error_of("do ".repeat(100_000)).contains("nested more than"));
-    assert!(run(&[], &std::env::temp_dir().join("no such file.lua")).error.unwrap().contains("cannot open"));
+    assert!(run(&[], &std::env::temp_dir().join("no such file.lua")).error.unwrap().contains("No such file"));
 }
 
 #[test]

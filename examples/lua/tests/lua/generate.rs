@@ -25,16 +25,16 @@ function summary(t) local count = 0 for i = -2, 40 do if t[i] then count = count
 
 /// Every function, and the file, has numbers `a`, `b` and `c`, a counter `n`, a value `v` that is not a table,
 /// tables `t` and `u` of numbers and holes, and a table `g` of such tables.
-pub fn program(seed: u64) -> String {
-    let mut it = Generator { rng: Rng::with_seed(seed), callable: 0, loops: 0 };
+pub fn program(seed: u64, depth: u32) -> String {
+    let mut it = Generator { rng: Rng::with_seed(seed), callable: 0, loops: 0, depth };
     let mut text = PRELUDE.to_owned();
     for index in 0..FUNCTIONS {
         text += &it.function(index);
     }
     it.callable = FUNCTIONS;
     text += "local a, b, c, v, t, u, g = 1, 2, 0.5, nil, {}, {1, 2, 3}, {{}, {4}}\n";
-    for _ in 0..2 {
-        let (body, when, replaced) = (it.block(2), it.rng.u32(110..240), it.rng.usize(..FUNCTIONS));
+    for _ in 0..depth {
+        let (body, when, replaced) = (it.block(depth), it.rng.u32(110..240), it.rng.usize(..FUNCTIONS));
         text += &format!("for n = 1, 250 do\n{body}if n == {when} then\n{}end\n", it.function(replaced));
         text += "print(show(a), show(b), show(c), show(v), summary(t))\n";
         text += &format!("if n % 16 == 0 then a, b, c = n, {}, {} end\nend\n", it.pick(NUMBERS), it.pick(NUMBERS));
@@ -47,6 +47,8 @@ struct Generator {
     /// A function calls only those before it.
     callable: usize,
     loops: usize,
+    /// How deep the file's statements nest. A function's nest less.
+    depth: u32,
 }
 
 impl Generator {
@@ -86,7 +88,7 @@ impl Generator {
     fn function(&mut self, index: usize) -> String {
         let outer = std::mem::replace(&mut self.callable, index);
         let start = "local c, v, u, g = n, nil, {a, b}, {t, {}}";
-        let (depth, is_tiny) = (self.rng.u32(..2), self.rng.u32(..3) == 0);
+        let (depth, is_tiny) = (self.rng.u32(..self.depth), self.rng.u32(..3) == 0);
         let body = if is_tiny { String::new() } else { self.block(depth) };
         let results = ["$N", "$N", "$N, $N", "$F", "$N, $F", "", "nil, $N", "math.floor($N)"];
         let (test, early, last) = (self.value(1), self.expand(2, &results), self.expand(2, &results));

@@ -54,12 +54,12 @@ fn seeds(default: Range<u64>) -> Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
-fn check_generated(seeds: Range<u64>, judge: fn(&Path) -> Outcome, modes: &[&[&str]]) {
+fn check_generated(seeds: Range<u64>, depth: u32, judge: fn(&Path) -> Outcome, modes: &[&[&str]]) {
     let mut finished = 0;
     for seed in seeds.clone() {
         // A program that fails is left behind.
         let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("seed-{seed}-{}.lua", modes.len()));
-        fs::write(&path, generate::program(seed)).unwrap();
+        fs::write(&path, generate::program(seed, depth)).unwrap();
         let expected = judge(&path);
         for mode in modes {
             let outcome = run(mode, &path);
@@ -73,11 +73,11 @@ fn check_generated(seeds: Range<u64>, judge: fn(&Path) -> Outcome, modes: &[&[&s
 
 #[test]
 fn generated_programs_agree_with_the_interpreter() {
-    check_generated(seeds(0..2), |path| run(MODES[0], path), &MODES[1..]);
+    check_generated(seeds(0..8), 1, |path| run(MODES[0], path), &MODES[1..]);
 }
 
 #[test]
 #[ignore = "needs lua5.4"]
 fn generated_programs_agree_with_lua() {
-    check_generated(seeds(100..200), run_reference, &MODES);
+    check_generated(seeds(100..200), 2, run_reference, &MODES);
 }

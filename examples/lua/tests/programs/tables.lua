@@ -37,7 +37,16 @@ local i, a = 1, {}
 i, a[i], a[i + 1] = i + 1, 20
 print(i, a[1], a[2])
 
-function pair() return 61, 62 end
-local long = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29,
-  30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, {50}; 51, 52, pair()}
-print(#long, long[50][1], long[51], long[54])
+function last(n)
+  if n % 3 == 0 then return n, 62 elseif n % 3 == 1 then return n end
+end
+function long(n)
+  return {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29,
+    30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, {n}; {51}, 52, last(n)}
+end
+sum = 0
+for n = 1, 400 do
+  local items = long(n)
+  sum = sum + #items + items[50][1] * items[51][1] + items[52] + (items[54] or 0)
+end
+print(sum)

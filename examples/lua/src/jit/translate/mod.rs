@@ -52,17 +52,22 @@ struct Translator<'a> {
     /// For each chain of calls and its callee, whether to inline it.
     inlining: HashMap<(Vec<Frame>, FunctionId), bool>,
     inlined_size: Pc,
+    /// Instructions translated so far.
+    size: usize,
     assumed: BTreeSet<GlobalId>,
     /// An address in the native frame.
     stack_marker: Value,
 }
 
-/// Gives the code for an entry, and the globals whose values it assumes.
-pub fn translate(
-    input: Input,
-    arrivals: &[Seen],
-    b: &mut Builder,
-) -> Result<(Function, BTreeSet<GlobalId>), BuildError> {
+pub struct Translation {
+    pub function: Function,
+    /// The globals whose values it assumes.
+    pub assumed: BTreeSet<GlobalId>,
+    /// In instructions.
+    pub size: usize,
+}
+
+pub fn translate(input: Input, arrivals: &[Seen], b: &mut Builder) -> Result<Translation, BuildError> {
     let (pc, signature) = match input.program.entries[input.entry as usize] {
         Entry::Function { start, params } => (start, link::lua_signature(params)),
         Entry::Loop { header } => (header, sheerleg::Signature { params: vec![Type::I64], ..link::lua_signature(0) }),
@@ -78,11 +83,12 @@ pub fn translate(
         variables: Vec::new(),
         inlining: HashMap::new(),
         inlined_size: 0,
+        size: 0,
         assumed: BTreeSet::new(),
     };
     translator.arrive(arrivals);
     translator.blocks();
-    Ok((translator.b.finish()?, translator.assumed))
+    Ok(Translation { function: translator.b.finish()?, assumed: translator.assumed, size: translator.size })
 }
 
 impl<'a> Translator<'a> {
@@ -107,16 +113,14 @@ impl<'a> Translator<'a> {
     }
 
     fn blocks(&mut self) {
-        let mut translated = 0;
         while let Some((label, context)) = self.versions.next_pending() {
             self.b.bind(label);
             (self.at, self.forked) = (context, false);
-            if translated > MAX_INSTRUCTIONS {
+            if self.size > MAX_INSTRUCTIONS {
                 self.exit::<()>(Reason::Leave);
                 continue;
             }
             while self.instruction().is_some() {
-                translated += 1;
                 self.at.frame.pc += 1;
                 if self.forked || self.input.liveness.is_target(self.at.frame.pc) {
                     self.jump(self.at.frame.pc);
@@ -127,6 +131,7 @@ impl<'a> Translator<'a> {
     }
 
     fn instruction(&mut self) -> Step {
+        self.size += 1;
         self.b.set_position(self.at.frame.pc);
         match self.current().op {
             Op::Move { to, x } => {
@@ -165,7 +170,7 @@ impl<'a> Translator<'a> {
             Op::ForLoop { at, step, target, .. } => self.advance_for(at, step, target),
 
             Op::NewTable { at, count, size } => self.new_table(at, count, size),
-            Op::Fill { .. } => self.exit(Reason::Leave),
+            Op::Fill { at, count, start } => self.fill(at, count, start),
             Op::Get(it) => self.get(it),
             Op::Set { table, key, value } => self.set(table, key, value),
             Op::Length { to, x } => self.length(to, x),

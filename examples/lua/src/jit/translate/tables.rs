@@ -17,6 +17,8 @@ use crate::jit::deoptimize::Reason;
 use crate::jit::link;
 use crate::value::{self, Kind, tag};
 
+/// A longer constructor is left to the interpreter.
+const LARGEST_CONSTRUCTOR: usize = 1000;
 const ITEM: usize = size_of::<value::Value>();
 const ITEMS: Access = header(offset_of!(Header, items));
 const LIMIT: Access = header(offset_of!(Header, limit)).narrow(Narrow::U32);
@@ -30,7 +32,8 @@ const fn header(offset: usize) -> Access {
 impl Translator<'_> {
     pub(super) fn new_table(&mut self, at: Register, count: Count, size: u32) -> Step {
         let length = count.map_or_else(|| self.at.known.len() - self.slot(at + 1), usize::from);
-        if size as usize > length {
+        let length = length.max(size as usize);
+        if length > LARGEST_CONSTRUCTOR {
             return self.exit(Reason::Leave);
         }
         let address = self.allocate(Table::bytes(length));
@@ -39,11 +42,24 @@ impl Translator<'_> {
         for (word, place) in [(items, ITEMS), (size, LIMIT), (size, SIZE), (zero, SPARSE)] {
             self.b.store(address, word, place);
         }
-        for (index, item) in self.read_list(at + 1, count).into_iter().enumerate() {
+        let mut items = self.read_list(at + 1, count);
+        items.resize(length, self.constant(value::Value::NIL));
+        for (index, item) in items.into_iter().enumerate() {
             self.store_value(address, Table::bytes(index), item);
         }
         let tag = self.b.reference_at(address);
         self.write(at, Typed { known: Known::TABLE, tag, bits: zero })
+    }
+
+    pub(super) fn fill(&mut self, at: Register, count: Count, start: u32) -> Step {
+        let (table, values) = (self.read(at.into()), self.read_list(at + 1, count));
+        let (size, end) =
+            (self.b.load(Type::I64, table.tag, SIZE), self.b.constant(u64::from(start) + values.len() as u64));
+        let fits = self.b.le_u(end, size);
+        self.require_or_leave(fits);
+        let items = self.b.load(Type::I64, table.tag, ITEMS);
+        (start as usize..).zip(values).for_each(|(index, value)| self.store_value(items, index * ITEM, value));
+        Some(())
     }
 
     /// Bumps the heap's pointer. Under stress the helper always does, so that it has the chance to collect.

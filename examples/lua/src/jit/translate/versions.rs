@@ -9,10 +9,10 @@ use super::{Step, Translator};
 use crate::bytecode::Pc;
 use crate::interpreter::Frame;
 
-/// Beyond this many versions of a block, a new one forgets the kinds that differ.
-const EXACT_VERSIONS: usize = 6;
-/// Beyond this many, it forgets them all.
-const MAX_VERSIONS: usize = 16;
+/// Beyond this many versions of a block, a new one forgets the kinds that differ. Beyond twice as many, it forgets all.
+const EXACT_VERSIONS: usize = 4;
+/// After this many instructions, that number is one.
+const LARGE_FUNCTION: usize = 2000;
 
 /// All that the translator knows at a point. It mirrors the interpreter's stack, from the entered frame up.
 #[derive(Clone)]
@@ -67,7 +67,7 @@ impl Translator<'_> {
         let versions =
             self.versions.by_place.entry(Place { frame, callers, outermost, slots: known.len(), callees }).or_default();
 
-        let wanted = choose(&known, versions);
+        let wanted = choose(&known, versions, if self.size < LARGE_FUNCTION { EXACT_VERSIONS } else { 1 });
         let label = versions.iter().find(|version| version.0 == wanted).map(|version| version.1).unwrap_or_else(|| {
             let label = self.b.label();
             versions.push((wanted.clone(), label));
@@ -95,15 +95,15 @@ impl Translator<'_> {
     }
 }
 
-fn choose(known: &[Known], versions: &[(Vec<Known>, Label)]) -> Vec<Known> {
-    if versions.len() < EXACT_VERSIONS {
+fn choose(known: &[Known], versions: &[(Vec<Known>, Label)], exact: usize) -> Vec<Known> {
+    if versions.len() < exact {
         return known.to_vec();
     }
     let join = |other: &[Known]| -> Vec<Known> {
         known.iter().zip(other).map(|(&ours, &theirs)| if ours == theirs { ours } else { Known::Any }).collect()
     };
     let unknowns = |version: &Vec<Known>| version.iter().filter(|&&it| it == Known::Any).count();
-    let may_add = versions.len() < MAX_VERSIONS;
+    let may_add = versions.len() < 2 * exact;
     let joins = versions.iter().map(|(version, _)| (join(version), version));
     let usable = joins.filter(|(joined, version)| may_add || joined == *version);
     let closest =
