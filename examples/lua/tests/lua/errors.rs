@@ -29,7 +29,7 @@ const FAILURES: &[(&str, &str, &str)] = &[
 fn check_failures(run: impl Fn(&Path) -> Outcome) {
     for (body, value, message) in FAILURES {
         let file = file(format!(
-            "function f(x)\n{body}\nend\nfor i = 1, 400 do local x = 1 if i == 400 then print(i) x = {value} end f(x) end"
+            "\nfunction f(x) {body} end\nfor i = 1, 400 do local x = 1 if i == 400 then print(i) x = {value} end f(x) end"
         ));
         assert_eq!(
             run(file.path()),
