@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 HERE = Path(__file__).resolve().parent
+SETS = ["programs", "profiled", "held-out"]
 
 
 def timed(command: list[str]) -> tuple[float, bytes]:
@@ -32,7 +33,7 @@ def print_row(*cells: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="*", type=Path, default=[HERE / "programs", HERE / "held-out"])
+    parser.add_argument("folders", nargs="*", type=Path, default=[HERE / name for name in SETS])
     parser.add_argument("--binary", default=str(HERE.parent.parent / "target/release/sheerleg-lua"))
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()

@@ -193,9 +193,7 @@ impl<'a> Machine<'a> {
             Op::Return { at, count } => {
                 let results = values(after(at) - 1, count);
                 for (to, from) in (base - 1..).zip(results.clone()) {
-                    // Word by word, as it was written: a wider load would stall.
-                    let Value { tag, bits } = self.stack[from];
-                    self.stack[to] = Value { tag, bits };
+                    self.stack[to] = self.stack[from];
                 }
                 return Ok(self.return_to_caller(base - 1 + results.len()));
             }
