@@ -78,7 +78,7 @@ impl Buffer {
             {
                 return Ok(shared);
             }
-            // A profiler is watching, the thread is ending, or a sandbox forbids shared executable memory.
+            // A profiler or debugger is watching, the thread is ending, or a sandbox forbids shared executable memory.
             self.move_to_pages(pages_len)?;
             return self.make_executable();
         };

@@ -85,9 +85,23 @@ fn cc_links_an_object() {
 #[ignore = "needs perf, and the right to sample"]
 fn perf_names_the_hot_function() {
     let folder = folder_with(&[("spin.sir", SPIN)]);
-    let record = ["record", "-N", "-e", "cpu-clock:u", SHEERLEG, "run", "--perf", "spin.sir", "200000000", "1"];
+    let record = [
+        "record",
+        "-N",
+        "-o",
+        "perf.data",
+        "-e",
+        "cpu-clock:u",
+        SHEERLEG,
+        "run",
+        "--perf",
+        "spin.sir",
+        "200000000",
+        "1",
+    ];
     tool(folder.path(), "perf", &record);
-    let report = tool(folder.path(), "perf", &["report", "--stdio", "--quiet", "--sort", "pid,symbol"]);
+    let report =
+        tool(folder.path(), "perf", &["report", "-i", "perf.data", "--stdio", "--quiet", "--sort", "pid,symbol"]);
     let hottest = report.lines().next().unwrap();
     let pid = hottest.split_whitespace().nth(1).unwrap().split(':').next().unwrap();
     let map = format!("/tmp/perf-{pid}.map");
@@ -99,7 +113,7 @@ fn perf_names_the_hot_function() {
 
 /// The function of each frame in each backtrace that gdb prints after these commands.
 fn backtraces(file: (&str, &str), commands: &[&str], args: &[&str]) -> Vec<Vec<String>> {
-    let mut line = vec!["-nx", "-batch", "-readnever", "-ex", "set breakpoint pending on"];
+    let mut line = vec!["-nx", "-batch", "-ex", "set breakpoint pending on"];
     line.extend(commands.iter().flat_map(|&command| ["-ex", command]));
     line.extend(["--args", SHEERLEG, "run", "--gdb"].iter().chain(args));
     let mut traces = Vec::new();

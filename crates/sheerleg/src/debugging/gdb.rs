@@ -17,8 +17,9 @@ static WANTED: AtomicBool = AtomicBool::new(false);
 static LIST_LOCK: Mutex<()> = Mutex::new(());
 
 /// From now on, describes every new image to `gdb`, which then names its functions, unwinds through them and can
-/// break at them. It works whether the debugger is there already, attaches later or reads a core file.
+/// break at them. Each of these images gets pages of its own.
 pub fn name_for_gdb() {
+    super::WANTS_PRIVATE_PAGES.store(true, Ordering::Relaxed);
     WANTED.store(true, Ordering::Relaxed);
 }
 

@@ -4,12 +4,20 @@
 mod gdb;
 mod perf;
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 #[cfg(all(feature = "gdb", target_os = "linux"))]
 pub use gdb::name_for_gdb;
 pub use perf::name_for_perf;
-pub(crate) use perf::wants_private_pages;
 
 use crate::{Code, Error, FuncId, Image};
+
+static WANTS_PRIVATE_PAGES: AtomicBool = AtomicBool::new(false);
+
+/// `perf` takes shared pages for a file and looks for symbols in that, and `gdb` cannot put a breakpoint in them.
+pub(crate) fn wants_private_pages() -> bool {
+    WANTS_PRIVATE_PAGES.load(Ordering::Relaxed)
+}
 
 /// What a linker gathers for the tools that were asked for, and an image then keeps.
 #[derive(Default)]

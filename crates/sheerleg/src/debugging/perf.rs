@@ -14,13 +14,9 @@ static WANTED: AtomicBool = AtomicBool::new(false);
 /// have two names. The file stays after the process ends, as `perf` needs.
 pub fn name_for_perf() -> Result<(), Error> {
     append("")?;
+    super::WANTS_PRIVATE_PAGES.store(true, Ordering::Relaxed);
     WANTED.store(true, Ordering::Relaxed);
     Ok(())
-}
-
-/// `perf` takes shared pages for a file, and would look for symbols in that.
-pub(crate) fn wants_private_pages() -> bool {
-    WANTED.load(Ordering::Relaxed)
 }
 
 #[inline]
