@@ -83,7 +83,9 @@ def rewrite_shapes(session: Session) -> None:
         times = [max(best_of(session.rounds, timers, path)["sheerleg"] - startup, 1e-6) for path in inputs]
         sizes = [code_bytes(path) / 1000 for path in outputs]
         results = [execute([*peer_command("winch", f"invoke={ARGUMENT}"), path], session.limit) for path in outputs]
-        is_right = [result.stdout for result in results] == [path.with_suffix(".result").read_bytes() for path in inputs]
+        is_right = [result.stdout for result in results] == [
+            path.with_suffix(".result").read_bytes() for path in inputs
+        ]
         if not is_right:
             session.faults.append(f"{name}: wrong result after `--emit wasm`")
         cells = [*map(milliseconds, times), ratio(times[1] / times[0]), *map(number, sizes), ratio(sizes[1] / sizes[0])]

@@ -55,8 +55,10 @@ impl Gpu {
         pass.dispatch_workgroups(x, y, z);
         drop(pass);
 
-        let (size, usage) = (buffers.iter().map(wgpu::Buffer::size).sum(), BufferUsages::MAP_READ | BufferUsages::COPY_DST);
-        let download = device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
+        let (size, usage) =
+            (buffers.iter().map(wgpu::Buffer::size).sum(), BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        let download =
+            device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
         let mut offset = 0;
         for buffer in &buffers {
             encoder.copy_buffer_to_buffer(buffer, 0, &download, offset, buffer.size());

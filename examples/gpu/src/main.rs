@@ -120,7 +120,8 @@ fn run_natively(mut module: Module, kernel: FuncId) -> Result<Vec<u8>> {
 
 fn run_as_wasm(module: &Module) -> Result<Vec<u8>> {
     let options = wasm::Options { memory_pages: BYTES.div_ceil(1 << 16) as u16, ..Default::default() };
-    let (compiled, mut store) = (sheerleg_wasm::Module::new(&wasm::write(module, &options)?)?, sheerleg_wasm::Store::new(()));
+    let (compiled, mut store) =
+        (sheerleg_wasm::Module::new(&wasm::write(module, &options)?)?, sheerleg_wasm::Store::new(()));
     let instance = sheerleg_wasm::Instance::new(&mut store, &compiled, &[])?;
     let kernel = instance.func(&store, "mandelbrot")?.typed::<(i32, i32), ()>(&store)?;
     pixels().try_for_each(|pixel| kernel.call(&mut store, pixel))?;
