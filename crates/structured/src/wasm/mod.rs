@@ -18,6 +18,7 @@ mod arithmetic;
 mod body;
 mod coalesce;
 mod control;
+mod gates;
 mod lives;
 mod locals;
 mod module;

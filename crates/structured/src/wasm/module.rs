@@ -10,17 +10,18 @@ use wasm_encoder::{
     TableType, TypeSection, ValType,
 };
 
-use super::BodyWriter;
 use super::arithmetic::val_type;
 use super::operations::Surroundings;
+use super::{BodyWriter, gates};
 use crate::{Error, Target};
 
 pub(super) const CONTEXT: u32 = 0;
 pub(super) const STACK_POINTER: u32 = 1;
+pub(super) const STACK_TOP: u32 = 2;
 const OWN_EXPORTS: [(&str, ExportKind, u32); 3] = [
     ("memory", ExportKind::Memory, 0),
     ("__context", ExportKind::Global, CONTEXT),
-    ("__stack_pointer", ExportKind::Global, STACK_POINTER),
+    ("__stack_top", ExportKind::Global, STACK_TOP),
 ];
 const PAGE_BYTES: u32 = 1 << 16;
 /// The limit of the JavaScript interface on a function's parameters, and on its results.
@@ -46,6 +47,7 @@ impl Default for Options {
 /// What bodies need to know of the module, and what they add to it.
 #[derive(Default)]
 pub(super) struct Layout {
+    /// What a call of each function goes to.
     pub indices: IdMap<FuncId, u32>,
     pub stack_start: Option<u32>,
     types: TypeSection,
@@ -81,7 +83,7 @@ impl Layout {
 
 /// Writes a module that exports each function under its name, and imports those without a body.
 ///
-/// An address is an offset in the exported `memory`. The exported globals `__context` and `__stack_pointer` hold the
+/// An address is an offset in the exported `memory`. The exported globals `__context` and `__stack_top` hold the
 /// pinned context and the top of the shadow stack.
 pub fn write(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
     let has_stack = module.iter().filter_map(|(_, declared)| declared.body()).any(|body| body.stack_bytes() > 0);
@@ -93,7 +95,11 @@ pub fn write(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
     let mut order: Vec<_> = module.iter().collect();
     order.sort_by_key(|(_, declared)| declared.body().is_some());
     layout.indices.reset(module.len(), 0);
-    order.iter().zip(0..).for_each(|(&(id, _), index)| layout.indices[id] = index);
+    // With a shadow stack, a gate for each function follows them all.
+    let first_gate = if has_stack { module.len() as u32 } else { 0 };
+    for (&(id, declared), index) in order.iter().zip(0..) {
+        layout.indices[id] = if declared.body().is_some() { index } else { first_gate + index };
+    }
 
     let (mut imports, mut functions, mut code) = (ImportSection::new(), FunctionSection::new(), CodeSection::new());
     let (mut exports, mut names, mut writer) = (ExportSection::new(), NameMap::new(), BodyWriter::default());
@@ -112,8 +118,13 @@ pub fn write(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
             return Err(Target::Wasm.lacks(format!("a function named `{name}` beside the module's own export")));
         }
         functions.function(ty);
-        exports.export(name, ExportKind::Func, index);
+        exports.export(name, ExportKind::Func, first_gate + index);
         code.raw(writer.write_in(body, Surroundings::Own(&mut layout)).map_err(|error| error.within(name))?);
+    }
+    for (&(_, declared), index) in order.iter().zip(0..first_gate) {
+        let gate = if declared.body().is_some() { gates::to_export } else { gates::to_import };
+        functions.function(layout.type_index(declared.signature().clone()));
+        code.function(&gate(index, declared.signature().params.len() as u32));
     }
     OWN_EXPORTS.iter().for_each(|&(name, kind, index)| _ = exports.export(name, kind, index));
 
@@ -155,6 +166,8 @@ fn globals(stack_top: u32) -> GlobalSection {
     let (mut globals, mutable) =
         (GlobalSection::new(), |val_type| GlobalType { val_type, mutable: true, shared: false });
     globals.global(mutable(ValType::I64), &ConstExpr::i64_const(0));
-    globals.global(mutable(ValType::I32), &ConstExpr::i32_const(stack_top as i32));
+    for _ in [STACK_POINTER, STACK_TOP] {
+        globals.global(mutable(ValType::I32), &ConstExpr::i32_const(stack_top as i32));
+    }
     globals
 }

@@ -101,7 +101,7 @@ impl Body<'_> {
             for value in foreign.chain(function.params(block)) {
                 if self.variables[value].is_none() && self.expressions[value].is_none() {
                     let ty = self.code.globals.of(function[value].ty);
-                    self.variables[value] = Some(self.code.variable(&format!("x{}x", value.index()), ty));
+                    self.variables[value] = Some(self.code.variable(&format!("x{}", value.index()), ty));
                 }
             }
         }
@@ -171,7 +171,7 @@ impl Body<'_> {
                 }
                 op => {
                     let result = self.compute(block, value).ok_or_else(|| Target::Wgsl.lacks_op(op))?;
-                    self.code.function.named_expressions.insert(result, format!("v{}x", value.index()));
+                    self.code.function.named_expressions.insert(result, format!("v{}", value.index()));
                     self.define(block, value, result);
                 }
             }

@@ -8,6 +8,7 @@ mod modules;
 mod random;
 #[cfg(feature = "wgsl")]
 mod shaders;
+mod shadow_stack;
 
 fn parse(functions: &str) -> sheerleg_ir::Module {
     format!("sir 1\n{functions}").parse().unwrap_or_else(|error| panic!("{error}"))
