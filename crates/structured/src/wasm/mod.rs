@@ -1,6 +1,6 @@
 //! WebAssembly output.
 //!
-//! [`write`] makes a whole module. [`BodyWriter`] is for a client that writes the module around the bodies itself.
+//! [`write()`] makes a whole module. [`BodyWriter`] is for a client that writes the module around the bodies itself.
 //!
 //! ```
 //! use sheerleg_structured::wasm::{self, Options};

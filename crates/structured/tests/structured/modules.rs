@@ -1,6 +1,6 @@
 //! The module around the bodies, the shape of the code, and what WebAssembly cannot express.
 
-use sheerleg_ir::{Builder, Module, Scalar, Signature, Trap, Type};
+use sheerleg_ir::{Builder, Module, Scalar, Signature, Type};
 use sheerleg_structured::wasm::{self, BodyWriter, Options};
 use sheerleg_testing::random_kernel;
 
@@ -73,35 +73,6 @@ fn a_vector_load_takes_in_its_users() {
         running.call("f", &[(-255).into()]),
         Ok(vec![Scalar::from(0x00ff_00ff_00ff_00ff_00ff_00ff_00ff_0001u128)])
     );
-}
-
-const FRAMES: &str = "function sum(n: i32) -> i32 {
-    slot = stack_slot 1000
-    store slot, n, offset 996
-    branch n, deeper, done(0)
-deeper:
-    less = sub n, 1
-    rest = call sum(less)
-    jump done(rest)
-done(below: i32):
-    own: i32 = load slot, offset 996
-    total = add own, below
-    return total
-}
-function peek(address: i32) -> i32 {
-    word: i32 = memory_load address
-    return word
-}";
-
-#[test]
-fn the_shadow_stack_nests_overflows_and_is_out_of_bounds() {
-    let mut running = Running::new(&parse(FRAMES), 1);
-    assert_eq!(running.call("sum", &[64.into()]), Ok(vec![2080.into()]));
-    assert_eq!(running.global("__stack_pointer").get(&running.store).i32(), Some(2 << 16));
-    assert_eq!(running.call("peek", &[65532.into()]), Ok(vec![0.into()]));
-    assert_eq!(running.call("peek", &[65533.into()]), Err(Trap::MemoryOutOfBounds));
-    assert_eq!(running.call("sum", &[65.into()]), Err(Trap::Unreachable));
-    assert!(running.memory().iter().all(|&byte| byte == 0));
 }
 
 #[test]

@@ -45,6 +45,20 @@ fn random_graphs() {
     for_each_seed(500, |seed| check_kernel(seed, [1, 3, 5, 8, 14, 30][seed as usize % 6]));
 }
 
+/// The tests of kernels, here and on a device, are only as good as their kernels.
+#[test]
+fn kernels_are_often_irreducible_and_seldom_trap() {
+    let (mut irreducible, mut traps) = (0, 0);
+    for seed in 0..50 {
+        let ((module, kernel), mut memory) = (random_kernel(seed, 12), vec![0; 2 * INVOCATION_BYTES]);
+        fastrand::Rng::with_seed(seed).fill(&mut memory);
+        let loops = sheerleg_flow::Loops::of(module[kernel].body().unwrap(), &[Function::ENTRY]);
+        irreducible += usize::from(loops.iter().any(|(_, info)| info.irreducible));
+        traps += interpret_kernel(&module, kernel, &memory, 2).1.iter().flatten().count();
+    }
+    assert!(irreducible >= 15 && (1..30).contains(&traps), "{irreducible} irreducible, {traps} traps");
+}
+
 #[test]
 fn large_random_graphs() {
     for_each_seed(3, |seed| check_kernel(seed, 600));
