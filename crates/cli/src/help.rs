@@ -20,6 +20,8 @@ Examples:
   sheerleg compile --timings --threads 1 examples/primes.wat
   sheerleg compile --emit ir examples/primes.wat
   sheerleg compile --emit asm --function count_primes examples/primes.wat
+  sheerleg compile --emit asm --target aarch64 examples/collatz.sir
+  sheerleg compile --emit object -o steps.o examples/collatz.sir
   sheerleg compile --emit html -o steps.html examples/collatz.sir";
 
 pub const WAST: &str = "\
