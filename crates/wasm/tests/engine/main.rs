@@ -5,6 +5,7 @@ mod bulk_memory;
 mod differential;
 mod gotos;
 mod host;
+mod inlining;
 mod linking;
 mod objects;
 #[cfg(feature = "rewrite")]
