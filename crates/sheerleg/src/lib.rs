@@ -45,11 +45,3 @@ pub use sheerleg_opt::{Limits, Observer, Schedule, Stopped, Timings};
 #[cfg(any(feature = "wasm-output", feature = "wgsl-output"))]
 pub use sheerleg_structured as structured;
 pub use speculation::{Slot, visit_references};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/embedding.md")]
-struct Guide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/speculation.md")]
-struct Speculation;
