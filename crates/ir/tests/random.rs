@@ -79,8 +79,5 @@ fn programs_use_every_operation_and_mostly_run_to_the_end() {
 }
 
 fn is_ungenerated(op: Op) -> bool {
-    op.is_speculative()
-        || op.is_vector()
-        || op.is_tail_call()
-        || matches!(op, Op::VectorConst | Op::FrameToken | Op::DataAddress | Op::Intrinsic)
+    op.is_speculative() || matches!(op, Op::FrameToken | Op::DataAddress | Op::Intrinsic)
 }

@@ -203,6 +203,10 @@ impl<'a> Emitter<'a> {
         let operands = match exit {
             Exit::Branch(operand, _) | Exit::Switch(operand, ..) => vec![self.value(operand)],
             Exit::Return(results) => self.values(results),
+            Exit::TailCall(Callee::Direct(_), args) => self.values(args),
+            Exit::TailCall(Callee::Indirect(address, _), args) => {
+                [vec![self.value(address)], self.values(args)].concat()
+            }
             Exit::Jump(_) | Exit::Trap(_) => Vec::new(),
         };
         let edges: Vec<_> =
@@ -218,6 +222,12 @@ impl<'a> Emitter<'a> {
                 self.b.switch_with(operands[0], &labels, default, args);
             }
             Exit::Return(_) => self.b.ret(&operands),
+            Exit::TailCall(Callee::Direct(callee), _) => {
+                self.b.tail_call(FuncId::new(*callee), &self.program.routines[*callee].signature, &operands);
+            }
+            Exit::TailCall(Callee::Indirect(_, signature), _) => {
+                self.b.tail_call_indirect(operands[0], signature, &operands[1..])
+            }
             Exit::Trap(trap) => self.b.trap(*trap),
         }
     }
@@ -250,6 +260,10 @@ impl<'a> Emitter<'a> {
             Expr::Select(operands) => {
                 let [condition, x, y] = operands.each_ref().map(|operand| self.value(operand));
                 self.b.select(condition, x, y)
+            }
+            Expr::Vector(shaped, operands) => {
+                let operands = self.values(operands);
+                self.b.vector(*shaped, &operands)
             }
             Expr::Load(ty, place) => match self.value(&place.address) {
                 address if place.is_raw => self.b.load(*ty, address, place.access),

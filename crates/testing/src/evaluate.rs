@@ -83,6 +83,7 @@ impl Machine<'_> {
                     *cases.get(self.value(index, locals)?.bits() as usize).unwrap_or(&cases[cases.len() - 1])
                 }
                 Exit::Return(results) => return self.values(results, locals),
+                Exit::TailCall(callee, args) => return self.call_with(callee, args, locals),
                 Exit::Trap(trap) => return Err(*trap),
             };
             let edges = block.exit.edges();
@@ -109,21 +110,25 @@ impl Machine<'_> {
         locals.exit = (!passes).then_some((state, reason));
     }
 
+    fn call_with(&mut self, callee: &Callee, args: &[Expr], locals: &mut Locals) -> Result<Vec<Scalar>, Trap> {
+        let callee = match callee {
+            Callee::Direct(callee) => *callee,
+            Callee::Indirect(address, _) => self.value(address, locals)?.bits() as usize,
+        };
+        let args = self.values(args, locals)?;
+        self.call(callee, args)
+    }
+
     fn execute(&mut self, statement: &Statement, locals: &mut Locals) -> Result<(), Trap> {
         match statement {
             Statement::Set(variable, expr) => locals.variables[*variable] = Some(self.value(expr, locals)?),
             Statement::Store(place, ty, expr) => {
                 let (address, value) = (self.value(&place.address, locals)?, self.value(expr, locals)?);
                 let bytes = self.bytes(place, *ty, address, locals)?;
-                bytes.iter_mut().zip(value.bits().to_le_bytes()).for_each(|(byte, new)| *byte = new);
+                bytes.iter_mut().zip(value.wide_bits().to_le_bytes()).for_each(|(byte, new)| *byte = new);
             }
             Statement::Call { callee, args, results } => {
-                let callee = match callee {
-                    Callee::Direct(callee) => *callee,
-                    Callee::Indirect(address, _) => self.value(address, locals)?.bits() as usize,
-                };
-                let args = self.values(args, locals)?;
-                for (&result, value) in results.iter().zip(self.call(callee, args)?) {
+                for (&result, value) in results.iter().zip(self.call_with(callee, args, locals)?) {
                     locals.variables[result] = Some(value);
                 }
             }
@@ -184,18 +189,19 @@ impl Machine<'_> {
                 let values = self.values(xs.as_slice(), locals)?;
                 if values[0].bits() != 0 { values[1] } else { values[2] }
             }
+            Expr::Vector(shaped, xs) => eval::vector(*shaped, &self.values(xs, locals)?),
             Expr::Load(ty, place) => {
                 let address = self.value(&place.address, locals)?;
-                let mut word = [0; 8];
+                let mut word = [0; 16];
                 word.iter_mut().zip(self.bytes(place, *ty, address, locals)?).for_each(|(byte, read)| *byte = *read);
-                let bits = u64::from_le_bytes(word);
+                let bits = u128::from_le_bytes(word);
                 let extended = match place.access.narrow {
-                    Some(Narrow::S8) => bits as i8 as u64,
-                    Some(Narrow::S16) => bits as i16 as u64,
-                    Some(Narrow::S32) => bits as i32 as u64,
+                    Some(Narrow::S8) => bits as i8 as u128,
+                    Some(Narrow::S16) => bits as i16 as u128,
+                    Some(Narrow::S32) => bits as i32 as u128,
                     _ => bits,
                 };
-                Scalar::new(*ty, extended)
+                Scalar::from_wide_bits(*ty, extended)
             }
             Expr::Slot(slot) => ((*slot as u64) << 32).into(),
             Expr::Function(routine) => (*routine as u64).into(),

@@ -33,7 +33,7 @@ pub use program::Program;
 pub use resume::Resumed;
 pub use runner::{command, emulator};
 use sheerleg_ir::{FuncId, Module, Order};
-pub use values::{Arithmetic, boundary_values, canonical};
+pub use values::{Arithmetic, boundary_values, canonical, nan_bits_vary, shuffle_pattern};
 
 /// A random module and its entry function, whose parameters are those of [`Input::args`] and whose result is an
 /// `i64`. Odd seeds are built in promised order where they can be.

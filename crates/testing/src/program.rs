@@ -1,6 +1,6 @@
 //! A program as plain data: blocks of statements over variables, with expression trees.
 
-use sheerleg_ir::{Access, Narrow, Op, Scalar, Signature, Trap, Type};
+use sheerleg_ir::{Access, Narrow, Op, Scalar, ShapedOp, Signature, Trap, Type};
 
 /// Functions that each call only earlier ones. Imports come first, and the entry last.
 #[derive(Clone, Debug)]
@@ -46,6 +46,7 @@ pub(crate) enum Expr {
     Binary(Op, Box<[Expr; 2]>),
     Select(Box<[Expr; 3]>),
     Fma(Box<[Expr; 3]>),
+    Vector(ShapedOp, Vec<Expr>),
     Load(Type, Box<Place>),
     Slot(usize),
     Function(usize),
@@ -121,6 +122,7 @@ pub(crate) enum Exit {
     /// Cases index the edges, which lead to distinct blocks. The last is the default.
     Switch(Expr, Vec<Edge>, Vec<usize>),
     Return(Vec<Expr>),
+    TailCall(Callee, Vec<Expr>),
     Trap(Trap),
 }
 
@@ -130,7 +132,7 @@ impl Exit {
             Exit::Jump(edge) => std::slice::from_ref(edge),
             Exit::Branch(_, edges) => edges,
             Exit::Switch(_, edges, _) => edges,
-            Exit::Return(_) | Exit::Trap(_) => &[],
+            Exit::Return(_) | Exit::TailCall(..) | Exit::Trap(_) => &[],
         }
     }
 }

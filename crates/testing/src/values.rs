@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use fastrand::Rng;
-use sheerleg_ir::{Op, Scalar, Shape, Type};
+use sheerleg_ir::{Op, Scalar, Shape, ShapedOp, Type, VectorOp};
 
 /// One arithmetic operation at one type.
 #[derive(Clone, Copy, Debug)]
@@ -97,9 +97,47 @@ pub fn canonical(scalar: Scalar) -> Scalar {
     }
 }
 
+/// Whether a NaN in a lane of the result may have other bits than `eval` gives.
+pub fn nan_bits_vary(shaped: ShapedOp) -> bool {
+    use VectorOp::*;
+    let is_arithmetic = matches!(shaped.op, Add | Sub | Mul | Div | Min | Max | Sqrt | Demote | Promote);
+    shaped.shape.is_float() && (is_arithmetic || matches!(shaped.op, Ceil | Floor | Trunc | Nearest))
+}
+
+/// A pattern for a shuffle: often one that a processor has an instruction for, or that just misses it.
+pub fn shuffle_pattern(rng: &mut Rng) -> [u8; 16] {
+    let (size, kind) = (1 << rng.u8(..4), rng.u8(..9));
+    let lanes = 16 / size;
+    let (start, high, chosen) = (rng.u8(..2 * lanes), rng.u8(..2), rng.u8(..lanes));
+    let lane = |i: u8| match kind {
+        0 => i + lanes * rng.u8(..2),
+        1 => high * lanes / 2 + i / 2 + i % 2 * lanes,
+        2 => start + i,
+        3 => start * high,
+        4 => rng.u8(..lanes) + i / (lanes / 2) * lanes,
+        5 if i / (lanes / 2) == high => high * lanes / 2 + rng.u8(..lanes / 2),
+        6 if i == chosen => start,
+        5 | 6 => i,
+        7 => 2 * i + high,
+        _ => rng.u8(..2 * lanes),
+    };
+    let firsts: Vec<_> = (0..lanes).map(lane).collect();
+    let (flip, mask) = (16 * rng.u8(..2), if rng.u8(..4) == 0 { 15 } else { 31 });
+    let mut pattern: [u8; 16] =
+        std::array::from_fn(|i| ((firsts[i / usize::from(size)] * size + i as u8 % size) ^ flip) & mask);
+    if rng.u8(..8) == 0 {
+        pattern[rng.usize(..16)] = rng.u8(..32);
+    }
+    pattern
+}
+
 pub(crate) fn random_scalar(rng: &mut Rng, ty: Type) -> Scalar {
     let modest = f64::from(rng.i16(..)) / 64.0;
     match (ty, rng.u8(..8)) {
+        (Type::V128, 1) => Scalar::from(rng.choice([0, u128::MAX]).expect("there are two")),
+        (Type::V128, 2) => Shape::F32x4.collect(|_| random_scalar(rng, Type::F32).bits()).into(),
+        (Type::V128, 3) => Shape::I8x16.collect(|_| rng.u64(..20)).into(),
+        (Type::V128, 4..) => rng.u128(..).into(),
         (_, 0) | (Type::I32 | Type::I64, 1 | 2) => *rng.choice(boundary_values(ty)).expect("there are some"),
         (Type::F32, _) => (modest as f32).into(),
         (Type::F64, _) => (modest / 3.0).into(),

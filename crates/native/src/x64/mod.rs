@@ -12,6 +12,8 @@ mod packed;
 mod relax;
 mod rule;
 mod shuffle;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use abi::describe_frame;
 pub(crate) use emit::X64;

@@ -8,6 +8,7 @@ mod hosts;
 mod linking;
 mod safety;
 mod signals;
+mod tail_calls;
 mod traps;
 
 use std::process::ExitStatus;

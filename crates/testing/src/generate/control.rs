@@ -27,6 +27,12 @@ impl Generator<'_> {
     }
 
     pub fn ret(&mut self) {
+        if self.settings.tail_calls
+            && !self.one_in(4)
+            && let Some(exit) = self.tail_call()
+        {
+            return self.close(exit);
+        }
         let results = self.exprs(&self.routine.signature.results.clone());
         self.close(Exit::Return(results));
     }

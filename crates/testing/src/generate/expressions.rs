@@ -21,7 +21,12 @@ impl Generator<'_> {
             7 => self.condition(depth).select(self.expr(ty, depth), self.expr(ty, depth)),
             8..13 if ty.is_int() => self.idiom(ty, depth),
             8 if ty.is_float() && self.settings.native => Expr::Fma(Box::new([(); 3].map(|()| self.expr(ty, depth)))),
-            13..16 => self.expr(ty, depth).binary(self.mixer(ty), self.expr(ty, depth)),
+            8..11 if ty == Type::V128 => self.vector_idiom(depth),
+            13..16 => {
+                let (x, y) = (self.expr(ty, depth), self.expr(ty, depth));
+                self.mix(ty, x, y)
+            }
+            choice if ty == Type::V128 || self.settings.vectors && choice == 16 => self.vector_operation(ty, depth),
             _ => self.arithmetic(ty, depth),
         };
         // Only shallow ones, or repeats of repeats would grow without bound.
@@ -67,6 +72,9 @@ impl Generator<'_> {
     pub fn condition(&mut self, depth: u32) -> Expr {
         let ty = self.ty();
         let (x, y) = (self.expr(ty, depth), if self.one_in(3) { self.constant(ty) } else { self.expr(ty, depth) });
+        if ty == Type::V128 {
+            return self.vector_condition(x, y);
+        }
         let (equality, bit) = (self.pick(&[Op::Eq, Op::Ne]), 1 << self.rng.u32(..ty.bits()));
         match self.rng.u8(..12) {
             0 => self.condition(0).with(equality, Type::I32, 0),
@@ -149,7 +157,7 @@ pub(super) fn exact(ty: Type, expr: Expr) -> Expr {
     match &expr {
         Expr::Const(_) | Expr::Load(..) => expr,
         Expr::Unary(op, ..) if matches!(op.typing(), Typing::SameWidth | Typing::IntToFloat) => expr,
-        _ if ty.is_int() => expr,
+        _ if !ty.is_float() => expr,
         _ => expr.clone().binary(Op::FEq, expr.clone()).select(expr, float(ty, -7.25)),
     }
 }

@@ -6,6 +6,7 @@ mod expressions;
 mod guards;
 mod places;
 mod statements;
+mod vectors;
 
 use fastrand::Rng;
 use sheerleg_ir::{Convention, Signature, Trap, Type};
@@ -27,6 +28,10 @@ pub struct Settings {
     pub floats: bool,
     /// Whether there are the operations that WebAssembly lacks. Atomics also need stack slots.
     pub native: bool,
+    /// Whether there are vectors.
+    pub vectors: bool,
+    /// Whether there are tail calls.
+    pub tail_calls: bool,
     /// Whether imports are called.
     pub host_calls: bool,
     /// Whether there are stack slots.
@@ -52,6 +57,8 @@ impl Default for Settings {
             callees: 2,
             floats: true,
             native: true,
+            vectors: true,
+            tail_calls: true,
             host_calls: true,
             stack_slots: true,
             context: true,
@@ -80,6 +87,8 @@ impl Settings {
             traps: rng.u8(..3) == 0,
             guards: false,
             references: false,
+            vectors: rng.bool(),
+            tail_calls: rng.bool(),
         }
     }
 }
@@ -91,13 +100,18 @@ impl Program {
         let import = |(name, signature): (&str, _)| Routine { name: name.into(), signature, ..Routine::default() };
         let mut routines = Vec::from(imports().map(import));
         let mut costs = vec![1; routines.len()];
+        let mut results = None;
         for index in 0..=settings.callees {
-            let (name, signature) = match index {
+            let (name, mut signature) = match index {
                 _ if index == settings.callees => ("entry".into(), Signature::new(&ENTRY_PARAMS, &[Type::I64])),
                 // Twins give an indirect call a choice.
                 1.. if rng.bool() => (format!("callee{index}"), routines[routines.len() - 1].signature.clone()),
-                _ => (format!("callee{index}"), random_signature(&mut rng)),
+                _ => (format!("callee{index}"), random_signature(&mut rng, settings)),
             };
+            if settings.tail_calls && index < settings.callees {
+                signature.convention = Convention::Fast;
+                signature.results = results.get_or_insert(signature.results).clone();
+            }
             let mut routine = Routine { name, signature, ..Routine::default() };
             if settings.guards && index < settings.callees && rng.u8(..3) == 0 {
                 routine.signature.convention = Convention::PreserveAll;
@@ -110,10 +124,11 @@ impl Program {
     }
 }
 
-fn random_signature(rng: &mut Rng) -> Signature {
+fn random_signature(rng: &mut Rng, settings: &Settings) -> Signature {
     let kinds = [&Type::NUMBERS[..], &Type::NUMBERS, &Type::NUMBERS[..2], &Type::NUMBERS[2..]][rng.usize(..4)];
+    let kinds = if settings.vectors && rng.bool() { &[Type::V128, Type::V128, Type::F32, Type::I64] } else { kinds };
     let (most_params, convention) =
-        (if rng.bool() { 14 } else { 4 }, [Convention::C, Convention::Fast][rng.usize(..2)]);
+        (if rng.bool() { 20 } else { 4 }, [Convention::C, Convention::Fast][rng.usize(..2)]);
     let mut types = |most: usize| (0..rng.usize(..=most)).map(|_| kinds[rng.usize(..kinds.len())]).collect();
     Signature { params: types(most_params), results: types(5), convention }
 }
@@ -234,6 +249,9 @@ impl<'a> Generator<'a> {
     }
 
     fn ty(&mut self) -> Type {
+        if self.settings.vectors && self.one_in(3) {
+            return Type::V128;
+        }
         if self.settings.floats && self.one_in(3) { self.pick(&[Type::F32, Type::F64]) } else { self.int_type() }
     }
 

@@ -13,6 +13,8 @@ use crate::program::{Expr, Place, Statement};
 pub(super) const POINTER_ROOM: u32 = 16;
 /// Slot `n` is in class `n + 1`.
 const MEMORY_CLASS: AliasClass = AliasClass(33);
+/// With the largest index, a word at this offset ends the memory.
+const LAST_OFFSET: u32 = MEMORY_BYTES as u32 - 8 - 31;
 
 impl Generator<'_> {
     /// Declares stack slots, fills the bytes that will be used, and points variables at them.
@@ -36,7 +38,7 @@ impl Generator<'_> {
         let place = Box::new(fixed_place(self.rng.usize(..USED_BYTES / 2)));
         match ty {
             _ if self.one_in(6) => self.constant(ty),
-            Type::I32 | Type::I64 => Expr::Load(ty, place),
+            Type::I32 | Type::I64 | Type::V128 => Expr::Load(ty, place),
             _ => Expr::Load(Type::I32, place).with(Op::ShrS, Type::I32, 20).unary(Op::ConvertS, ty),
         }
     }
@@ -46,12 +48,15 @@ impl Generator<'_> {
         for index in 0..self.lasting {
             let variable = self.scope[index];
             let (ty, place) =
-                (self.routine.variables[variable], fixed_place(USED_BYTES + 1024 * self.callees.len() + 8 * index));
+                (self.routine.variables[variable], fixed_place(USED_BYTES + 2048 * self.callees.len() + 16 * index));
             self.push(Statement::Store(place, ty, exact(ty, Expr::Get(variable))));
         }
     }
 
     pub fn place(&mut self, ty: Type, depth: u32) -> Place {
+        if ty == Type::V128 {
+            return self.vector_place(depth);
+        }
         let recent: Vec<_> = self.recent_places.iter().rev().take(3).collect();
         if let Some((recent_type, mut place)) = self.rng.choice(recent).cloned()
             && self.rng.bool()
@@ -72,6 +77,18 @@ impl Generator<'_> {
         }
         if depth == 0 {
             self.recent_places.push((ty, place.clone()));
+        }
+        place
+    }
+
+    fn vector_place(&mut self, depth: u32) -> Place {
+        if !self.pointers.is_empty() && self.one_in(3) {
+            let address = Expr::Slot(self.rng.usize(..self.pointers.len()));
+            return Place { is_raw: true, address, access: Access::at(self.rng.u32(..=32)) };
+        }
+        let mut place = self.memory_place(depth);
+        if place.access.offset == LAST_OFFSET {
+            place.access.offset -= 8;
         }
         place
     }
@@ -132,7 +149,7 @@ impl Generator<'_> {
             // The high half must not leak.
             5 => self.expr(I64, depth).with(Op::And, I64, -1 << 32 | 31).unary(Op::Wrap, I32),
             6 if self.one_in(4) => {
-                offset = MEMORY_BYTES as u32 - 8 - 31;
+                offset = LAST_OFFSET;
                 index
             }
             _ => index,

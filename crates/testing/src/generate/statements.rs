@@ -1,10 +1,10 @@
 //! Statements that leave control where it is.
 
-use sheerleg_ir::{Op, Trap, Type};
+use sheerleg_ir::{Convention, Op, Signature, Trap, Type};
 
 use super::Generator;
 use super::expressions::exact;
-use crate::program::{Callee, Expr, Statement, Var};
+use crate::program::{Callee, Exit, Expr, Statement, Var};
 
 /// The most statements that one call site may run, over all its executions.
 const CALL_BUDGET: u64 = 1500;
@@ -53,7 +53,7 @@ impl Generator<'_> {
     /// Mixes a value into a variable, so that both stay observable.
     pub fn absorb(&mut self, ty: Type, value: Expr) {
         let statement = match self.variable_of(ty) {
-            Some(variable) => Statement::Set(variable, Expr::Get(variable).binary(self.mixer(ty), value)),
+            Some(variable) => Statement::Set(variable, self.mix(ty, Expr::Get(variable), value)),
             None => Statement::Set(self.destination(ty), value),
         };
         self.push(statement);
@@ -125,13 +125,29 @@ impl Generator<'_> {
     }
 
     fn call(&mut self) {
+        let Some((callee, signature)) = self.callee(|_| true) else { return };
+        let args = self.exprs(&signature.params);
+        let results = signature.results.iter().map(|&ty| self.destination(ty)).collect();
+        self.push(Statement::Call { callee, args, results });
+    }
+
+    /// A tail call, if the function may make one.
+    pub fn tail_call(&mut self) -> Option<Exit> {
+        let own = Some(self.routine.signature.clone()).filter(|own| own.convention == Convention::Fast)?;
+        let (callee, signature) =
+            self.callee(|other| other.convention == own.convention && other.results == own.results)?;
+        Some(Exit::TailCall(callee, self.exprs(&signature.params)))
+    }
+
+    fn callee(&mut self, suits: impl Fn(&Signature) -> bool) -> Option<(Callee, Signature)> {
         let callees = self.callees;
         let is_allowed = |&callee: &usize| {
             (self.settings.host_calls || !callees[callee].blocks.is_empty())
+                && suits(&callees[callee].signature)
                 && self.callee_costs[callee] * self.frequency <= CALL_BUDGET
         };
         let allowed: Vec<_> = (0..callees.len()).filter(is_allowed).collect();
-        let Some(&chosen) = self.rng.choice(&allowed) else { return };
+        let chosen = *self.rng.choice(&allowed)?;
         let signature = &callees[chosen].signature;
         let twin = *allowed.iter().find(|&&twin| callees[twin].signature == *signature).unwrap_or(&chosen);
         self.cost += self.frequency * self.callee_costs[chosen].max(self.callee_costs[twin]);
@@ -142,9 +158,7 @@ impl Generator<'_> {
             }
             false => Callee::Direct(chosen),
         };
-        let args = self.exprs(&signature.params);
-        let results = signature.results.iter().map(|&ty| self.destination(ty)).collect();
-        self.push(Statement::Call { callee, args, results });
+        Some((callee, signature.clone()))
     }
 
     /// Mostly leaves, as arguments and results are.

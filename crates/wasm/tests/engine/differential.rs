@@ -46,8 +46,8 @@ fn generate(random: &mut fastrand::Rng) -> Vec<u8> {
         memory64_enabled: false,
         multibyte_array_access_enabled: false,
         relaxed_simd_enabled: false,
-        simd_enabled: false,
-        tail_call_enabled: false,
+        simd_enabled: random.bool(),
+        tail_call_enabled: true,
         threads_enabled: false,
         wide_arithmetic_enabled: false,
         ..wasm_smith::Config::default()
@@ -68,6 +68,12 @@ fn canonicalize_conversions(bytes: &[u8]) -> Vec<u8> {
         text += &format!(
             "(func ${ty} (param {ty}) (result {ty})
                (select (local.get 0) ({ty}.const nan) ({ty}.eq (local.get 0) (local.get 0))))"
+        );
+    }
+    for (conversion, shape) in [("f64x2.promote_low_f32x4", "f64x2"), ("f32x4.demote_f64x2_zero", "f32x4")] {
+        text = text.replace(conversion, &format!("{conversion} call ${shape}"));
+        text += &format!(
+            "(func ${shape} (param v128) (result v128) (v128.and (local.get 0) ({shape}.eq (local.get 0) (local.get 0))))"
         );
     }
     crate::binary(&(text + ")"))
@@ -91,31 +97,36 @@ fn argument(ty: ValType, random: &mut fastrand::Rng) -> (Val, wasmi::Val) {
         ValType::I64 => (word.into(), word.into()),
         ValType::F32 => ((word as f32 / 4.0).into(), (word as f32 / 4.0).into()),
         ValType::F64 => ((word as f64 / 4.0).into(), (word as f64 / 4.0).into()),
+        ValType::V128 => {
+            let vector = u128::from(word as u64) << 64 | u128::from(random.u64(..));
+            (vector.into(), wasmi::Val::V128(vector.into()))
+        }
         ValType::FuncRef => (Val::zero(ty), wasmi::Val::FuncRef(wasmi::Nullable::Null)),
         _ => (Val::zero(ty), wasmi::Val::ExternRef(wasmi::Nullable::Null)),
     }
 }
 
 /// A number's bits, or whether a reference is null.
-fn our_bits(value: &Val) -> u64 {
+fn our_bits(value: &Val) -> u128 {
     match *value {
-        Val::I32(number) => number as u64,
-        Val::I64(number) => number as u64,
+        Val::I32(number) => number as u128,
+        Val::I64(number) => number as u128,
         Val::F32(number) => number.to_bits().into(),
-        Val::F64(number) => number.to_bits(),
+        Val::F64(number) => number.to_bits().into(),
+        Val::V128(vector) => vector,
         reference => (reference == Val::zero(reference.ty())).into(),
     }
 }
 
-fn their_bits(value: &wasmi::Val) -> u64 {
+fn their_bits(value: &wasmi::Val) -> u128 {
     match value {
-        wasmi::Val::I32(number) => *number as u64,
-        wasmi::Val::I64(number) => *number as u64,
+        wasmi::Val::I32(number) => *number as u128,
+        wasmi::Val::I64(number) => *number as u128,
         wasmi::Val::F32(number) => number.to_bits().into(),
-        wasmi::Val::F64(number) => number.to_bits(),
+        wasmi::Val::F64(number) => number.to_bits().into(),
         wasmi::Val::FuncRef(reference) => reference.is_null().into(),
         wasmi::Val::ExternRef(reference) => reference.is_null().into(),
-        wasmi::Val::V128(_) => unreachable!("no vectors are generated"),
+        wasmi::Val::V128(vector) => vector.as_u128(),
     }
 }
 

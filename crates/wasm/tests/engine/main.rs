@@ -11,7 +11,9 @@ mod objects;
 #[cfg(feature = "rewrite")]
 mod rewrite;
 mod scale;
+mod tail_calls;
 mod traps;
+mod vectors;
 mod wasi;
 
 use sheerleg_wasm::{Instance, Linker, Module, Options, Result, Store, StoreView, WasmValues};

@@ -7,7 +7,7 @@ use crate::registers::Reg;
 use crate::x64::abi::{XMM14, XMM15, is_float};
 use crate::x64::assembler::{Memory, Rm, extension};
 use crate::x64::packed::{self, Packed};
-use crate::x64::rule::{TestKind, VectorRule};
+use crate::x64::rule::{Source, TestKind, VectorRule};
 use crate::x64::shuffle::{self, Pattern};
 
 impl Emitter<'_> {
@@ -55,6 +55,7 @@ impl Emitter<'_> {
             VectorRule::Shuffle(ref pattern) => self.shuffle(result, pattern),
             VectorRule::Sequence(shaped, second) => match (self.reg(), second) {
                 (x, None) => self.unary_sequence(shaped, result, x),
+                (x, Some(Source::Pooled(y))) if self.shortcut(shaped, result, x, y) => {}
                 (x, Some(source)) => {
                     let y = self.source(source);
                     self.binary_sequence(shaped, result, x, y);

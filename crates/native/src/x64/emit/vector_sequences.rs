@@ -3,7 +3,7 @@
 
 use sheerleg_ir::Shape::{F32x4, F64x2, I8x16, I16x8, I32x4, I64x2};
 use sheerleg_ir::VectorOp::{self, *};
-use sheerleg_ir::{Shape, ShapedOp, Type};
+use sheerleg_ir::{Shape, ShapedOp, Type, Value};
 
 use super::Emitter;
 use crate::registers::Reg;
@@ -115,6 +115,25 @@ impl Emitter<'_> {
             }
             _ => unreachable!("`{}` has no sequence of one operand", op.name()),
         }
+    }
+
+    /// Emits a shorter sequence if a constant second operand allows one, and tells whether it did.
+    pub(super) fn shortcut(&mut self, ShapedOp { op, shape, .. }: ShapedOp, result: Reg, x: Reg, y: Value) -> bool {
+        let Some(constant) = self.p.function.vector_constant(y) else { return false };
+        let lacks = |bits: u64| (0..shape.lanes()).all(|lane| shape.lane(constant, lane) != bits);
+        let (op, constant) = match op {
+            // Only the least number times itself overflows.
+            MulQ15 if lacks(0x8000) => {
+                self.with_constant(packed::PMULHRSW, result, x, constant);
+                return true;
+            }
+            LtU if lacks(0) => (LeU, constant - shape.splat(1)),
+            GtU if lacks(shape.lane_mask()) => (GeU, constant + shape.splat(1)),
+            _ => return false,
+        };
+        let y = self.pooled_vector(constant);
+        self.binary_sequence(op.on(shape), result, x, y);
+        true
     }
 
     pub(super) fn binary_sequence(&mut self, ShapedOp { op, shape, .. }: ShapedOp, result: Reg, x: Reg, y: Rm) {
