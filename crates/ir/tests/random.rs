@@ -65,7 +65,7 @@ fn printing_and_parsing_keeps_the_meaning() {
 #[test]
 fn programs_use_every_operation_and_mostly_run_to_the_end() {
     let (mut seen, mut traps, mut irreducible) = (HashSet::new(), 0, 0);
-    for seed in 0..100 {
+    for seed in 0..300 {
         let (module, entry) = random_module(seed, &Settings::varied(seed));
         traps += usize::from(interpret(&module, entry, &Input::random(seed)).result.is_err());
         for body in bodies(&module) {
@@ -75,7 +75,7 @@ fn programs_use_every_operation_and_mostly_run_to_the_end() {
     }
     let missing: Vec<_> = Op::ALL.iter().copied().filter(|op| !seen.contains(op) && !is_ungenerated(*op)).collect();
     assert_eq!(missing, [Op::GetVariable, Op::SetVariable]);
-    assert!((3..30).contains(&traps) && irreducible >= 10, "{traps} traps, {irreducible} irreducible loops");
+    assert!((9..90).contains(&traps) && irreducible >= 30, "{traps} traps, {irreducible} irreducible loops");
 }
 
 fn is_ungenerated(op: Op) -> bool {
