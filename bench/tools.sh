@@ -38,5 +38,6 @@ from_npm() {
   tar -xzf "$1/$(PATH=$BENCH_WORK/v8/bin:$PATH npm pack --loglevel error --pack-destination "$1" "$2")" -C "$1"
 }
 
-need_python() { once python from_pypi wasmtime==51.0.0 matplotlib pyelftools; }
+WASMTIME=wasmtime==51.0.0
+need_python() { once python from_pypi "$WASMTIME" matplotlib pyelftools; }
 need_v8() { once v8 from_conda nodejs=26; }

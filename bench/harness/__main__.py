@@ -18,6 +18,7 @@ SECTIONS = {
     "threads": sections.threads,
     "memory": sections.memory,
     "size": sections.size,
+    "aarch64": sections.aarch64,
     "shapes": shapes,
     "rewritten": rewriting.rewritten,
     "rewrite-time": rewriting.rewrite_time,

@@ -104,9 +104,10 @@ def peer_timer(name: str, mode: str, limit: float) -> Timer:
 class Sheerleg:
     binary: Path
     limit: float
+    options: Sequence[str] = ()
 
     def command(self, verb: str, threads: int = 1) -> Command:
-        return [self.binary, verb, "--threads", str(threads)]
+        return [self.binary, verb, "--threads", str(threads), *self.options]
 
     def execute(self, verb: str, module: Path, threads: int = 1) -> Outcome:
         return execute_checked("sheerleg", self.command(verb, threads), module, verb, self.limit)

@@ -3,17 +3,20 @@
 import io
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
-from .engines import Failed, best_of, empty_module, execute, peak_megabytes, peer_command
+from .engines import HERE, Command, Failed, Sheerleg, best_of, empty_module, execute, peak_megabytes, peer_command
 from .markdown import Table, mean_and_range, milliseconds, number, ratio
 from .session import Session
 
 Groups = Mapping[str, Sequence[Path]]
 # What Wasmtime keeps beside its code in order to trap and unwind.
 SIDE_TABLES = [".eh_frame", ".wasmtime.traps", ".wasmtime.addrmap"]
+# How many times longer an emulated peer may take.
+EMULATION = 20
 
 
 def compile_time(session: Session) -> None:
@@ -62,17 +65,39 @@ def memory(session: Session) -> None:
 
 def size(session: Session) -> None:
     """Machine code size against Cranelift's."""
+    compare_sizes(session, "Machine code, kB", peer_command("cranelift", "serialize"), session.sheerleg, session.limit)
+
+
+def aarch64(session: Session) -> None:
+    """Compile time for AArch64 against x86-64, and code size against Cranelift's. None of that code is run."""
+    if not session.sheerleg:
+        return
     groups = with_large(session)
-    ours = ["sheerleg", "of .text", "of .text and tables"] if session.sheerleg else []
-    table = Table("Machine code, kB", "module", ["cranelift .text", "and tables", *ours])
+    targets = {name: replace(session.sheerleg, options=["--target", name]) for name in ("x86_64", "aarch64")}
+    timers = {name: sheerleg.timer("compile") for name, sheerleg in targets.items()}
+    table = Table("Sheerleg's compile time by target, ms", "module", [*timers, "ratio"])
+    ratios = {}
+    for module in groups["all"]:
+        x86, arm = best_of(session.rounds, timers, module).values()
+        ratios[module] = [arm / x86]
+        table.row(module.stem, [milliseconds(x86), milliseconds(arm), ratio(arm / x86)])
+    summarize(groups, ["aarch64 / x86_64"], ratios)
+    peer = [HERE.parent / "peer-aarch64"]
+    compare_sizes(session, "Machine code for AArch64, kB", peer, targets["aarch64"], EMULATION * session.limit)
+
+
+def compare_sizes(session: Session, title: str, peer: Command, sheerleg: Sheerleg | None, limit: float) -> None:
+    groups = with_large(session)
+    ours = ["sheerleg", "of .text", "of .text and tables"] if sheerleg else []
+    table = Table(title, "module", ["cranelift .text", "and tables", *ours])
     shares = {}
     for module in groups["all"]:
-        image = execute([*peer_command("cranelift", "serialize"), module], session.limit).stdout
+        image = execute([*peer, module], limit).stdout
         sections = {section.name: section for section in ELFFile(io.BytesIO(image)).iter_sections()}
         text = len(sections[".text"].data().rstrip(b"\0"))  # It is padded to a whole page.
         sizes = [text, text + sum(sections[name].data_size for name in SIDE_TABLES)]
-        if session.sheerleg:
-            outcome = session.sheerleg.execute("compile", module)
+        if sheerleg:
+            outcome = sheerleg.execute("compile", module)
             found = re.search(rb"(\d[\d,]*) bytes of code", outcome.stdout + outcome.stderr)
             if not found:
                 raise Failed(f"{module.name}: `sheerleg compile` printed no size")

@@ -80,6 +80,7 @@ pub enum Pinned {
     /// A word for the client, such as a pointer to its runtime.
     Context,
     /// What `memory_load` and `memory_store` add to their address. The client reserves 8 GiB and a page there.
+    /// It is aligned to a page, and the accessible bytes start there and never become fewer while code runs.
     MemoryBase,
 }
 

@@ -129,6 +129,10 @@ fn a_forked_child_and_its_parent_keep_their_own_code() {
 
 #[test]
 fn running_out_of_address_space_is_an_error() {
+    // An emulator keeps the limit for itself.
+    if sheerleg_testing::emulator().is_some() {
+        return;
+    }
     let status = in_own_process(|| {
         let (small, large) = (link(&constant(1, 0)), constant(1, 8 << 20));
         let limit = mapped_bytes() as u64 + (2 << 20);
