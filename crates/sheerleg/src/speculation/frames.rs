@@ -92,7 +92,8 @@ pub(crate) fn host_adapter(signature: &Signature, address: usize) -> Result<Func
     let mut b = Builder::default();
     b.start(signature, Order::Promised);
     let args: Vec<_> = (0..signature.params.len()).map(|index| b.param(index)).collect();
-    let results = call_host(&mut b, address, &signature.clone().with_convention(Convention::C), &args);
+    let convention = if signature.convention == Convention::Hidden { Convention::Hidden } else { Convention::C };
+    let results = call_host(&mut b, address, &signature.clone().with_convention(convention), &args);
     b.ret(&results);
     Ok(b.finish()?)
 }

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 
 use sheerleg::CType::{Array, F32, F64, I8, I32, I64, Struct, U16};
-use sheerleg::{Builder, CFunction, Data, Hosts, Module, Signature, Target, Type};
+use sheerleg::{Builder, CFunction, Compiler, Data, FuncId, Hosts, Linker, Module, Signature, Target, Type};
 
 use crate::{call, compile, parse};
 
@@ -38,6 +38,24 @@ fn calls_a_variadic_function_of_the_c_library() {
     let expected = "-2 65535 0.5 1 2 3 4 5 6 7 8 9 -1 -2 -3 -4";
     assert_eq!(CStr::from_bytes_until_nul(&buffer).unwrap().to_str(), Ok(expected));
     assert_eq!(length, [(expected.len() as u32).into()]);
+}
+
+#[test]
+fn a_host_that_may_collect_can_be_variadic() {
+    let c = CFunction::variadic(Target::default(), &[I64, I64, I64], &[F64], Some(&I32)).unwrap();
+    let (host, main, mut buffer) = (FuncId::new(0), FuncId::new(1), [0u8; 8]);
+    let mut b = Builder::new(&Signature::default());
+    let [to, size, format] = [buffer.as_mut_ptr() as u64, 8, c"%g".as_ptr() as u64].map(|word| b.constant(word));
+    let number = b.constant(2.5);
+    c.call(&mut b, host, &[to, size, format, number]).unwrap();
+    b.ret(&[]);
+    let mut linker = Linker::default();
+    linker.define_host(host, snprintf as *const u8, c.signature()).unwrap();
+    linker.define(main, Compiler::default().compile(&b.finish().unwrap(), &mut ()).unwrap()).unwrap();
+    let image = linker.finish().unwrap();
+    // SAFETY: the function takes nothing, and `snprintf` gets a buffer of the size that it is told.
+    unsafe { sheerleg::enter(image.address(main).unwrap(), []) }.unwrap();
+    assert_eq!(CStr::from_bytes_until_nul(&buffer).unwrap(), c"2.5");
 }
 
 #[test]
