@@ -10,9 +10,10 @@ use shapes::Spread;
 use sheerleg::{Builder, Cancel, Compiler, FuncId, Linker, Type};
 
 fn main() {
+    // First, as memory that the others had freed could hide growth.
+    compiling_and_freeing();
     guards();
     cancelling();
-    compiling_and_freeing();
 }
 
 fn guards() {

@@ -2,7 +2,7 @@
 //!
 //! Most checks count down a word of memory and fail when it reaches zero, so that an input can choose any one of them.
 
-use sheerleg_ir::{Access, Op, Type};
+use sheerleg_ir::{Access, AliasClass, Op, Type};
 
 use super::Generator;
 use crate::outcome::COUNTDOWN;
@@ -44,7 +44,11 @@ impl Generator<'_> {
     }
 
     fn count_toward_failure(&mut self) -> Expr {
-        let place = Place { is_raw: false, address: Expr::int(Type::I32, 0), access: Access::at(COUNTDOWN as u32) };
+        let place = Place {
+            is_raw: false,
+            address: Expr::int(Type::I32, 0),
+            access: Access::at(COUNTDOWN as u32).class(AliasClass(77)),
+        };
         let count = Expr::Load(Type::I32, Box::new(place.clone()));
         self.push(Statement::Store(place, Type::I32, count.clone().with(Op::Sub, Type::I32, 1)));
         count
