@@ -1,6 +1,6 @@
 //! The linker, as a front end uses it.
 
-use sheerleg::{Code, Compiler, FuncId, Linker, Trap, enter};
+use sheerleg::{Code, Compiler, Error, FuncId, Hosts, Linker, Program, Target, Trap, enter};
 
 use crate::{DIVIDE, frames, parse};
 
@@ -65,4 +65,22 @@ fn a_missing_or_repeated_function_is_an_error() {
     assert!(linker.define(FuncId::new(2), &Code { bytes: vec![], ..caller() }).is_err());
     assert_eq!(linker.finish().unwrap_err().to_string(), "`function 0` is used but never defined");
     assert_eq!(Linker::default().finish().unwrap().functions().len(), 0);
+}
+
+#[test]
+fn code_for_another_processor_can_be_read_but_not_run() {
+    let other = Target::ALL.into_iter().find(|&target| target != Target::default()).unwrap();
+    let (module, id) = (parse(DIVIDE), FuncId::new(0));
+    let mut compiler = Compiler::default();
+    compiler.target = other;
+    let program = Program::with_compiler(&module, &Hosts::new(), &mut compiler, &mut ()).unwrap();
+    let image = program.image();
+    assert!(image.target() == other && image.address(id).is_none() && image.machine_code(id).is_some());
+    assert!(matches!(program.dynamic(id), Err(Error::UnsupportedHost(_))));
+
+    let error = Linker::default().define(id, compiler.compile(module[id].body().unwrap(), &mut ()).unwrap());
+    assert_eq!(
+        error.unwrap_err().to_string(),
+        format!("`function 0` was compiled for {other}, not {}", Target::default())
+    );
 }

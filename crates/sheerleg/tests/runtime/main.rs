@@ -6,6 +6,7 @@ mod calls;
 mod code_memory;
 mod hosts;
 mod linking;
+mod reach;
 mod safety;
 mod signals;
 mod tail_calls;
