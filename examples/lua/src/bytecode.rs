@@ -145,6 +145,19 @@ pub struct Instruction {
     pub was_slow: Cell<bool>,
 }
 
+impl Instruction {
+    /// Whether it is a branch that has left no feedback, though it would have if it had run.
+    pub fn is_untried_branch(&self) -> bool {
+        let (x, y) = match self.op {
+            Op::Equal(it) | Op::Less(it) | Op::LessEqual(it) => (it.x, it.y),
+            Op::JumpIf { x, .. } => (x, x),
+            Op::ForPrepare { at, .. } => (at.into(), at.into()),
+            _ => return false,
+        };
+        x.register().or(y.register()).is_some() && self.seen.iter().all(|seen| seen.0.get() == 0)
+    }
+}
+
 /// What an error message needs to know about an instruction.
 pub struct Source {
     pub line: u32,

@@ -119,7 +119,7 @@ impl<'a> Machine<'a> {
                 Op::Equal(it) => test!(Equal, it),
                 Op::Less(it) => test!(Less, it),
                 Op::LessEqual(it) => test!(LessEqual, it),
-                Op::JumpIf { x, when, target } if read!(x).is_true() == when => jump!(target),
+                Op::JumpIf { x, when, target } if read!(x, 0).is_true() == when => jump!(target),
                 Op::JumpIf { .. } => {}
                 Op::Jump { target } => jump!(target),
                 Op::Loop { entry, .. } if self.jit.warm(entry) => return Ok(instruction),

@@ -77,6 +77,7 @@ struct Tier {
 #[derive(Default)]
 pub struct Stats {
     compilations: u64,
+    instructions: usize,
     replacements: u64,
     deoptimizations: u64,
     forced: u64,
@@ -87,6 +88,7 @@ pub struct Stats {
 impl fmt::Display for Stats {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         writeln!(f, "compilations: {}", self.compilations)?;
+        writeln!(f, "instructions compiled: {}", self.instructions)?;
         writeln!(f, "on-stack replacements: {}", self.replacements)?;
         writeln!(f, "deoptimizations: {}", self.deoptimizations)?;
         writeln!(f, "forced guard failures: {}", self.forced)?;
@@ -205,6 +207,7 @@ impl Machine<'_> {
         assumed.into_iter().for_each(|global| jit.dependents[global as usize].push(entry));
         jit.addresses[entry as usize] = link::body_address(&image).expose_provenance();
         jit.stats.compilations += 1;
+        jit.stats.instructions += size;
         tier.cost = if stress { 0 } else { size as u32 * ITERATIONS_PER_INSTRUCTION };
         Ok(link::adapter_address(tier.image.insert(image)))
     }

@@ -51,3 +51,13 @@ fn stress_moves_tables_at_each_allocation() {
     assert!(figure("collections") >= 1000 && figure("tables moved") > 10_000);
     assert!(figure("forced guard failures") > 50);
 }
+
+#[test]
+fn compiling_a_long_file_takes_linear_work() {
+    let work = |loops: usize| {
+        let step = "function f(x) return x + 1 end for i = 1, 110 do s = f(s) end\n";
+        let steps: String = (0..loops).map(|index| step.replace("f(", &format!("f{index}("))).collect();
+        figures(&[], &format!("local s = 0 {steps} print(s)"), &format!("{}\n", loops * 110))("instructions compiled")
+    };
+    assert!(work(120) < work(40) * 4);
+}

@@ -27,6 +27,8 @@ use versions::{Context, Versions};
 
 /// Past this many instructions, the rest of a function is left to the interpreter.
 const MAX_INSTRUCTIONS: usize = 50_000;
+/// Code that has never run is followed through this many branches. Otherwise each loop would compile all that follow.
+const MAX_UNTRIED_BRANCHES: usize = 8;
 
 pub struct Input<'a> {
     pub program: &'a Program,
@@ -54,6 +56,7 @@ struct Translator<'a> {
     inlined_size: Pc,
     /// Instructions translated so far.
     size: usize,
+    untried_branches: usize,
     assumed: BTreeSet<GlobalId>,
     /// An address in the native frame.
     stack_marker: Value,
@@ -83,6 +86,7 @@ pub fn translate(input: Input, arrivals: &[Seen], b: &mut Builder) -> Result<Tra
         variables: Vec::new(),
         inlining: HashMap::new(),
         inlined_size: 0,
+        untried_branches: 0,
         size: 0,
         assumed: BTreeSet::new(),
     };
@@ -132,6 +136,12 @@ impl<'a> Translator<'a> {
 
     fn instruction(&mut self) -> Step {
         self.size += 1;
+        if self.current().is_untried_branch() {
+            self.untried_branches += 1;
+            if self.untried_branches > MAX_UNTRIED_BRANCHES {
+                return self.exit(Reason::Feedback);
+            }
+        }
         self.b.set_position(self.at.frame.pc);
         match self.current().op {
             Op::Move { to, x } => {
