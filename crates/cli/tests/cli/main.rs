@@ -7,6 +7,7 @@ mod compile;
 mod docs;
 mod html;
 mod input;
+mod loops;
 mod native;
 mod progress;
 mod run;

@@ -23,7 +23,9 @@ impl Pass<'_> {
 
     #[inline]
     fn is_dead_after(&self, operand: &Operand) -> bool {
-        operand.next_use > self.info.last_point() && !self.a.liveness.is_live_out(self.block, operand.value)
+        operand.next_use > self.info.last_point()
+            && !self.a.liveness.is_live_out(self.block, operand.value)
+            && !self.is_kept_constant(operand.value)
     }
 
     #[inline]

@@ -158,6 +158,18 @@ impl Liveness {
         self.test(block, &self.lives[value], |sets| sets.wanted_out, false)
     }
 
+    /// Whether a value is a constant or a pinned register.
+    #[inline]
+    pub fn is_constant(&self, value: Vreg) -> bool {
+        self.lives[value].def_block == NEVER
+    }
+
+    /// Whether a block may start with a value in a register.
+    #[inline]
+    pub fn may_enter(&self, block: u32, value: Vreg) -> bool {
+        self.is_live_in(block, value) || self.is_constant(value)
+    }
+
     /// Whether the sets know more of a value than its interval.
     pub fn is_exact(&self, value: Vreg) -> bool {
         self.lives[value].bit != NEVER

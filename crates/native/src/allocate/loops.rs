@@ -41,6 +41,12 @@ impl Pass<'_> {
         self.block < self.a.status[value].idle.end
     }
 
+    /// Whether a value is a float or vector constant with a home in the current loop, which keeps it alive there.
+    #[inline]
+    pub(super) fn is_kept_constant(&self, value: Vreg) -> bool {
+        self.a.liveness.is_constant(value) && self.a.status[value].planned_by == self.header
+    }
+
     pub(super) fn banish(&mut self, value: Vreg) {
         let a = &mut *self.a;
         let header = std::mem::take(&mut a.status[value].idle).start as usize;
@@ -129,6 +135,7 @@ impl Pass<'_> {
 
     /// Adds up the uses of the header's phis and of values from outside. Returns the frequency of calls.
     fn weigh_uses(&mut self, candidates: &mut Vec<Candidate>, is_complete: bool) -> f32 {
+        let is_innermost = self.height() == 1;
         let (machine, a) = (&*self.machine, &mut *self.a);
         let (mut block, mut calls) = (self.block, 0.0);
         while block < self.info.loop_end {
@@ -144,7 +151,10 @@ impl Pass<'_> {
                 for operand in &machine.operands[inst.uses()] {
                     let (value, tally) = (operand.value, &mut a.status[operand.value].tally);
                     if *tally == NEVER {
-                        if a.liveness.lives[value].def_block >= self.block {
+                        let def_block = a.liveness.lives[value].def_block;
+                        let may_be_kept =
+                            def_block == NEVER && is_innermost && machine.values[value].ty.is_float_or_vector();
+                        if def_block >= self.block && !may_be_kept {
                             continue;
                         }
                         *tally = candidates.len() as u32;

@@ -78,7 +78,9 @@ impl Pass<'_> {
             };
             let exit = a.exits[edge.from as usize];
             for (reg, value) in a.state.contents(exit) {
-                if a.liveness.is_live_in(self.block, value) {
+                if a.liveness.is_live_in(self.block, value)
+                    || a.liveness.is_constant(value) && (self.reserved & self.file.floats).has(reg)
+                {
                     cast(value, true, reg, exit.dirty.has(reg));
                 }
             }

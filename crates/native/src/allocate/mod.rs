@@ -213,7 +213,8 @@ impl Pass<'_> {
             self.a.state.restore(self.a.exits[predecessor as usize]);
         }
         for reg in self.a.state.occupied.iter() {
-            if !self.a.liveness.is_live_in(self.block, self.a.state.holder(reg)) {
+            let value = self.a.state.holder(reg);
+            if !self.a.liveness.is_live_in(self.block, value) && !self.is_kept_constant(value) {
                 self.a.state.release(reg);
             }
         }

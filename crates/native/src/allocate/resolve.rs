@@ -62,7 +62,7 @@ impl Allocator {
     fn list_transfers(&mut self, machine: &Machine, edge: &EdgeInfo) {
         let exit = self.exits[edge.from as usize];
         let mut supplied = RegSet::EMPTY;
-        for (from, value) in self.state.contents(exit).filter(|&(_, value)| self.liveness.is_live_in(edge.to, value)) {
+        for (from, value) in self.state.contents(exit).filter(|&(_, value)| self.liveness.may_enter(edge.to, value)) {
             let to = self.state.reg(value);
             let transfer =
                 Transfer { value, from, receiver: value, to, dirty: exit.dirty.has(from), is_argument: false };
@@ -91,7 +91,7 @@ impl Allocator {
         }
         for to in (self.state.occupied - supplied).iter() {
             let value = self.state.holder(to);
-            self.status[value].needs_slot = true;
+            self.status[value].needs_slot = !self.liveness.is_constant(value);
             self.transfers.push(Transfer {
                 value,
                 from: Reg::NONE,
@@ -208,7 +208,7 @@ impl Allocator {
             machine.operands[terminator.operands()].iter().for_each(|operand| needed |= operand.at);
             machine.args[other.args.range()].iter().for_each(|arg| needed |= arg.at);
             for (reg, value) in self.state.contents(self.exits[block]) {
-                needed |= if self.liveness.is_live_in(other.to, value) { reg } else { Reg::NONE };
+                needed |= if self.liveness.may_enter(other.to, value) { reg } else { Reg::NONE };
             }
             let is_harmless = |step: &Move| !step.is_swap && matches!(step.to, Place::Reg(reg) if !needed.has(reg));
             if allocation.moves[span.range()].iter().all(is_harmless) {
