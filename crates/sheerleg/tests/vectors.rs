@@ -1,6 +1,6 @@
 //! Every compiled vector operation against `eval`, with each operand as a parameter, a constant and a load.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
 use fastrand::Rng;
 use sheerleg::{

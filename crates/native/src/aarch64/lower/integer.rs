@@ -23,7 +23,7 @@ impl Select<'_> {
                 None => self.arithmetic(SUB.wide(wide), x, y),
             },
             Op::Mul => match self.signed(y).filter(|&factor| factor > 1 && (factor as u64 - 1).is_power_of_two()) {
-                Some(factor) => self.binary(ADD.wide(wide).shifted(Shift::Left, factor.ilog2()), x, x),
+                Some(factor) => self.binary(ADD.wide(wide).shifted(Shift::Left, (factor - 1).ilog2()), x, x),
                 None => self.binary(MUL.wide(wide), x, y),
             },
             Op::And => self.extract(node).unwrap_or_else(|| self.logical(AND.wide(wide), x, y)),
