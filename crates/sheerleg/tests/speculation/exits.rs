@@ -182,7 +182,9 @@ fn twenty_thousand_guards_share_two_hundred_values() {
     let (mut linker, function) = (Linker::default(), shapes::guards(20_000, 200, Spread::OneBlock));
     linker.define(F, Compiler::default().compile(&function, &mut ()).unwrap()).unwrap();
     let image = linker.finish().unwrap();
-    assert!(image.size() < 20_000 * 200, "less than a byte for each value of each exit");
+    // An exit lists the values that are in registers, of which AArch64 has twice as many.
+    let per_exit = if cfg!(target_arch = "aarch64") { 400 } else { 200 };
+    assert!(image.size() < 20_000 * per_exit, "{} bytes", image.size());
     for failing in [0, 1, 777, 19_999] {
         // SAFETY: it takes an integer, and touches no memory.
         let error = unsafe { enter(image.address(F).unwrap(), [failing]) }.unwrap_err();

@@ -121,6 +121,7 @@ fn a_call_that_preserves_all_registers_spills_nothing() {
         assert_eq!(run(1, [2]), 3 + 3 * 254 + 508 - 2);
         image().machine_code(FuncId::new(1)).unwrap().instructions.len()
     });
-    // Each of eight floats would be stored and loaded.
-    assert!(preserving + 8 * 8 < plain, "{preserving} and {plain} bytes");
+    // Each of eight floats would be stored and loaded. AAPCS64 preserves that many itself.
+    let saved = if cfg!(target_arch = "aarch64") { 0 } else { 8 * 8 + 1 };
+    assert!(preserving + saved <= plain, "{preserving} and {plain} bytes");
 }
