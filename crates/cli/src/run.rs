@@ -51,6 +51,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
     if args.perf {
         sheerleg::name_for_perf()?;
     }
+    #[cfg(target_os = "linux")]
     if args.gdb {
         sheerleg::name_for_gdb();
     }
