@@ -3,38 +3,38 @@
 use std::ffi::OsString;
 
 use anyhow::{Context, Result, ensure};
-use sheerleg::{Scalar, Type};
+use sheerleg::{Datum, Type};
 use sheerleg_wasm::{Val, ValType};
 
 /// Reads one argument for each parameter of a function.
-pub fn parse_arguments(function: &str, params: &[Type], args: &[OsString]) -> Result<Vec<Scalar>> {
+pub fn parse_arguments(function: &str, params: &[Type], args: &[OsString]) -> Result<Vec<Datum>> {
     let types: Vec<_> = params.iter().map(|ty| ty.name()).collect();
     let (wanted, given) = (types.join(", "), args.len());
     ensure!(params.len() == given, "`{function}` takes ({wanted}), but the number of arguments given is {given}");
-    let scalars = params.iter().zip(args).zip(1..).map(|((&ty, arg), place): (_, u32)| {
+    let values = params.iter().zip(args).zip(1..).map(|((&ty, arg), place): (_, u32)| {
         let text = arg.to_string_lossy();
         let article = if ty.name().starts_with(['i', 'f']) { "an" } else { "a" };
         parse(ty, text.trim())
             .with_context(|| format!("argument {place} of `{function}` must be {article} {ty}, not {text:?}"))
     });
-    scalars.collect()
+    values.collect()
 }
 
 /// An integer may be decimal or hexadecimal, and in its type's signed or unsigned range.
-fn parse(ty: Type, text: &str) -> Option<Scalar> {
+fn parse(ty: Type, text: &str) -> Option<Datum> {
     match ty {
-        Type::F32 => text.parse::<f32>().ok().map(Scalar::from),
-        Type::F64 => text.parse::<f64>().ok().map(Scalar::from),
+        Type::F32 => text.parse::<f32>().ok().map(Datum::from),
+        Type::F64 => text.parse::<f64>().ok().map(Datum::from),
         Type::V128 => {
             let hexadecimal = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"));
-            hexadecimal.map_or_else(|| text.parse(), |digits| u128::from_str_radix(digits, 16)).ok().map(Scalar::from)
+            hexadecimal.map_or_else(|| text.parse(), |digits| u128::from_str_radix(digits, 16)).ok().map(Datum::from)
         }
         Type::I32 | Type::I64 | Type::Ref | Type::FuncRef => {
             let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
             let hexadecimal = digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X"));
             let magnitude = hexadecimal.map_or_else(|| digits.parse(), |digits| u64::from_str_radix(digits, 16));
             let number = sign * i128::from(magnitude.ok()?);
-            (-(1 << (ty.bits() - 1))..1 << ty.bits()).contains(&number).then(|| Scalar::new(ty, number as u64))
+            (-(1 << (ty.bits() - 1))..1 << ty.bits()).contains(&number).then(|| Datum::new(ty, number as u64))
         }
     }
 }
@@ -50,7 +50,7 @@ pub fn number_type(ty: ValType) -> Option<Type> {
     }
 }
 
-pub fn to_val(number: Scalar) -> Val {
+pub fn to_val(number: Datum) -> Val {
     match number.ty() {
         Type::I32 => Val::I32(number.bits() as i32),
         Type::I64 | Type::Ref | Type::FuncRef => Val::I64(number.bits() as i64),
@@ -60,7 +60,7 @@ pub fn to_val(number: Scalar) -> Val {
     }
 }
 
-pub fn to_scalar(value: Val) -> Option<Scalar> {
+pub fn to_datum(value: Val) -> Option<Datum> {
     match value {
         Val::I32(number) => Some(number.into()),
         Val::I64(number) => Some(number.into()),
@@ -74,5 +74,5 @@ pub fn to_scalar(value: Val) -> Option<Scalar> {
 /// A number, or a reference as `<funcref>` or `<null funcref>`.
 pub fn show(value: Val) -> String {
     let null = if value == Val::zero(value.ty()) { "null " } else { "" };
-    to_scalar(value).map_or_else(|| format!("<{null}{}>", value.ty()), |number| number.to_string())
+    to_datum(value).map_or_else(|| format!("<{null}{}>", value.ty()), |number| number.to_string())
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use sheerleg::{Cause, Hosts, Program, RunError, Scalar};
+use sheerleg::{Cause, Datum, Hosts, Program, RunError};
 use sheerleg_wasm::wasi::Wasi;
 use sheerleg_wasm::{Error, ExternType, FuncType, Linker, Module, Options, Store, Val};
 
@@ -97,7 +97,7 @@ fn run_ir(module: &sheerleg::Module, args: &Args) -> Result<ExitCode> {
     let program = Program::new(module, &Hosts::new())?;
     // SAFETY: a `.sir` file is native code, which the user vouches for by running it, as the help says.
     match unsafe { program.dynamic_unchecked(id) }?.call(&params) {
-        Ok(results) => print_results(results.iter().map(Scalar::to_string)),
+        Ok(results) => print_results(results.iter().map(Datum::to_string)),
         Err(error) => stopped(error),
     }
 }

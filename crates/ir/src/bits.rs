@@ -1,13 +1,13 @@
 //! What a node alone shows of its result's bits.
 
-use crate::{Function, Op, Scalar, Type, Value};
+use crate::{Datum, Function, Op, Type, Value};
 
 impl Function {
     /// The bits that may be set in an integer.
     pub fn possible_bits(&self, value: Value) -> u64 {
         let node = &self[value];
         let all = node.ty.mask();
-        let constant = || self[node.y()].constant().map(Scalar::bits);
+        let constant = || self[node.y()].constant().map(Datum::bits);
         match node.op {
             Op::And => constant().unwrap_or(all),
             Op::ShrU => constant().map_or(all, |count| all >> (count % u64::from(node.ty.bits()))),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{FuncId, Scalar};
+use crate::{Datum, FuncId};
 
 /// A function that gave up, and the frames from which to go on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub struct ExitFrame {
     /// The client's position in that function.
     pub position: u32,
     /// The values, in the order given to [`Builder::frame_state`](crate::Builder::frame_state).
-    pub values: Vec<Scalar>,
+    pub values: Vec<Datum>,
 }
 
 impl fmt::Display for Deoptimization {

@@ -4,13 +4,13 @@ mod lanes;
 
 pub use lanes::vector;
 
-use crate::{Op, Scalar, Trap, Type};
+use crate::{Datum, Op, Trap, Type};
 
 /// Applies a two-operand arithmetic operation.
 ///
 /// # Panics
 /// If `op` is of another kind.
-pub fn binary(op: Op, x: Scalar, y: Scalar) -> Result<Scalar, Trap> {
+pub fn binary(op: Op, x: Datum, y: Datum) -> Result<Datum, Trap> {
     let ty = x.ty();
     let (a, b) = (x.bits(), y.bits());
     let (signed_a, signed_b) = (ty.signed(a), ty.signed(b));
@@ -66,14 +66,14 @@ pub fn binary(op: Op, x: Scalar, y: Scalar) -> Result<Scalar, Trap> {
         _ => panic!("{} is not binary arithmetic", op.name()),
     };
     let is_test = op.is_test();
-    Ok(Scalar::new(if is_test { Type::I32 } else { ty }, bits))
+    Ok(Datum::new(if is_test { Type::I32 } else { ty }, bits))
 }
 
 /// Applies a one-operand arithmetic operation or conversion whose result has type `to`.
 ///
 /// # Panics
 /// If `op` is of another kind.
-pub fn unary(op: Op, to: Type, x: Scalar) -> Result<Scalar, Trap> {
+pub fn unary(op: Op, to: Type, x: Datum) -> Result<Datum, Trap> {
     let (from, a, p) = (x.ty(), x.bits(), float(x));
     let bits = match op {
         Op::Clz => (a.leading_zeros() - (64 - from.bits())).into(),
@@ -97,21 +97,21 @@ pub fn unary(op: Op, to: Type, x: Scalar) -> Result<Scalar, Trap> {
         Op::ConvertU => nearest_float(to, a.into()),
         _ => panic!("{} is not unary arithmetic", op.name()),
     };
-    Ok(Scalar::new(to, bits))
+    Ok(Datum::new(to, bits))
 }
 
 /// Computes `x * y + z` on floats of one type, rounding once.
-pub fn fma(x: Scalar, y: Scalar, z: Scalar) -> Scalar {
+pub fn fma(x: Datum, y: Datum, z: Datum) -> Datum {
     let [p, q, r] = [x, y, z].map(float);
     let result = if x.ty() == Type::F32 { (p as f32).mul_add(q as f32, r as f32).into() } else { p.mul_add(q, r) };
-    Scalar::new(x.ty(), rounded(x.ty(), result))
+    Datum::new(x.ty(), rounded(x.ty(), result))
 }
 
 fn sign_bit(ty: Type) -> u64 {
     1 << (ty.bits() - 1)
 }
 
-fn float(x: Scalar) -> f64 {
+fn float(x: Datum) -> f64 {
     if x.ty() == Type::F32 { f32::from_bits(x.bits() as u32).into() } else { f64::from_bits(x.bits()) }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use sheerleg_flow::{Graph, IdMap, define_id};
 
-use crate::{Access, Convention, Effect, Op, Pinned, Positions, Scalar, ShapedOp, Signature, Trap, Type};
+use crate::{Access, Convention, Datum, Effect, Op, Pinned, Positions, ShapedOp, Signature, Trap, Type};
 
 define_id! {
     /// A node of a function, and the value that it computes.
@@ -82,9 +82,9 @@ impl Node {
 
     /// The number, if this is a `const`.
     #[inline]
-    pub fn constant(&self) -> Option<Scalar> {
+    pub fn constant(&self) -> Option<Datum> {
         let [low, high, _] = self.args.map(|word| word.index() as u64);
-        (self.op == Op::Const).then(|| Scalar::new(self.ty, high << 32 | low))
+        (self.op == Op::Const).then(|| Datum::new(self.ty, high << 32 | low))
     }
 
     /// The operation of a vector node.
@@ -276,8 +276,8 @@ impl Function {
 
     /// The number or vector that a value is, if it is constant.
     #[inline]
-    pub fn constant(&self, value: Value) -> Option<Scalar> {
-        self.nodes[value].constant().or_else(|| self.vector_constant(value).map(Scalar::from))
+    pub fn constant(&self, value: Value) -> Option<Datum> {
+        self.nodes[value].constant().or_else(|| self.vector_constant(value).map(Datum::from))
     }
 
     /// The vector operation that computes a value, if one does.

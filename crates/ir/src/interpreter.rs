@@ -8,8 +8,8 @@ mod raw;
 use std::fmt;
 
 use crate::{
-    Block, Deoptimization, Edge, ExitFrame, FuncId, Function, Module, Node, Op, Pinned, Scalar, Trap, Type, Value,
-    eval, speculation,
+    Block, Datum, Deoptimization, Edge, ExitFrame, FuncId, Function, Module, Node, Op, Pinned, Trap, Type, Value, eval,
+    speculation,
 };
 
 const CODE_BASE: u64 = 1 << 40;
@@ -84,7 +84,7 @@ pub struct Interpreter<'a> {
     data: Vec<Vec<u8>>,
 }
 
-type Handler<'a> = dyn FnMut(&Deoptimization) -> Result<Vec<Scalar>, Stop> + 'a;
+type Handler<'a> = dyn FnMut(&Deoptimization) -> Result<Vec<Datum>, Stop> + 'a;
 
 struct Frame<'a> {
     id: FuncId,
@@ -98,9 +98,9 @@ struct Frame<'a> {
 
 /// What leaves a frame.
 enum Transfer {
-    Call(FuncId, Vec<Scalar>),
-    TailCall(FuncId, Vec<Scalar>),
-    Return(Vec<Scalar>),
+    Call(FuncId, Vec<Datum>),
+    TailCall(FuncId, Vec<Datum>),
+    Return(Vec<Datum>),
 }
 
 impl<'a> Interpreter<'a> {
@@ -122,7 +122,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Runs a function that calls no import.
-    pub fn call(&mut self, function: FuncId, args: &[Scalar]) -> Result<Vec<Scalar>, Stop> {
+    pub fn call(&mut self, function: FuncId, args: &[Datum]) -> Result<Vec<Datum>, Stop> {
         let module = self.module;
         self.call_with_host(function, args, |import, _, _| {
             Err(Stop::Invalid(format!("nothing supplies the import `{}`", module[import].name())))
@@ -133,9 +133,9 @@ impl<'a> Interpreter<'a> {
     pub fn call_with_host(
         &mut self,
         function: FuncId,
-        args: &[Scalar],
-        mut host: impl FnMut(FuncId, &[Scalar], &mut Vec<u8>) -> Result<Vec<Scalar>, Stop>,
-    ) -> Result<Vec<Scalar>, Stop> {
+        args: &[Datum],
+        mut host: impl FnMut(FuncId, &[Datum], &mut Vec<u8>) -> Result<Vec<Datum>, Stop>,
+    ) -> Result<Vec<Datum>, Stop> {
         let Some(declared) = self.module.get(function) else {
             return Err(Stop::Invalid(format!("function {} is not declared", function.index())));
         };
@@ -172,8 +172,8 @@ impl<'a> Interpreter<'a> {
                 }
             };
             let Some(frame) = frames.last_mut() else { return Ok(received) };
-            for scalar in received {
-                self.values[frame.first_value + frame.next] = scalar.wide_bits();
+            for datum in received {
+                self.values[frame.first_value + frame.next] = datum.wide_bits();
                 frame.next += 1;
             }
             transfer = self.run(frame)?;
@@ -197,7 +197,7 @@ impl<'a> Interpreter<'a> {
         self.values.extend(function.nodes.iter().map(|(value, node)| match node.op {
             Op::StackAddress => (STACK_BASE + stack_start as u64 + u64::from(node.number())).into(),
             Op::FunctionAddress => (CODE_BASE + node.callee().index() as u64).into(),
-            _ => function.constant(value).map_or(0, Scalar::wide_bits),
+            _ => function.constant(value).map_or(0, Datum::wide_bits),
         }));
         Ok(Frame { id, function, block: Function::ENTRY, next: 0, first_value, stack_start, depth })
     }
@@ -287,8 +287,8 @@ impl<'a> Interpreter<'a> {
         Ok(Transfer::Return(results))
     }
 
-    fn read(&self, frame: &Frame, value: Value) -> Scalar {
-        Scalar::from_wide_bits(frame.function[value].ty, self.values[frame.first_value + value.index()])
+    fn read(&self, frame: &Frame, value: Value) -> Datum {
+        Datum::from_wide_bits(frame.function[value].ty, self.values[frame.first_value + value.index()])
     }
 
     fn chosen_edge(&self, frame: &Frame, terminator: Value) -> Edge {
@@ -307,8 +307,8 @@ impl<'a> Interpreter<'a> {
     fn follow(&mut self, frame: &mut Frame, edge: Edge) {
         let f = frame.function;
         let passed: Vec<_> = f.arguments(edge).map(|(param, arg)| (param, self.read(frame, arg))).collect();
-        for (param, scalar) in passed {
-            self.values[frame.first_value + param.index()] = scalar.wide_bits();
+        for (param, datum) in passed {
+            self.values[frame.first_value + param.index()] = datum.wide_bits();
         }
         frame.block = f.target(edge);
         frame.next = f.blocks[frame.block].start as usize;
@@ -352,8 +352,8 @@ fn part(bytes: &mut [u8], start: u64, length: usize) -> Option<&mut [u8]> {
     bytes.get_mut(usize::try_from(start).ok()?..)?.get_mut(..length)
 }
 
-fn check_types(scalars: &[Scalar], wanted: &[Type], role: &str, function: &str) -> Result<(), Stop> {
-    let found = scalars.iter().map(|scalar| scalar.ty());
+fn check_types(values: &[Datum], wanted: &[Type], role: &str, function: &str) -> Result<(), Stop> {
+    let found = values.iter().map(|datum| datum.ty());
     if found.clone().eq(wanted.iter().copied()) {
         return Ok(());
     }

@@ -43,6 +43,6 @@ pub use sheerleg_flow::Variable;
 pub use speculation::StateParts;
 pub use text::{Listing, ParseError, Token};
 pub use trap::Trap;
-pub use types::{Convention, Scalar, Signature, Type};
+pub use types::{Convention, Datum, Signature, Type};
 pub use vector::{Shape, ShapedOp, VectorOp};
 pub use verify::VerifyError;

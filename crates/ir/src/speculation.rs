@@ -90,7 +90,7 @@ impl Op {
 }
 
 /// Checked arithmetic, or `None` if it overflows.
-pub(crate) fn checked(op: Op, x: crate::Scalar, y: crate::Scalar) -> Option<crate::Scalar> {
+pub(crate) fn checked(op: Op, x: crate::Datum, y: crate::Datum) -> Option<crate::Datum> {
     let ty = x.ty();
     let (x, y) = (i128::from(ty.signed(x.bits())), i128::from(ty.signed(y.bits())));
     let exact = match op {
@@ -98,5 +98,5 @@ pub(crate) fn checked(op: Op, x: crate::Scalar, y: crate::Scalar) -> Option<crat
         Op::CheckedSub => x - y,
         _ => x * y,
     };
-    (i128::from(ty.signed(exact as u64)) == exact).then(|| crate::Scalar::new(ty, exact as u64))
+    (i128::from(ty.signed(exact as u64)) == exact).then(|| crate::Datum::new(ty, exact as u64))
 }

@@ -97,28 +97,28 @@ impl fmt::Display for Type {
 
 /// A value of any type, compared bit for bit.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Scalar {
+pub struct Datum {
     ty: Type,
     bits: u64,
     /// The upper half of a vector.
     high: u64,
 }
 
-impl Scalar {
+impl Datum {
     /// The reference to nothing.
-    pub const NULL: Scalar = Scalar::new(Type::Ref, 0);
+    pub const NULL: Datum = Datum::new(Type::Ref, 0);
 
-    /// Makes a scalar from the low bits of a word.
+    /// Makes a datum from the low bits of a word.
     #[inline]
     pub const fn new(ty: Type, bits: u64) -> Self {
-        Scalar { ty, bits: bits & ty.mask(), high: 0 }
+        Datum { ty, bits: bits & ty.mask(), high: 0 }
     }
 
     /// Makes a value from the low bits of a double word.
     #[inline]
     pub const fn from_wide_bits(ty: Type, bits: u128) -> Self {
         let high = if matches!(ty, Type::V128) { (bits >> 64) as u64 } else { 0 };
-        Scalar { high, ..Scalar::new(ty, bits as u64) }
+        Datum { high, ..Datum::new(ty, bits as u64) }
     }
 
     /// Its type.
@@ -140,25 +140,25 @@ impl Scalar {
     }
 }
 
-impl From<u128> for Scalar {
+impl From<u128> for Datum {
     #[inline]
     fn from(vector: u128) -> Self {
-        Scalar::from_wide_bits(Type::V128, vector)
+        Datum::from_wide_bits(Type::V128, vector)
     }
 }
 
-macro_rules! scalar_from {
+macro_rules! datum_from {
     ($($rust:ty => $ty:ident, $to_bits:expr;)*) => {$(
-        impl From<$rust> for Scalar {
+        impl From<$rust> for Datum {
             #[inline]
             fn from(value: $rust) -> Self {
-                Scalar::new(Type::$ty, u64::from($to_bits(value)))
+                Datum::new(Type::$ty, u64::from($to_bits(value)))
             }
         }
     )*};
 }
 
-scalar_from! {
+datum_from! {
     i32 => I32, i32::cast_unsigned;
     i64 => I64, i64::cast_unsigned;
     u32 => I32, u32::from;
@@ -167,7 +167,7 @@ scalar_from! {
     f64 => F64, f64::to_bits;
 }
 
-impl fmt::Display for Scalar {
+impl fmt::Display for Datum {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.ty {
             Type::I32 | Type::I64 | Type::Ref | Type::FuncRef => self.ty.signed(self.bits).fmt(f),
@@ -178,7 +178,7 @@ impl fmt::Display for Scalar {
     }
 }
 
-impl fmt::Debug for Scalar {
+impl fmt::Debug for Datum {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} {self} ({:#x})", self.ty, self.wide_bits())
     }

@@ -1,15 +1,15 @@
 //! `eval` against Rust's own operations, at the boundary values of every type.
 
-use sheerleg_ir::{Op, Scalar, Trap, Type, eval};
+use sheerleg_ir::{Datum, Op, Trap, Type, eval};
 use sheerleg_testing::{Arithmetic, boundary_values, canonical};
 
-type Outcome = Result<Scalar, Trap>;
+type Outcome = Result<Datum, Trap>;
 
 macro_rules! integer_reference {
     ($name:ident, $signed:ty, $unsigned:ty) => {
         fn $name(op: Op, to: Type, x: u64, y: u64) -> Outcome {
             let (a, b, u, v, count) = (x as $signed, y as $signed, x as $unsigned, y as $unsigned, y as u32);
-            let test = |holds: bool| Scalar::from(i32::from(holds));
+            let test = |holds: bool| Datum::from(i32::from(holds));
             let nonzero = || if b == 0 { Err(Trap::DivisionByZero) } else { Ok(b) };
             Ok(match op {
                 Op::Add => a.wrapping_add(b).into(),
@@ -52,7 +52,7 @@ macro_rules! integer_reference {
                 Op::ConvertS => (a as f64).into(),
                 Op::ConvertU if to == Type::F32 => (u as f32).into(),
                 Op::ConvertU => (u as f64).into(),
-                Op::Bitcast => Scalar::new(to, x),
+                Op::Bitcast => Datum::new(to, x),
                 _ => panic!("{op:?} has no reference"),
             })
         }
@@ -63,7 +63,7 @@ macro_rules! float_reference {
     ($name:ident, $float:ty) => {
         fn $name(op: Op, to: Type, x: u64, y: u64) -> Outcome {
             let (a, b) = (<$float>::from_bits(x as _), <$float>::from_bits(y as _));
-            let test = |holds: bool| Scalar::from(i32::from(holds));
+            let test = |holds: bool| Datum::from(i32::from(holds));
             let size = f64::from(to.bits()).exp2() as $float;
             Ok(match op {
                 Op::FAdd => (a + b).into(),

@@ -1,12 +1,12 @@
 //! Folding keeps results and traps at boundary values, and each rule does fire.
 
-use sheerleg_ir::{Builder, Interpreter, Module, Op, Order, Scalar, Signature, Stop, Trap, Type, Value, eval};
+use sheerleg_ir::{Builder, Datum, Interpreter, Module, Op, Order, Signature, Stop, Trap, Type, Value, eval};
 use sheerleg_testing::{Arithmetic, boundary_values};
 
 #[derive(Clone, Debug)]
 enum Term {
     Param(usize),
-    Const(Scalar),
+    Const(Datum),
     Apply(Arithmetic, Vec<Term>),
 }
 
@@ -14,7 +14,7 @@ impl Term {
     fn build(&self, b: &mut Builder) -> Value {
         match self {
             Term::Param(index) => b.param(*index),
-            Term::Const(scalar) => b.constant(*scalar),
+            Term::Const(datum) => b.constant(*datum),
             Term::Apply(a, terms) => match *terms.iter().map(|term| term.build(b)).collect::<Vec<_>>() {
                 [x, y] => b.binary(a.op, x, y),
                 ref xs => b.convert(a.op, a.to, xs[0]),
@@ -22,10 +22,10 @@ impl Term {
         }
     }
 
-    fn evaluate(&self, args: &[Scalar]) -> Result<Scalar, Trap> {
+    fn evaluate(&self, args: &[Datum]) -> Result<Datum, Trap> {
         match self {
             Term::Param(index) => Ok(args[*index]),
-            Term::Const(scalar) => Ok(*scalar),
+            Term::Const(datum) => Ok(*datum),
             Term::Apply(a, terms) => match terms.as_slice() {
                 [x, y] => eval::binary(a.op, x.evaluate(args)?, y.evaluate(args)?),
                 xs => eval::unary(a.op, a.to, xs[0].evaluate(args)?),
@@ -62,7 +62,7 @@ fn check(b: &mut Builder, term: &Term, from: Type, to: Type) {
 }
 
 /// Each way to apply an operation to a term.
-fn applications(a: Arithmetic, term: &Term, constants: &[Scalar]) -> Vec<Term> {
+fn applications(a: Arithmetic, term: &Term, constants: &[Datum]) -> Vec<Term> {
     if a.op.arity() == Some(1) {
         return vec![Term::Apply(a, vec![term.clone()])];
     }
@@ -81,7 +81,7 @@ fn one_operation_with_any_constant() {
 #[test]
 fn one_operation_on_another() {
     let b = &mut Builder::default();
-    let constants = |ty: Type| [0, 1, 31, 63, 0xffff_ffff, 1 << 32].map(|bits| Scalar::new(ty, bits));
+    let constants = |ty: Type| [0, 1, 31, 63, 0xffff_ffff, 1 << 32].map(|bits| Datum::new(ty, bits));
     let looks_inside = |outer: &&Arithmetic| {
         matches!(outer.op, Op::Add | Op::And | Op::Xor | Op::Eq | Op::Ne | Op::Wrap | Op::Bitcast | Op::FNeg)
     };

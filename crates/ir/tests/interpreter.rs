@@ -1,9 +1,9 @@
 //! What only the interpreter does: fuel, limits and the refusal of undefined behaviour.
 
-use sheerleg_ir::{FuncId, Interpreter, Module, Scalar, Stop, Trap};
+use sheerleg_ir::{Datum, FuncId, Interpreter, Module, Stop, Trap};
 
 /// Runs `body` as `f(n: i32) -> i32`.
-fn run(body: &str, n: i32) -> Result<Vec<Scalar>, Stop> {
+fn run(body: &str, n: i32) -> Result<Vec<Datum>, Stop> {
     let text = format!("sir 1\nfunction f(n: i32) -> i32 {{\n{}\n}}\nimport host() -> i32", body.replace(';', "\n"));
     let module: Module = text.parse().unwrap();
     let mut interpreter = Interpreter::new(&module);
@@ -52,8 +52,8 @@ fn undefined_behaviour_is_an_error() {
 #[test]
 fn wrong_arguments_and_host_results_are_errors() {
     let module: Module = "sir 1\nimport host(i32) -> i64".parse().unwrap();
-    let call = |id, args: &[Scalar]| {
-        let echo = |_, args: &[Scalar], _: &mut Vec<u8>| Ok(args.to_vec());
+    let call = |id, args: &[Datum]| {
+        let echo = |_, args: &[Datum], _: &mut Vec<u8>| Ok(args.to_vec());
         Interpreter::new(&module).call_with_host(FuncId::new(id), args, echo).unwrap_err().to_string()
     };
     assert_eq!(call(0, &[]), "the arguments of `host` must be (i32), not ()");

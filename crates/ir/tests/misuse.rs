@@ -4,7 +4,7 @@ use fastrand::Rng;
 use sheerleg_ir::BuildErrorKind::{self, Control, Limit, TooManyPhis, Undefined};
 use sheerleg_ir::Type::{F32, F64, I32, I64};
 use sheerleg_ir::{
-    Access, Builder, FuncId, Label, Module, Narrow, Op, Order, Pinned, Scalar, Signature, Trap, Type, Value, Variable,
+    Access, Builder, Datum, FuncId, Label, Module, Narrow, Op, Order, Pinned, Signature, Trap, Type, Value, Variable,
 };
 use sheerleg_testing::for_each_seed;
 
@@ -283,7 +283,7 @@ fn call_at_random(b: &mut Builder, rng: &mut Rng) {
     let (ty, variable) = (Type::NUMBERS[rng.usize(..4)], Variable::new(rng.usize(..3)));
     let (op, [x, y, z], some) = (Op::ALL[rng.usize(..Op::ALL.len())], values, &values[..rng.usize(..2)]);
     match rng.u8(..28) {
-        0 => _ = b.constant(Scalar::new(ty, rng.u64(..3))),
+        0 => _ = b.constant(Datum::new(ty, rng.u64(..3))),
         1 => _ = b.binary(op, x, y),
         2 => _ = b.convert(op, ty, x),
         3 => _ = b.select(x, y, z),
@@ -380,7 +380,7 @@ fn whatever_both_orders_accept_is_sound_and_means_the_same() {
             let [expected, found] = [&any, &promised].map(|module| {
                 let mut interpreter = sheerleg_ir::Interpreter::new(module);
                 (interpreter.memory, interpreter.fuel) = (vec![2, 0, 0, 0], 500);
-                interpreter.call(FuncId::new(0), &args.map(Scalar::from)).ok()
+                interpreter.call(FuncId::new(0), &args.map(Datum::from)).ok()
             });
             assert!(expected.is_none() || found.is_none() || expected == found, "seed {seed}\n{any}{promised}");
         }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use sheerleg_flow::Loops;
 use sheerleg_ir::{
-    BuildError, BuildErrorKind, Builder, Cancel, Copier, ExitFrame, FuncId, Function, Interpreter, Module, Op, Order,
-    Scalar, Signature, Stop, Type,
+    BuildError, BuildErrorKind, Builder, Cancel, Copier, Datum, ExitFrame, FuncId, Function, Interpreter, Module, Op,
+    Order, Signature, Stop, Type,
 };
 use sheerleg_testing::{Input, Program, Settings, for_each_seed, interpret, random_plan};
 
@@ -95,7 +95,7 @@ fn parse(body: &str) -> Function {
     module[FuncId::new(1)].body().unwrap().clone()
 }
 
-fn frames(function: Function, args: &[Scalar]) -> Vec<ExitFrame> {
+fn frames(function: Function, args: &[Datum]) -> Vec<ExitFrame> {
     let mut module = Module::new();
     let id = module.declare("f", function.signature().clone());
     module.define(id, function).unwrap();
@@ -130,7 +130,7 @@ fn an_address_is_taken_again_after_a_call() {
 }
 
 /// Two arms that each put a state in a variable: `(x, kept)` under a parent of `(kept)`, as `arm` describes them.
-fn merging(arm: impl Fn(&mut Builder, i32) -> (u32, Scalar)) -> Result<Function, BuildError> {
+fn merging(arm: impl Fn(&mut Builder, i32) -> (u32, Datum)) -> Result<Function, BuildError> {
     let mut b = Builder::new(&Signature::new(&[Type::I32], &[]));
     let (variable, [left, right, join]) = (b.state_variable(), [(); 3].map(|()| b.label()));
     b.branch(b.param(0), left, right);
@@ -210,7 +210,7 @@ fn inlining_chains_the_states() {
         b.finish().unwrap()
     };
     let outer = wrap(&wrap(&inner, 2, Order::Any), 1, Order::Promised);
-    let found = frames(outer, &[i32::MAX.into(), 1.into(), Scalar::NULL]);
+    let found = frames(outer, &[i32::MAX.into(), 1.into(), Datum::NULL]);
     let found: Vec<_> = found.iter().map(|frame| (frame.function, frame.position, frame.values[0])).collect();
     assert_eq!(found, [(1, 10, i32::MAX.into()), (2, 20, i32::MAX.into()), (3, 30, 1.into())]);
 
@@ -262,7 +262,7 @@ fn an_entry_into_an_inner_loop_keeps_the_nest() {
     for (function, args, total) in [(resumed, &[2, 1, 100][..], 106), (whole, &[2], 8)] {
         let id = module.declare("f", function.signature().clone());
         module.define(id, function).unwrap();
-        let args: Vec<Scalar> = args.iter().map(|&arg| arg.into()).collect();
+        let args: Vec<Datum> = args.iter().map(|&arg| arg.into()).collect();
         assert_eq!(Interpreter::new(&module).call(id, &args), Ok(vec![total.into()]));
     }
 }

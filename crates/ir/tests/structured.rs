@@ -1,6 +1,6 @@
 //! Operands that are numbers or variables, the structured helpers, and the sparse switch.
 
-use sheerleg_ir::{BuildError, Builder, Function, Interpreter, Module, Op, Order, Scalar, Signature, Type, Value};
+use sheerleg_ir::{BuildError, Builder, Datum, Function, Interpreter, Module, Op, Order, Signature, Type, Value};
 
 const ORDERS: [Order; 2] = [Order::Any, Order::Promised];
 
@@ -13,7 +13,7 @@ fn build(order: Order, from: Type, to: Type, body: impl Fn(&mut Builder, Value))
 }
 
 /// The function, verified, as a closure.
-fn interpret(function: Function) -> impl Fn(Scalar) -> Scalar {
+fn interpret(function: Function) -> impl Fn(Datum) -> Datum {
     function.verify().unwrap();
     let mut module = Module::new();
     let id = module.add("f", function).unwrap();
@@ -39,7 +39,7 @@ fn refuses(ty: Type, complaint: &str, body: impl Fn(&mut Builder, Value)) {
 
 #[test]
 fn numbers_take_the_type_of_their_place() {
-    let apply = |x: Scalar, operation: fn(&mut Builder, Value) -> Value| {
+    let apply = |x: Datum, operation: fn(&mut Builder, Value) -> Value| {
         let function = build(Order::Any, x.ty(), x.ty(), |b, x| {
             let result = operation(b, x);
             b.ret(&[result]);
@@ -188,7 +188,7 @@ fn a_sparse_switch_agrees_with_a_linear_search() {
         let function = interpret(switch(order, ty, &arms));
         for probe in keys.iter().chain(&[0]).flat_map(|key| [-1, 0, 1, 1 << 32].map(|step| key.wrapping_add(step))) {
             let expected = arms.iter().position(|keys| keys.contains(&ty.signed(probe as u64)));
-            let found = function(Scalar::new(ty, probe as u64));
+            let found = function(Datum::new(ty, probe as u64));
             assert_eq!(found, expected.map_or(-1, |arm| arm as i32).into(), "seed {seed}, {probe}");
         }
     }

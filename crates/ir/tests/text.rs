@@ -1,7 +1,7 @@
 //! The text form as people write it, and as the manual describes it.
 
 use fastrand::Rng;
-use sheerleg_ir::{Builder, Interpreter, Module, Op, Scalar, Shape, ShapedOp, Signature, Trap, Type};
+use sheerleg_ir::{Builder, Datum, Interpreter, Module, Op, Shape, ShapedOp, Signature, Trap, Type};
 use sheerleg_testing::{boundary_values, for_each_seed};
 
 /// Every construct, as the printer writes it.
@@ -61,7 +61,7 @@ fn numbers_keep_every_bit() {
     let mut rng = Rng::with_seed(1);
     for ty in Type::ALL {
         let mut numbers = boundary_values(ty).to_vec();
-        numbers.extend((0..500).map(|_| Scalar::from_wide_bits(ty, rng.u128(..))));
+        numbers.extend((0..500).map(|_| Datum::from_wide_bits(ty, rng.u128(..))));
         let mut b = Builder::new(&Signature::new(&[], &vec![ty; numbers.len()]));
         let values: Vec<_> = numbers.iter().map(|&number| b.constant(number)).collect();
         b.ret(&values);
@@ -150,7 +150,7 @@ fn manual() -> String {
 fn the_manuals_example_runs() {
     let manual = manual();
     let module: Module = manual.split("```").find_map(|part| part.strip_prefix("sir\n")).unwrap().parse().unwrap();
-    let call = |name, args: &[Scalar]| Interpreter::new(&module).call(module.find(name).unwrap(), args).unwrap();
+    let call = |name, args: &[Datum]| Interpreter::new(&module).call(module.find(name).unwrap(), args).unwrap();
     assert_eq!(call("sum", &[100.into()]), [5050.into()]);
     assert_eq!(call("gcd", &[84i64.into(), 120i64.into()]), [12i64.into()]);
 }

@@ -1,7 +1,7 @@
 //! Multipliers that stand in for division by a constant (Granlund and Montgomery, "Division by invariant integers
 //! using multiplication", 1994). `high(a, b)` below is the upper half of a double-width product.
 
-use sheerleg_ir::Scalar;
+use sheerleg_ir::Datum;
 
 /// For `n` of some width: `n / d = high(n, multiplier) >> shift`, or, if `adds`, `(high(n, multiplier) + n) >> shift`
 /// with the sum not wrapping.
@@ -12,12 +12,12 @@ pub(crate) struct Reciprocal {
     pub adds: bool,
 }
 
-pub(crate) fn magnitude(divisor: Scalar, is_signed: bool) -> u64 {
+pub(crate) fn magnitude(divisor: Datum, is_signed: bool) -> u64 {
     if is_signed { divisor.ty().signed(divisor.bits()).unsigned_abs() } else { divisor.bits() }
 }
 
 /// The magnitude of a divisor, which is at least 2, and its reciprocal.
-pub(crate) fn reciprocal(divisor: Scalar, is_signed: bool) -> (u64, Reciprocal) {
+pub(crate) fn reciprocal(divisor: Datum, is_signed: bool) -> (u64, Reciprocal) {
     let magnitude = magnitude(divisor, is_signed);
     (magnitude, if is_signed { signed } else { unsigned }(magnitude, divisor.ty().bits()))
 }

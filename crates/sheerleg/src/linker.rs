@@ -9,7 +9,7 @@ use crate::code_memory::Buffer;
 use crate::image::{HEADER, Placed, Tables};
 use crate::speculation::host_adapter;
 use crate::veneers::Waiting;
-use crate::{Code, Compiler, DataId, Deoptimization, Error, FuncId, HostError, Image, Scalar, Signature, Target};
+use crate::{Code, Compiler, DataId, Datum, Deoptimization, Error, FuncId, HostError, Image, Signature, Target};
 
 /// Joins compiled functions and host addresses into one [`Image`].
 ///
@@ -99,7 +99,7 @@ impl Linker {
     /// The handler may run generated code through `enter`. It returns into the image, so it must not free that.
     pub fn on_deoptimize(
         &mut self,
-        handler: impl Fn(&Deoptimization) -> Result<Vec<Scalar>, HostError> + Send + Sync + 'static,
+        handler: impl Fn(&Deoptimization) -> Result<Vec<Datum>, HostError> + Send + Sync + 'static,
     ) {
         self.tables.handler = Some(Arc::new(handler));
     }

@@ -3,7 +3,7 @@
 #![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
 use sheerleg::{
-    Builder, Compiler, Function, Hosts, Module, Order, Program, Scalar, Signature, Trap, Type, Typing, Value, eval,
+    Builder, Compiler, Datum, Function, Hosts, Module, Order, Program, Signature, Trap, Type, Typing, Value, eval,
 };
 use sheerleg_testing::{Arithmetic, boundary_values, canonical};
 
@@ -22,7 +22,7 @@ enum User {
 #[derive(Clone, Copy, Debug)]
 struct Case {
     arithmetic: Arithmetic,
-    constants: [Option<Scalar>; 2],
+    constants: [Option<Datum>; 2],
     user: User,
 }
 
@@ -43,7 +43,7 @@ impl Case {
     }
 
     fn consume(&self, b: &mut Builder, result: Value, returned: Type) -> Value {
-        let [zero, one] = [0, 1].map(|bits| b.constant(Scalar::new(returned, bits)));
+        let [zero, one] = [0, 1].map(|bits| b.constant(Datum::new(returned, bits)));
         match self.user {
             User::Return => result,
             User::Extend => b.extend_u(result),
@@ -63,19 +63,19 @@ impl Case {
         }
     }
 
-    fn expected(&self, [x, y]: [Scalar; 2]) -> Result<Scalar, Trap> {
+    fn expected(&self, [x, y]: [Datum; 2]) -> Result<Datum, Trap> {
         let Arithmetic { op, to, .. } = self.arithmetic;
         let result = if op.arity() == Some(2) { eval::binary(op, x, y) } else { eval::unary(op, to, x) }?;
         match self.user {
             User::Extend => Ok(result.bits().into()),
-            User::Select(ty) => Ok(Scalar::new(ty, result.bits())),
+            User::Select(ty) => Ok(Datum::new(ty, result.bits())),
             User::TrapIf if result.bits() != 0 => Err(Trap::User(1)),
             _ => Ok(result),
         }
     }
 
     /// The first wrong result of the compiled case, if it has one.
-    fn fault(&self, call: impl Fn(&[Scalar]) -> Result<Scalar, Trap>) -> Option<String> {
+    fn fault(&self, call: impl Fn(&[Datum]) -> Result<Datum, Trap>) -> Option<String> {
         let values = boundary_values(self.arithmetic.from);
         let [xs, ys] = self.constants.each_ref().map(|known| known.as_ref().map_or(values, std::slice::from_ref));
         let ys = if self.arithmetic.op.arity() == Some(2) { ys } else { &ys[..1] };
@@ -89,14 +89,14 @@ impl Case {
 }
 
 /// A constant that the builder sees only once a loop's phi proves redundant, too late to fold or swap it.
-fn unfolded(b: &mut Builder, known: Scalar) -> Value {
+fn unfolded(b: &mut Builder, known: Datum) -> Value {
     let (constant, header) = (b.constant(known), b.label_with(&[known.ty()]));
     b.jump(header.with(&[constant]));
     b.bind_loop(header, &[])[0]
 }
 
 /// Tries every operation and user with each pattern of constants that `patterns` gives.
-fn check(patterns: impl Fn(Arithmetic) -> Vec<[Option<Scalar>; 2]>) {
+fn check(patterns: impl Fn(Arithmetic) -> Vec<[Option<Datum>; 2]>) {
     let (mut builder, mut compiler, mut faults) = (Builder::default(), Compiler::default(), Vec::new());
     compiler.check_allocation = true;
     for &arithmetic in Arithmetic::all() {
@@ -124,7 +124,7 @@ fn check(patterns: impl Fn(Arithmetic) -> Vec<[Option<Scalar>; 2]>) {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
-fn constants(arithmetic: Arithmetic) -> impl Iterator<Item = Option<Scalar>> {
+fn constants(arithmetic: Arithmetic) -> impl Iterator<Item = Option<Datum>> {
     boundary_values(arithmetic.from).iter().copied().map(Some)
 }
 

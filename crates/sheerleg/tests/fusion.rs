@@ -3,7 +3,7 @@
 #![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
 use fastrand::Rng;
-use sheerleg::{Builder, Hosts, Module, Op, Program, Scalar, Shape, Signature, Type, Value, VectorOp, eval};
+use sheerleg::{Builder, Datum, Hosts, Module, Op, Program, Shape, Signature, Type, Value, VectorOp, eval};
 use sheerleg_testing::for_each_seed;
 
 const BINARY: [Op; 11] =
@@ -12,7 +12,7 @@ const TESTS: [Op; 10] = [Op::Eq, Op::Ne, Op::LtS, Op::LeS, Op::GtS, Op::GeS, Op:
 const INPUTS: usize = 6;
 
 /// A value, and what it is for each input.
-type Known = (Value, [Scalar; INPUTS]);
+type Known = (Value, [Datum; INPUTS]);
 
 struct Generator {
     b: Builder,
@@ -21,7 +21,7 @@ struct Generator {
 }
 
 /// A number of the kinds that immediates treat apart.
-fn number(rng: &mut Rng, ty: Type) -> Scalar {
+fn number(rng: &mut Rng, ty: Type) -> Datum {
     let bit = 1u64 << rng.u32(..ty.bits());
     let kinds = [
         rng.u64(..5),
@@ -36,7 +36,7 @@ fn number(rng: &mut Rng, ty: Type) -> Scalar {
         rng.u64(..),
     ];
     let bits = kinds[rng.usize(..kinds.len())];
-    Scalar::new(ty, if rng.u8(..4) == 0 { !bits } else { bits })
+    Datum::new(ty, if rng.u8(..4) == 0 { !bits } else { bits })
 }
 
 impl Generator {
@@ -85,7 +85,7 @@ impl Generator {
 
 /// Compiles a function, and checks what it returns for some arguments.
 #[track_caller]
-fn check(seed: u64, b: &mut Builder, cases: impl IntoIterator<Item = (Vec<Scalar>, Scalar)>) {
+fn check(seed: u64, b: &mut Builder, cases: impl IntoIterator<Item = (Vec<Datum>, Datum)>) {
     let (mut module, body) = (Module::new(), b.finish().unwrap());
     let id = module.declare("f", body.signature().clone());
     module.define(id, body).unwrap();
@@ -144,6 +144,6 @@ fn shuffles_with_a_structure() {
         b.ret(&[result]);
         let args = [rng.u128(..), rng.u128(..)];
         let wanted = pattern.map(|byte| args[sources[usize::from(byte / 16)]].to_le_bytes()[usize::from(byte % 16)]);
-        check(seed, &mut b, [(args.map(Scalar::from).to_vec(), u128::from_le_bytes(wanted).into())]);
+        check(seed, &mut b, [(args.map(Datum::from).to_vec(), u128::from_le_bytes(wanted).into())]);
     });
 }

@@ -4,7 +4,7 @@
 
 use fastrand::Rng;
 use sheerleg::{
-    Access, Builder, Compiler, Function, Hosts, Module, Narrow, Order, Program, Scalar, Shape, ShapedOp, Signature,
+    Access, Builder, Compiler, Datum, Function, Hosts, Module, Narrow, Order, Program, Shape, ShapedOp, Signature,
     Type, Value, VectorOp, eval,
 };
 use sheerleg_testing::{boundary_values, canonical, nan_bits_vary, shuffle_pattern};
@@ -12,7 +12,7 @@ use sheerleg_testing::{boundary_values, canonical, nan_bits_vary, shuffle_patter
 #[derive(Clone, Copy, Debug)]
 enum Supply {
     Param,
-    Constant(Scalar),
+    Constant(Datum),
     Load,
     /// The same value as the first operand.
     First,
@@ -46,8 +46,8 @@ impl Case {
         b.finish().unwrap()
     }
 
-    fn arguments(&self, rng: &mut Rng) -> Vec<Scalar> {
-        let mut args: Vec<Scalar> = Vec::new();
+    fn arguments(&self, rng: &mut Rng) -> Vec<Datum> {
+        let mut args: Vec<Datum> = Vec::new();
         for (&ty, supply) in self.shaped.operands().iter().zip(&self.supplies) {
             args.push(match *supply {
                 Supply::Constant(constant) => constant,
@@ -59,18 +59,18 @@ impl Case {
         args
     }
 
-    fn with_one_nan(&self, result: Scalar) -> Scalar {
+    fn with_one_nan(&self, result: Datum) -> Datum {
         let shape = self.shaped.shape;
-        let lane = |index| canonical(Scalar::new(shape.lane_type(), shape.lane(result.wide_bits(), index))).bits();
+        let lane = |index| canonical(Datum::new(shape.lane_type(), shape.lane(result.wide_bits(), index))).bits();
         if nan_bits_vary(self.shaped) { shape.collect(lane).into() } else { result }
     }
 }
 
 /// Edges, with a vector's lanes moved about so that different ones meet.
-fn sample(rng: &mut Rng, ty: Type) -> Scalar {
+fn sample(rng: &mut Rng, ty: Type) -> Datum {
     let edge = *rng.choice(boundary_values(ty)).unwrap();
     match (ty, rng.u8(..8)) {
-        (_, 0) => Scalar::from_wide_bits(ty, rng.u128(..)),
+        (_, 0) => Datum::from_wide_bits(ty, rng.u128(..)),
         (Type::V128, turn) => edge.wide_bits().rotate_left(32 * u32::from(turn.saturating_sub(4))).into(),
         _ => edge,
     }
@@ -92,7 +92,7 @@ fn check(cases: &[Case], calls: usize) {
         faults.extend((0..calls).find_map(|_| {
             let args = case.arguments(&mut rng);
             let array: Vec<_> = args.iter().map(|arg| arg.wide_bits()).collect();
-            let address = Scalar::from(array.as_ptr().expose_provenance() as u64);
+            let address = Datum::from(array.as_ptr().expose_provenance() as u64);
             let found = case.with_one_nan(handle.call(&[&args[..], &[address]].concat()).unwrap()[0]);
             let right = case.with_one_nan(eval::vector(case.shaped, &args));
             (found != right).then(|| format!("{case:?} at {args:?} gives {found:?}, not {right:?}"))
@@ -136,10 +136,10 @@ fn with_constants() {
     let supplies = |shaped: ShapedOp, index: usize| {
         let ty = shaped.operands()[index];
         let constants: Vec<_> = match shaped.op {
-            VectorOp::Shl | VectorOp::ShrS | VectorOp::ShrU if index == 1 => (-1..=65).map(Scalar::from).collect(),
+            VectorOp::Shl | VectorOp::ShrS | VectorOp::ShrU if index == 1 => (-1..=65).map(Datum::from).collect(),
             VectorOp::LtU | VectorOp::GtU | VectorOp::MulQ15 => boundary_values(ty).to_vec(),
             _ => [0, u128::MAX]
-                .map(|bits| Scalar::from_wide_bits(ty, bits))
+                .map(|bits| Datum::from_wide_bits(ty, bits))
                 .into_iter()
                 .chain([sample(&mut rng, ty)])
                 .collect(),
@@ -189,11 +189,10 @@ fn vectors_pass_through_a_frame_state() {
     let handle = Program::new(&module, &hosts).unwrap().dynamic(module.find("f").unwrap()).unwrap();
     let mut rng = Rng::with_seed(4);
     let vectors: Vec<_> = (0..24).map(|_| rng.u128(..)).collect();
-    let mut wanted: Vec<Scalar> = vectors.iter().map(|vector| (!vector).into()).collect();
+    let mut wanted: Vec<Datum> = vectors.iter().map(|vector| (!vector).into()).collect();
     wanted.push(Shape::I32x4.collect(|lane| u64::from(lane) + 1).into());
     for (stay, wanted) in [(1, &wanted[..24]), (0, &wanted[1..])] {
-        let args: Vec<_> =
-            [stay.into()].into_iter().chain(vectors.iter().map(|&vector| Scalar::from(vector))).collect();
+        let args: Vec<_> = [stay.into()].into_iter().chain(vectors.iter().map(|&vector| Datum::from(vector))).collect();
         assert_eq!(handle.call(&args).unwrap(), wanted);
     }
 }

@@ -1,6 +1,6 @@
 //! Runs a program directly. It shares only the arithmetic with the code that it judges.
 
-use sheerleg_ir::{Deoptimization, ExitFrame, FuncId, Narrow, Op, Scalar, Trap, Type, eval};
+use sheerleg_ir::{Datum, Deoptimization, ExitFrame, FuncId, Narrow, Op, Trap, Type, eval};
 
 use crate::outcome::COUNTDOWN;
 use crate::program::{Callee, Exit, Expr, Place, Statement};
@@ -24,7 +24,7 @@ impl Program {
         (Outcome { result, memory: machine.memory, host_calls: machine.host_calls }, machine.arrival)
     }
 
-    fn run(&self, input: &Input, edges_left: usize) -> (Result<Vec<Scalar>, Trap>, Machine<'_>) {
+    fn run(&self, input: &Input, edges_left: usize) -> (Result<Vec<Datum>, Trap>, Machine<'_>) {
         let (memory, context, (host_calls, guards_met, arrival)) =
             (input.memory.clone(), input.context, Default::default());
         let mut machine = Machine { program: self, memory, context, host_calls, guards_met, edges_left, arrival };
@@ -43,7 +43,7 @@ struct Machine<'a> {
 }
 
 struct Locals {
-    variables: Vec<Option<Scalar>>,
+    variables: Vec<Option<Datum>>,
     /// An address holds the slot's index in its high half.
     slots: Vec<Vec<u8>>,
     states: Vec<Vec<ExitFrame>>,
@@ -53,7 +53,7 @@ struct Locals {
 }
 
 impl Machine<'_> {
-    fn call(&mut self, callee: usize, mut passed: Vec<Scalar>) -> Result<Vec<Scalar>, Trap> {
+    fn call(&mut self, callee: usize, mut passed: Vec<Datum>) -> Result<Vec<Datum>, Trap> {
         let routine = &self.program.routines[callee];
         let Some(mut block) = routine.blocks.first() else {
             return Ok(HostCall::answer(&passed, &routine.signature, &mut self.host_calls));
@@ -95,7 +95,7 @@ impl Machine<'_> {
         }
     }
 
-    fn arrive(&mut self, block: usize, passed: &[Scalar], locals: &Locals) {
+    fn arrive(&mut self, block: usize, passed: &[Datum], locals: &Locals) {
         self.edges_left = self.edges_left.wrapping_sub(1);
         if self.edges_left == 0 {
             let (variables, memory) = (locals.variables.clone(), self.memory.clone());
@@ -110,7 +110,7 @@ impl Machine<'_> {
         locals.exit = (!passes).then_some((state, reason));
     }
 
-    fn call_with(&mut self, callee: &Callee, args: &[Expr], locals: &mut Locals) -> Result<Vec<Scalar>, Trap> {
+    fn call_with(&mut self, callee: &Callee, args: &[Expr], locals: &mut Locals) -> Result<Vec<Datum>, Trap> {
         let callee = match callee {
             Callee::Direct(callee) => *callee,
             Callee::Indirect(address, _) => self.value(address, locals)?.bits() as usize,
@@ -134,12 +134,12 @@ impl Machine<'_> {
             }
             Statement::TrapIf(condition, trap) if self.value(condition, locals)?.bits() != 0 => return Err(*trap),
             Statement::Atomic { op, ty, operands, narrow, old } => {
-                let values: Vec<_> = self.values(operands, locals)?.into_iter().map(Scalar::bits).collect();
+                let values: Vec<_> = self.values(operands, locals)?.into_iter().map(Datum::bits).collect();
                 let slot = &mut locals.slots[(values[0] >> 32) as usize];
                 let bytes =
                     &mut slot[values[0] as u32 as usize..][..narrow.map_or(ty.bits(), Narrow::bits) as usize / 8];
                 let bits = atomic(*op, bytes, &values[1..], narrow.is_some_and(Narrow::is_signed));
-                old.iter().for_each(|&old| locals.variables[old] = Some(Scalar::new(*ty, bits)));
+                old.iter().for_each(|&old| locals.variables[old] = Some(Datum::new(*ty, bits)));
             }
             Statement::Fence => {}
             Statement::SetContext(expr) => self.context = self.value(expr, locals)?.bits(),
@@ -163,7 +163,7 @@ impl Machine<'_> {
                     _ => x.checked_mul(y),
                 };
                 let exact = exact.filter(|&exact| ty == Type::I64 || i32::try_from(exact).is_ok());
-                locals.variables[*result] = exact.map(|exact| Scalar::new(ty, exact as u64));
+                locals.variables[*result] = exact.map(|exact| Datum::new(ty, exact as u64));
                 self.meet_guard(exact.is_some(), *state, *reason, locals);
             }
             Statement::TrapIf(..) | Statement::ProbeStack(_) => {}
@@ -171,11 +171,11 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn values(&mut self, exprs: &[Expr], locals: &mut Locals) -> Result<Vec<Scalar>, Trap> {
+    fn values(&mut self, exprs: &[Expr], locals: &mut Locals) -> Result<Vec<Datum>, Trap> {
         exprs.iter().map(|expr| self.value(expr, locals)).collect()
     }
 
-    fn value(&mut self, expr: &Expr, locals: &mut Locals) -> Result<Scalar, Trap> {
+    fn value(&mut self, expr: &Expr, locals: &mut Locals) -> Result<Datum, Trap> {
         Ok(match expr {
             Expr::Const(scalar) => *scalar,
             Expr::Get(variable) => locals.variables[*variable].expect("the generator sets what it reads"),
@@ -201,7 +201,7 @@ impl Machine<'_> {
                     Some(Narrow::S32) => bits as i32 as u128,
                     _ => bits,
                 };
-                Scalar::from_wide_bits(*ty, extended)
+                Datum::from_wide_bits(*ty, extended)
             }
             Expr::Slot(slot) => ((*slot as u64) << 32).into(),
             Expr::Function(routine) => (*routine as u64).into(),
@@ -213,7 +213,7 @@ impl Machine<'_> {
         &'a mut self,
         place: &Place,
         ty: Type,
-        address: Scalar,
+        address: Datum,
         locals: &'a mut Locals,
     ) -> Result<&'a mut [u8], Trap> {
         let start = address.bits().wrapping_add(place.access.offset.into()) as usize;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use fastrand::Rng;
-use sheerleg_ir::{Deoptimization, FuncId, Interpreter, Module, Scalar, Signature, Stop, Trap, Type};
+use sheerleg_ir::{Datum, Deoptimization, FuncId, Interpreter, Module, Signature, Stop, Trap, Type};
 
 use crate::values::{canonical, random_scalar};
 
@@ -39,7 +39,7 @@ const FIRST_DISPLACEMENT: u64 = 0x1357_9bdf_0246_8ace;
 #[derive(Clone)]
 pub struct Input {
     /// The entry's arguments: an `i32`, `i64`, `f32`, `f64`, `i32` and `i64`.
-    pub args: Vec<Scalar>,
+    pub args: Vec<Datum>,
     /// [`MEMORY_BYTES`] of memory.
     pub memory: Vec<u8>,
     /// The value of the pinned context register.
@@ -67,7 +67,7 @@ impl Input {
 
 /// One call of an import.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct HostCall(Vec<Scalar>);
+pub struct HostCall(Vec<Datum>);
 
 impl HostCall {
     /// Plays a deoptimization handler as an import whose arguments are the reason, the context and the frames.
@@ -76,11 +76,11 @@ impl HostCall {
         displacement: u64,
         signature: &Signature,
         log: &mut Vec<HostCall>,
-    ) -> Vec<Scalar> {
+    ) -> Vec<Datum> {
         let mut args = vec![u32::from(exit.reason).into(), exit.context.into()];
         for frame in &exit.frames {
-            args.extend([frame.function, frame.position, frame.values.len() as u32].map(Scalar::from));
-            let number = |&value: &Scalar| {
+            args.extend([frame.function, frame.position, frame.values.len() as u32].map(Datum::from));
+            let number = |&value: &Datum| {
                 if value.ty() == Type::Ref { value.bits().wrapping_sub(displacement).into() } else { value }
             };
             args.extend(frame.values.iter().map(number));
@@ -89,7 +89,7 @@ impl HostCall {
     }
 
     /// Plays an import: logs the call, and gives results that depend on every argument.
-    pub fn answer(args: &[Scalar], signature: &Signature, log: &mut Vec<HostCall>) -> Vec<Scalar> {
+    pub fn answer(args: &[Datum], signature: &Signature, log: &mut Vec<HostCall>) -> Vec<Datum> {
         let (call, mut hasher) = (HostCall(args.iter().copied().map(canonical).collect()), DefaultHasher::new());
         call.hash(&mut hasher);
         log.push(call);
@@ -102,7 +102,7 @@ impl HostCall {
 #[derive(Clone)]
 pub struct Outcome {
     /// What the entry returned.
-    pub result: Result<Vec<Scalar>, Trap>,
+    pub result: Result<Vec<Datum>, Trap>,
     /// The memory afterward, even after a trap.
     pub memory: Vec<u8>,
     /// Each call of an import, in order.

@@ -1,6 +1,6 @@
 //! A program as plain data: blocks of statements over variables, with expression trees.
 
-use sheerleg_ir::{Access, Narrow, Op, Scalar, ShapedOp, Signature, Trap, Type};
+use sheerleg_ir::{Access, Datum, Narrow, Op, ShapedOp, Signature, Trap, Type};
 
 /// Functions that each call only earlier ones. Imports come first, and the entry last.
 #[derive(Clone, Debug)]
@@ -40,7 +40,7 @@ pub(crate) struct Block {
 /// Operands are all computed, from left to right.
 #[derive(Clone, Debug)]
 pub(crate) enum Expr {
-    Const(Scalar),
+    Const(Datum),
     Get(Var),
     Unary(Op, Type, Box<Expr>),
     Binary(Op, Box<[Expr; 2]>),
@@ -139,7 +139,7 @@ impl Exit {
 
 impl Expr {
     pub fn int(ty: Type, value: i64) -> Expr {
-        Expr::Const(Scalar::new(ty, value as u64))
+        Expr::Const(Datum::new(ty, value as u64))
     }
 
     pub fn unary(self, op: Op, to: Type) -> Expr {

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use sheerleg_ir::{FuncId, Module, Order, Scalar};
+use sheerleg_ir::{Datum, FuncId, Module, Order};
 
 use crate::{Input, Outcome, Program};
 
@@ -10,8 +10,8 @@ use crate::{Input, Outcome, Program};
 #[derive(Clone)]
 pub(crate) struct Arrival {
     pub block: usize,
-    pub passed: Vec<Scalar>,
-    pub variables: Vec<Option<Scalar>>,
+    pub passed: Vec<Datum>,
+    pub variables: Vec<Option<Datum>>,
     pub memory: Vec<u8>,
     pub context: u64,
 }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use fastrand::Rng;
-use sheerleg_ir::{Op, Scalar, Shape, ShapedOp, Type, VectorOp};
+use sheerleg_ir::{Datum, Op, Shape, ShapedOp, Type, VectorOp};
 
 /// One arithmetic operation at one type.
 #[derive(Clone, Copy, Debug)]
@@ -34,8 +34,8 @@ impl Arithmetic {
 }
 
 /// The edges of a type's range, of its immediates, of its shift counts and of its conversions.
-pub fn boundary_values(ty: Type) -> &'static [Scalar] {
-    static VALUES: LazyLock<[Vec<Scalar>; Type::ALL.len()]> = LazyLock::new(|| {
+pub fn boundary_values(ty: Type) -> &'static [Datum] {
+    static VALUES: LazyLock<[Vec<Datum>; Type::ALL.len()]> = LazyLock::new(|| {
         Type::ALL.map(|ty| match ty {
             Type::V128 => vectors(),
             Type::F32 | Type::F64 => floats(ty),
@@ -46,7 +46,7 @@ pub fn boundary_values(ty: Type) -> &'static [Scalar] {
 }
 
 /// Each shape's edges, packed into lanes, and a few vectors with one of them in every lane.
-fn vectors() -> Vec<Scalar> {
+fn vectors() -> Vec<Datum> {
     let mut vectors = vec![0, u128::MAX];
     for shape in Shape::ALL {
         let half = shape.lane_mask() / 2;
@@ -60,10 +60,10 @@ fn vectors() -> Vec<Scalar> {
         }
         vectors.extend([1, half, half + 1].map(|edge| shape.splat(edge)));
     }
-    vectors.into_iter().map(Scalar::from).collect()
+    vectors.into_iter().map(Datum::from).collect()
 }
 
-fn integers(ty: Type) -> Vec<Scalar> {
+fn integers(ty: Type) -> Vec<Datum> {
     let small = [0, 1, 2, 3, 5, 7, 8, 9, 10, 31, 32, 33, 63, 64, 641, -1, -2, -3, -7, -8, -128, -129, -1 << 31];
     let powers = [7, 8, 15, 16, 31, 32, 63].into_iter().flat_map(|shift| [1 << shift, (1u64 << shift) - 1]);
     let odd = [0x8000_0001, 0xffff_ffff_7fff_ffff, 0x8000_0080_0000_0001, 0x0020_0000_2000_0001, 0x1234_5678_9abc_def0];
@@ -71,10 +71,10 @@ fn integers(ty: Type) -> Vec<Scalar> {
     bits.iter_mut().for_each(|bits| *bits &= ty.mask());
     bits.sort_unstable();
     bits.dedup();
-    bits.into_iter().map(|bits| Scalar::new(ty, bits)).collect()
+    bits.into_iter().map(|bits| Datum::new(ty, bits)).collect()
 }
 
-fn floats(ty: Type) -> Vec<Scalar> {
+fn floats(ty: Type) -> Vec<Datum> {
     let bits = |number: f64| if ty == Type::F32 { (number as f32).to_bits().into() } else { number.to_bits() };
     let infinity = bits(f64::INFINITY);
     let plain = [0.0, 0.5, 1.0, 1.5, 2.5, 0.1, 2147483649.0, 1e300].map(bits);
@@ -85,11 +85,11 @@ fn floats(ty: Type) -> Vec<Scalar> {
     magnitudes.sort_unstable();
     magnitudes.dedup();
     let signed = magnitudes.into_iter().flat_map(|bits| [bits, bits | 1 << (ty.bits() - 1)]);
-    signed.map(|bits| Scalar::new(ty, bits)).collect()
+    signed.map(|bits| Datum::new(ty, bits)).collect()
 }
 
 /// The same number, with every NaN made the same.
-pub fn canonical(scalar: Scalar) -> Scalar {
+pub fn canonical(scalar: Datum) -> Datum {
     match scalar.ty() {
         Type::F32 if f32::from_bits(scalar.bits() as u32).is_nan() => f32::NAN.into(),
         Type::F64 if f64::from_bits(scalar.bits()).is_nan() => f64::NAN.into(),
@@ -131,18 +131,18 @@ pub fn shuffle_pattern(rng: &mut Rng) -> [u8; 16] {
     pattern
 }
 
-pub(crate) fn random_scalar(rng: &mut Rng, ty: Type) -> Scalar {
+pub(crate) fn random_scalar(rng: &mut Rng, ty: Type) -> Datum {
     let modest = f64::from(rng.i16(..)) / 64.0;
     match (ty, rng.u8(..8)) {
-        (Type::V128, 1) => Scalar::from(rng.choice([0, u128::MAX]).expect("there are two")),
+        (Type::V128, 1) => Datum::from(rng.choice([0, u128::MAX]).expect("there are two")),
         (Type::V128, 2) => Shape::F32x4.collect(|_| random_scalar(rng, Type::F32).bits()).into(),
         (Type::V128, 3) => Shape::I8x16.collect(|_| rng.u64(..20)).into(),
         (Type::V128, 4..) => rng.u128(..).into(),
         (_, 0) | (Type::I32 | Type::I64, 1 | 2) => *rng.choice(boundary_values(ty)).expect("there are some"),
         (Type::F32, _) => (modest as f32).into(),
         (Type::F64, _) => (modest / 3.0).into(),
-        (_, 3 | 4) => Scalar::new(ty, rng.i64(-20..40) as u64),
-        (_, 5) => Scalar::new(ty, (rng.i64(..) >> rng.u32(..64)) as u64),
-        _ => Scalar::new(ty, rng.u64(..)),
+        (_, 3 | 4) => Datum::new(ty, rng.i64(-20..40) as u64),
+        (_, 5) => Datum::new(ty, (rng.i64(..) >> rng.u32(..64)) as u64),
+        _ => Datum::new(ty, rng.u64(..)),
     }
 }

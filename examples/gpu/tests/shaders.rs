@@ -4,7 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::LazyLock;
 
 use sheerleg::structured::wgsl::{self, Options};
-use sheerleg::{Access, Builder, FuncId, Module, Narrow, Op, Scalar, Signature, Trap, Type, Value};
+use sheerleg::{Access, Builder, FuncId, Module, Narrow, Op, Datum, Signature, Trap, Type, Value};
 use sheerleg_gpu_example::Gpu;
 use sheerleg_testing::{Arithmetic, INVOCATION_BYTES, boundary_values, for_each_seed, interpret_kernel, random_kernel};
 
@@ -70,8 +70,8 @@ fn arithmetic_at_boundary_values() {
         Arithmetic::all().iter().filter(|a| is_narrow(a.from) && is_narrow(a.to) && !a.op.is_native())
     {
         let values = match op {
-            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv => [0.25f32, -2.0, 1.0, 64.0].map(Scalar::from).to_vec(),
-            Op::FSqrt => [0.25f32, 1.0, 64.0].map(Scalar::from).to_vec(),
+            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv => [0.25f32, -2.0, 1.0, 64.0].map(Datum::from).to_vec(),
+            Op::FSqrt => [0.25f32, 1.0, 64.0].map(Datum::from).to_vec(),
             _ if from == Type::I32 || to == Type::I32 && !op.is_test() => boundary_values(from).to_vec(),
             _ => {
                 boundary_values(from).iter().copied().filter(|x| f32::from_bits(x.bits() as u32).is_normal()).collect()

@@ -1,12 +1,12 @@
 //! A script's arguments and expected results.
 
 use anyhow::{Result, bail, ensure};
-use sheerleg::{Scalar, Shape, Type};
+use sheerleg::{Datum, Shape, Type};
 use sheerleg_wasm::{ExternRef, Store, Val};
 use wast::core::{AbstractHeapType, HeapType, NanPattern, V128Pattern, WastArgCore, WastRetCore};
 use wast::{WastArg, WastRet};
 
-use crate::numbers::{show, to_scalar, to_val};
+use crate::numbers::{show, to_datum, to_val};
 
 const UNSUPPORTED: &str = "only numbers, vectors, funcref and externref are supported as values";
 
@@ -42,14 +42,14 @@ pub fn list(values: &[Val]) -> String {
 /// What was expected, unless the value is that.
 fn mismatch(store: &Store, expected: &WastRetCore, value: Val) -> Result<Option<String>> {
     let unless = |holds: bool, wanted: &str| (!holds).then(|| wanted.to_owned());
-    let exactly = |wanted: Scalar| (to_scalar(value) != Some(wanted)).then(|| describe(to_val(wanted)));
+    let exactly = |wanted: Datum| (to_datum(value) != Some(wanted)).then(|| describe(to_val(wanted)));
     Ok(match *expected {
         WastRetCore::I32(number) => exactly(number.into()),
         WastRetCore::I64(number) => exactly(number.into()),
-        WastRetCore::F32(NanPattern::Value(number)) => exactly(Scalar::new(Type::F32, number.bits.into())),
-        WastRetCore::F64(NanPattern::Value(number)) => exactly(Scalar::new(Type::F64, number.bits)),
-        WastRetCore::F32(ref pattern) => nan_mismatch(pattern, Scalar::new(Type::F32, 0x7fc << 20), value),
-        WastRetCore::F64(ref pattern) => nan_mismatch(pattern, Scalar::new(Type::F64, 0x7ff8 << 48), value),
+        WastRetCore::F32(NanPattern::Value(number)) => exactly(Datum::new(Type::F32, number.bits.into())),
+        WastRetCore::F64(NanPattern::Value(number)) => exactly(Datum::new(Type::F64, number.bits)),
+        WastRetCore::F32(ref pattern) => nan_mismatch(pattern, Datum::new(Type::F32, 0x7fc << 20), value),
+        WastRetCore::F64(ref pattern) => nan_mismatch(pattern, Datum::new(Type::F64, 0x7ff8 << 48), value),
         WastRetCore::V128(ref pattern) => vector_mismatch(store, pattern, value)?,
         WastRetCore::RefNull(Some(ty)) => unless(value == null(ty)?, &show(null(ty)?)),
         WastRetCore::RefNull(None) => unless(matches!(value, Val::FuncRef(None) | Val::ExternRef(None)), "null"),
@@ -75,8 +75,7 @@ fn vector_mismatch(store: &Store, pattern: &V128Pattern, value: Val) -> Result<O
     };
     let Val::V128(vector) = value else { return Ok(Some("a v128".into())) };
     for (index, lane) in (0..).zip(&lanes) {
-        if let Some(wanted) = mismatch(store, lane, to_val(Scalar::new(shape.lane_type(), shape.lane(vector, index))))?
-        {
+        if let Some(wanted) = mismatch(store, lane, to_val(Datum::new(shape.lane_type(), shape.lane(vector, index))))? {
             return Ok(Some(format!("{wanted} in lane {index} of an {}", shape.name())));
         }
     }
@@ -84,12 +83,12 @@ fn vector_mismatch(store: &Store, pattern: &V128Pattern, value: Val) -> Result<O
 }
 
 /// A canonical NaN has just the bits of `quiet`, and either sign. An arithmetic one has at least those.
-fn nan_mismatch<T>(pattern: &NanPattern<T>, quiet: Scalar, value: Val) -> Option<String> {
+fn nan_mismatch<T>(pattern: &NanPattern<T>, quiet: Datum, value: Val) -> Option<String> {
     let (mask, kind) = match pattern {
         NanPattern::CanonicalNan => (quiet.ty().mask() >> 1, "canonical"),
         _ => (quiet.bits(), "arithmetic"),
     };
-    let masked = to_scalar(value).map(|found| Scalar::new(found.ty(), found.bits() & mask));
+    let masked = to_datum(value).map(|found| Datum::new(found.ty(), found.bits() & mask));
     (masked != Some(quiet)).then(|| format!("{} nan:{kind}", quiet.ty()))
 }
 
@@ -102,5 +101,5 @@ fn null(ty: HeapType) -> Result<Val> {
 }
 
 fn describe(value: Val) -> String {
-    to_scalar(value).map_or_else(|| show(value), |number| format!("{number:?}"))
+    to_datum(value).map_or_else(|| show(value), |number| format!("{number:?}"))
 }

@@ -1,12 +1,12 @@
 //! Constants, arithmetic and `select`.
 
 use super::{Builder, Operand};
-use crate::{BuildErrorKind, Effect, Node, Op, Scalar, Type, Value, eval};
+use crate::{BuildErrorKind, Datum, Effect, Node, Op, Type, Value, eval};
 
 impl Builder {
     /// A number, such as `1`, `1i64` or `0.5`, or a vector as a `u128`. It may be used in any block.
     #[inline]
-    pub fn constant(&mut self, value: impl Into<Scalar>) -> Value {
+    pub fn constant(&mut self, value: impl Into<Datum>) -> Value {
         let value = value.into();
         if value.ty() == Type::V128 {
             return self.vector_constant(value.wide_bits());

@@ -3,7 +3,7 @@
 //! Float arithmetic folds only when every operand is constant: `x + 0` and `x * 1` change some floats.
 
 use super::Builder;
-use crate::{Node, Op, Scalar, Type, Value, eval};
+use crate::{Datum, Node, Op, Type, Value, eval};
 
 /// What a rule makes of `x op constant`.
 enum Rewrite {
@@ -28,18 +28,18 @@ impl Builder {
             (op, x, y) = match rewrite {
                 Rewrite::Keep => return self.compute(Node::new(op, ty, [x, y])),
                 Rewrite::To(value) => return value,
-                Rewrite::Constant(bits) => return self.constant(Scalar::new(ty, bits)),
-                Rewrite::With(op, x, bits) => (op, x, self.constant(Scalar::new(self.function[x].ty, bits))),
+                Rewrite::Constant(bits) => return self.constant(Datum::new(ty, bits)),
+                Rewrite::With(op, x, bits) => (op, x, self.constant(Datum::new(self.function[x].ty, bits))),
                 Rewrite::Binary(op, x, y) => (op, x, y),
             };
         }
     }
 
     #[inline]
-    fn with_constant(&self, op: Op, x: Value, constant: Scalar) -> Rewrite {
+    fn with_constant(&self, op: Op, x: Value, constant: Datum) -> Rewrite {
         use Op::*;
         let (ty, c, inner) = (constant.ty(), constant.bits(), &self.function[x]);
-        let inner_constant = || self.function[inner.y()].constant().map(Scalar::bits);
+        let inner_constant = || self.function[inner.y()].constant().map(Datum::bits);
         let shift = u64::from(c.trailing_zeros());
         match op {
             Add | Sub | Or | Xor if c == 0 => Rewrite::To(x),

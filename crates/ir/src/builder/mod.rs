@@ -37,7 +37,7 @@ pub use structured::{ArmResult, If, Loop};
 use crate::error::Place;
 use crate::prune::Pruner;
 use crate::{
-    AliasClass, Block, BuildError, BuildErrorKind, Cancel, Copier, Effect, Function, Node, Op, Scalar, Signature, Type,
+    AliasClass, Block, BuildError, BuildErrorKind, Cancel, Copier, Datum, Effect, Function, Node, Op, Signature, Type,
     Typing, Value, Variable,
 };
 
@@ -248,7 +248,7 @@ impl Builder {
 
     /// The number that a value is known to be. Vectors are left out.
     #[inline]
-    pub fn constant_of(&self, value: Value) -> Option<Scalar> {
+    pub fn constant_of(&self, value: Value) -> Option<Datum> {
         self.function.nodes.get(value)?.constant()
     }
 
@@ -370,6 +370,6 @@ impl Builder {
 
     /// Stands for the result of an operation that was dropped.
     fn placeholder(&mut self, ty: Type) -> Value {
-        self.constant(Scalar::new(ty, 0))
+        self.constant(Datum::new(ty, 0))
     }
 }

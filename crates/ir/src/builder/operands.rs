@@ -1,7 +1,7 @@
 //! What may stand for a value in a call to the builder.
 
 use super::Builder;
-use crate::{BuildErrorKind, Scalar, Type, Value, Variable};
+use crate::{BuildErrorKind, Datum, Type, Value, Variable};
 
 /// A [`Value`], a [`Variable`], which is read there, or a Rust number.
 ///
@@ -90,17 +90,17 @@ impl Builder {
     #[inline]
     #[track_caller]
     pub(super) fn integer(&mut self, ty: Type, number: i128) -> Value {
-        let (scalar, fits) = match ty {
-            Type::I32 => (Scalar::from(number as u32), (i32::MIN.into()..=u32::MAX.into()).contains(&number)),
-            Type::I64 => (Scalar::from(number as u64), true),
-            Type::F32 => (Scalar::from(number as f32), number as f32 as i128 == number),
-            Type::F64 => (Scalar::from(number as f64), number as f64 as i128 == number),
-            _ => (Scalar::new(ty, 0), false),
+        let (datum, fits) = match ty {
+            Type::I32 => (Datum::from(number as u32), (i32::MIN.into()..=u32::MAX.into()).contains(&number)),
+            Type::I64 => (Datum::from(number as u64), true),
+            Type::F32 => (Datum::from(number as f32), number as f32 as i128 == number),
+            Type::F64 => (Datum::from(number as f64), number as f64 as i128 == number),
+            _ => (Datum::new(ty, 0), false),
         };
         if !fits {
             self.refuse_number(ty, &number);
         }
-        self.constant(scalar)
+        self.constant(datum)
     }
 
     #[inline]
@@ -110,7 +110,7 @@ impl Builder {
             self.refuse_number(ty, &number);
             return self.placeholder(ty);
         }
-        self.constant(if ty == Type::F32 { Scalar::from(number as f32) } else { Scalar::from(number) })
+        self.constant(if ty == Type::F32 { Datum::from(number as f32) } else { Datum::from(number) })
     }
 
     #[cold]

@@ -2,7 +2,7 @@
 
 use super::Builder;
 use crate::vector::is_shuffle_pattern;
-use crate::{BuildErrorKind, Node, Op, Scalar, Shape, ShapedOp, Type, Value, VectorOp, eval};
+use crate::{BuildErrorKind, Datum, Node, Op, Shape, ShapedOp, Type, Value, VectorOp, eval};
 
 const BYTES: Shape = Shape::I8x16;
 
@@ -52,7 +52,7 @@ impl Builder {
     fn fold_vector(&mut self, shaped: ShapedOp, operands: &[Value]) -> Value {
         let is_constant = |&value: &Value| matches!(self.function[value].op, Op::Const | Op::VectorConst);
         if operands.iter().all(is_constant) {
-            let mut constants = [Scalar::from(0); 3];
+            let mut constants = [Datum::from(0); 3];
             for (constant, &value) in constants.iter_mut().zip(operands) {
                 *constant = self.function.constant(value).expect("every operand is constant");
             }
@@ -91,7 +91,7 @@ impl Builder {
 
     fn simplify_binary(&mut self, shaped: ShapedOp, x: Value, y: Value) -> Option<Value> {
         use VectorOp::*;
-        let (constant, is_int) = (self.function.constant(y).map(Scalar::wide_bits), !shaped.shape.is_float());
+        let (constant, is_int) = (self.function.constant(y).map(Datum::wide_bits), !shaped.shape.is_float());
         match (shaped.op, constant) {
             (And | Or, _) if x == y => Some(x),
             (Xor | AndNot, _) if x == y => Some(self.vector_constant(0)),

@@ -283,7 +283,7 @@ impl Copier {
                 None if node.op == Op::StackAddress => builder.stack_address(self.stack_offset + node.number()),
                 None if node.op == Op::FunctionAddress => builder.function_address(node.callee()),
                 // Its block turned out to be unreachable, and so will this one.
-                None => builder.constant(crate::Scalar::new(node.ty, 0)),
+                None => builder.constant(crate::Datum::new(node.ty, 0)),
             };
         }
         self.copies[value]

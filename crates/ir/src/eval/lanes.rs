@@ -1,20 +1,20 @@
 //! What vector operations mean, a lane at a time.
 
 use super::{binary, unary};
-use crate::{Op, Scalar, Shape, ShapedOp, Type, VectorOp};
+use crate::{Datum, Op, Shape, ShapedOp, Type, VectorOp};
 
 /// Applies a vector operation.
 ///
 /// # Panics
 /// If the operation is not valid, or lacks an operand.
-pub fn vector(shaped: ShapedOp, operands: &[Scalar]) -> Scalar {
+pub fn vector(shaped: ShapedOp, operands: &[Datum]) -> Datum {
     use VectorOp::*;
     let ShapedOp { op, shape, lane } = shaped;
     let wide = |index: usize| operands[index].wide_bits();
     let x = wide(0);
-    let scalar = |bits: u64| Scalar::new(shaped.result(), bits);
+    let scalar = |bits: u64| Datum::new(shaped.result(), bits);
     let lanes = 0..shape.lanes();
-    Scalar::from(match op {
+    Datum::from(match op {
         Extract => return scalar(shape.lane(x, lane)),
         ExtractS => return scalar(signed(shape, x, lane) as u64),
         AnyTrue => return scalar((x != 0).into()),
@@ -63,11 +63,11 @@ fn signed(shape: Shape, vector: u128, index: u8) -> i128 {
     unsigned(shape, vector, index) << unused >> unused
 }
 
-fn typed(shape: Shape, vector: u128, index: u8) -> Scalar {
-    Scalar::new(shape.lane_type(), shape.lane(vector, index))
+fn typed(shape: Shape, vector: u128, index: u8) -> Datum {
+    Datum::new(shape.lane_type(), shape.lane(vector, index))
 }
 
-fn apply(op: Op, to: Type, x: Scalar) -> u64 {
+fn apply(op: Op, to: Type, x: Datum) -> u64 {
     unary(op, to, x).expect("no lane traps").bits()
 }
 
@@ -75,7 +75,7 @@ fn convert(op: Op, from: Shape, to: Shape, x: u128) -> u128 {
     to.collect(|i| if i < from.lanes() { apply(op, to.lane_type(), typed(from, x, i)) } else { 0 })
 }
 
-fn float_lane(op: VectorOp, x: Scalar, y: Scalar) -> u64 {
+fn float_lane(op: VectorOp, x: Datum, y: Datum) -> u64 {
     use VectorOp::*;
     let of_one = |op| apply(op, x.ty(), x);
     let of_both = |op| binary(op, x, y).expect("no lane traps").bits();

@@ -1,7 +1,7 @@
 //! What raw addresses reach, and atomic accesses to it.
 
 use super::{DATA_BASE, Interpreter, STACK_BASE, Stop, part};
-use crate::{DataId, Module, Node, Op, Pointee, Scalar, eval};
+use crate::{DataId, Datum, Module, Node, Op, Pointee, eval};
 
 pub(super) fn data_address(id: DataId) -> u64 {
     DATA_BASE + ((id.index() as u64) << 32)
@@ -39,7 +39,7 @@ impl Interpreter<'_> {
     }
 
     /// Gives the old value.
-    pub(super) fn atomic(&mut self, node: &Node, operands: &[Scalar]) -> Result<u128, Stop> {
+    pub(super) fn atomic(&mut self, node: &Node, operands: &[Datum]) -> Result<u128, Stop> {
         let (address, length) = (operands[0].bits(), node.atomic_bits() as usize / 8);
         if !address.is_multiple_of(length as u64) {
             return Err(Stop::Invalid(format!("an `{}` at {address:#x} is not aligned", node.op.name())));
@@ -51,7 +51,7 @@ impl Interpreter<'_> {
                 new.bits()
             }
             (Op::AtomicStore | Op::AtomicSwap, [_, new]) => new.bits(),
-            (op, &[_, operand]) => eval::binary(op.applied(), Scalar::new(node.ty, old), operand)?.bits(),
+            (op, &[_, operand]) => eval::binary(op.applied(), Datum::new(node.ty, old), operand)?.bits(),
             _ => old,
         };
         bytes.copy_from_slice(&new.to_le_bytes()[..length]);

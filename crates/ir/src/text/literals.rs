@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::lexer::{Cursor, Kind, Parsed};
-use crate::{Scalar, Shape, Type};
+use crate::{Datum, Shape, Type};
 
 /// The masks of a float's sign, exponent and fraction.
 fn float_fields(ty: Type) -> (u64, u64, u64) {
@@ -16,12 +16,12 @@ fn quiet_bit(fraction: u64) -> u64 {
     fraction / 2 + 1
 }
 
-pub(super) fn write(f: &mut fmt::Formatter, scalar: Scalar) -> fmt::Result {
-    let (ty, bits) = (scalar.ty(), scalar.bits());
+pub(super) fn write(f: &mut fmt::Formatter, datum: Datum) -> fmt::Result {
+    let (ty, bits) = (datum.ty(), datum.bits());
     if ty == Type::V128 {
-        return super::vectors::write(f, scalar.wide_bits(), Shape::I32x4);
+        return super::vectors::write(f, datum.wide_bits(), Shape::I32x4);
     } else if !ty.is_float() {
-        return write!(f, "{scalar}");
+        return write!(f, "{datum}");
     }
     let (sign, exponent, fraction) = float_fields(ty);
     let (minus, payload) = (if bits & sign != 0 { "-" } else { "" }, bits & fraction);
@@ -51,9 +51,9 @@ impl Cursor<'_> {
         }
     }
 
-    pub fn literal(&mut self, ty: Type) -> Parsed<Scalar> {
+    pub fn literal(&mut self, ty: Type) -> Parsed<Datum> {
         if ty == Type::V128 {
-            return self.vector().map(Scalar::from);
+            return self.vector().map(Datum::from);
         } else if self.next.kind != Kind::Number {
             return self.expected("a number");
         }
@@ -65,7 +65,7 @@ impl Cursor<'_> {
             self.float(token.text, ty)?
         };
         match bits {
-            Some(bits) => Ok(Scalar::new(ty, bits)),
+            Some(bits) => Ok(Datum::new(ty, bits)),
             None => self.error(token, format!("{token} is not a number that {ty} can hold")),
         }
     }

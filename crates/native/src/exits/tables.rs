@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use sheerleg_ir::{ExitFrame, FuncId, Function, Op, Scalar, Type};
+use sheerleg_ir::{Datum, ExitFrame, FuncId, Function, Op, Type};
 
 use crate::allocate::Allocation;
 use crate::frame::Frame;
@@ -24,7 +24,7 @@ pub enum Location {
     /// It is the address of a function.
     Function(FuncId),
     /// It is this.
-    Constant(Scalar),
+    Constant(Datum),
 }
 
 /// An address that the linker writes into a function's data, as a 64-bit word.
@@ -91,7 +91,7 @@ impl Speculation {
     ///
     /// # Panics
     /// If there is no such exit.
-    pub fn frames(&self, exit: u32, read: impl Fn(Type, Location) -> Scalar) -> (u16, Vec<ExitFrame>) {
+    pub fn frames(&self, exit: u32, read: impl Fn(Type, Location) -> Datum) -> (u16, Vec<ExitFrame>) {
         let exit = &self.exits[exit as usize];
         let value = |row: &ValueRow| {
             let held = self.held[exit.held.range()].iter().find(|held| held.0 == row.value);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::hosts::Closure;
 use crate::speculation::call_host;
-use crate::{Builder, Error, Function, Order, Scalar, Signature, Trap, Type, Value, catch_host};
+use crate::{Builder, Datum, Error, Function, Order, Signature, Trap, Type, Value, catch_host};
 
 /// The length of the array for a signature.
 pub(super) fn word_count(signature: &Signature) -> usize {
@@ -19,18 +19,18 @@ fn words_of(types: &[Type]) -> usize {
 }
 
 /// The words that hold these values.
-pub(super) fn pack(values: &[Scalar]) -> impl Iterator<Item = u64> {
+pub(super) fn pack(values: &[Datum]) -> impl Iterator<Item = u64> {
     values
         .iter()
         .flat_map(|value| [value.bits(), (value.wide_bits() >> 64) as u64].into_iter().take(value.ty().words()))
 }
 
 /// The values that an array starts with.
-pub(super) fn unpack(types: &[Type], words: &[u64]) -> Vec<Scalar> {
+pub(super) fn unpack(types: &[Type], words: &[u64]) -> Vec<Datum> {
     let mut words = words.iter();
     let values = types.iter().map(|&ty| {
         let halves = words.by_ref().take(ty.words()).zip([0, 64]);
-        Scalar::from_wide_bits(ty, halves.map(|(&word, shift)| u128::from(word) << shift).sum())
+        Datum::from_wide_bits(ty, halves.map(|(&word, shift)| u128::from(word) << shift).sum())
     });
     values.collect()
 }

@@ -7,9 +7,9 @@ use super::values::{MOST_VALUES, Values};
 use super::{Program, adapters, compile, with_spare_compiler};
 use crate::activation::enter_with;
 use crate::os::Registers;
-use crate::{Convention, Error, FuncId, Function, Image, Linker, RunError, Scalar, Signature, Type, enter};
+use crate::{Convention, Datum, Error, FuncId, Function, Image, Linker, RunError, Signature, Type, enter};
 
-/// A function that takes and returns [`Scalar`]s. It keeps its code alive, and any thread may call it.
+/// A function that takes and returns [`Datum`]s. It keeps its code alive, and any thread may call it.
 #[derive(Clone)]
 pub struct Dynamic {
     pub(super) program: Program,
@@ -85,7 +85,7 @@ pub(super) fn link_adapter(body: &Function) -> Result<(Image, usize), Error> {
 
 impl Dynamic {
     /// Calls the function. Arguments of the wrong types are an error.
-    pub fn call(&self, args: &[Scalar]) -> Result<Vec<Scalar>, RunError> {
+    pub fn call(&self, args: &[Datum]) -> Result<Vec<Datum>, RunError> {
         let signature = self.signature();
         if !args.iter().map(|arg| arg.ty()).eq(signature.params.iter().copied()) {
             let params: Vec<_> = args.iter().map(|arg| arg.ty()).collect();

@@ -7,7 +7,7 @@ use super::adapters::{pack, unpack};
 use super::values::sealed::Values as _;
 use super::values::{Values, Word, for_each_tuple};
 use crate::speculation::Handler;
-use crate::{Declaration, Deoptimization, Error, FuncId, HostError, Module, Scalar, Signature};
+use crate::{Datum, Declaration, Deoptimization, Error, FuncId, HostError, Module, Signature};
 
 /// Functions for a module's imports, by name. A later one replaces an earlier one of the same name.
 #[derive(Clone, Default)]
@@ -55,7 +55,7 @@ impl Hosts {
         &mut self,
         name: &str,
         signature: Signature,
-        function: impl Fn(&[Scalar]) -> Result<Vec<Scalar>, HostError> + Send + Sync + 'static,
+        function: impl Fn(&[Datum]) -> Result<Vec<Datum>, HostError> + Send + Sync + 'static,
     ) {
         let own_name = name.to_owned();
         self.add_closure(name, signature.clone(), move |words| {
@@ -77,7 +77,7 @@ impl Hosts {
     /// Says what a function returns when one of its guards fails, as [`Linker::on_deoptimize`](crate::Linker::on_deoptimize) does.
     pub fn on_deoptimize(
         &mut self,
-        handler: impl Fn(&Deoptimization) -> Result<Vec<Scalar>, HostError> + Send + Sync + 'static,
+        handler: impl Fn(&Deoptimization) -> Result<Vec<Datum>, HostError> + Send + Sync + 'static,
     ) {
         self.handler = Some(Arc::new(handler));
     }

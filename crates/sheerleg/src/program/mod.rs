@@ -103,7 +103,7 @@ impl Program {
         self.dynamic(id)?.typed()
     }
 
-    /// A handle that takes and returns [`Scalar`](crate::Scalar)s.
+    /// A handle that takes and returns [`Datum`](crate::Datum)s.
     pub fn dynamic(&self, id: FuncId) -> Result<Dynamic, Error> {
         self.refuse_hazards(id, |_| true)?;
         // SAFETY: all that the function can reach is arithmetic, closures, and calls that the module has checked.

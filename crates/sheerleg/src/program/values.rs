@@ -2,7 +2,7 @@
 
 use std::{mem, ptr};
 
-use crate::{Scalar, Type};
+use crate::{Datum, Type};
 
 /// The longest tuple that is [`Values`].
 pub(super) const MOST_VALUES: usize = 12;
@@ -40,7 +40,7 @@ macro_rules! numbers {
 
             #[inline]
             fn to_word(self) -> u64 {
-                Scalar::from(self).bits()
+                Datum::from(self).bits()
             }
 
             #[inline]

@@ -7,9 +7,9 @@ use sheerleg_native::Location;
 use super::frames::with_frames;
 use crate::image::Site;
 use crate::os::{CONTEXT_REGISTER, SavedRegisters};
-use crate::{Deoptimization, HostError, Scalar, Type, catch_host};
+use crate::{Datum, Deoptimization, HostError, Type, catch_host};
 
-pub(crate) type Handler = dyn Fn(&Deoptimization) -> Result<Vec<Scalar>, HostError> + Send + Sync;
+pub(crate) type Handler = dyn Fn(&Deoptimization) -> Result<Vec<Datum>, HostError> + Send + Sync;
 
 /// Rebuilds an exit's frames, runs the handler, and puts its results in place. Gives 1 if it failed, else 0.
 ///
@@ -35,7 +35,7 @@ pub(crate) unsafe extern "C" fn deoptimize(registers: &mut SavedRegisters, exit:
                 // SAFETY: the tables name a slot of the waiting frame, which holds a value of this type.
                 Location::Frame(offset) => unsafe { at(offset).copy_to(bytes.as_mut_ptr(), size(ty)) },
             }
-            Scalar::from_wide_bits(ty, u128::from_le_bytes(bytes))
+            Datum::from_wide_bits(ty, u128::from_le_bytes(bytes))
         });
         let context = u128::from_le_bytes(registers[CONTEXT_REGISTER]) as u64;
         let exit = Deoptimization { function: site.function(), reason, context, frames };

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use sheerleg::{FuncId, Hosts, Scalar, Type, eval};
+use sheerleg::{Datum, FuncId, Hosts, Type, eval};
 use sheerleg_testing::{boundary_values, canonical};
 
 use crate::{call, compile, parse};
@@ -85,7 +85,7 @@ fn fma_rounds_once() {
         let handle = compile(&module, &Hosts::new()).dynamic(FuncId::new(0)).unwrap();
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {
-            let args @ [x, y, z]: [Scalar; 3] = std::array::from_fn(|_| *rng.choice(boundary_values(ty)).unwrap());
+            let args @ [x, y, z]: [Datum; 3] = std::array::from_fn(|_| *rng.choice(boundary_values(ty)).unwrap());
             assert_eq!(canonical(handle.call(&args).unwrap()[0]), eval::fma(x, y, z), "{args:?}");
         }
     }

@@ -12,7 +12,7 @@ mod prototypes;
 #[cfg(feature = "object")]
 mod toolchain;
 
-use sheerleg::{Compiler, Hosts, Module, Program, Scalar};
+use sheerleg::{Compiler, Datum, Hosts, Module, Program};
 
 fn parse(text: &str) -> Module {
     format!("sir 1\n{text}").parse().unwrap_or_else(|error| panic!("{error}\n{text}"))
@@ -24,7 +24,7 @@ fn compile(module: &Module, hosts: &Hosts) -> Program {
     Program::with_compiler(module, hosts, &mut compiler, &mut ()).unwrap()
 }
 
-fn call(program: &Program, module: &Module, name: &str, args: &[Scalar]) -> Vec<Scalar> {
+fn call(program: &Program, module: &Module, name: &str, args: &[Datum]) -> Vec<Datum> {
     // SAFETY: each test's functions touch only their own slots and data, and what the test passes.
     unsafe { program.dynamic_unchecked(module.find(name).unwrap()) }.unwrap().call(args).unwrap()
 }

@@ -1,13 +1,13 @@
 //! Source positions, from the builder to a trap's backtrace.
 
 use sheerleg::{
-    Builder, Compiler, Function, GuardedMemory, Hosts, Module, Order, Pinned, Program, Scalar, Signature, Trap, Type,
+    Builder, Compiler, Datum, Function, GuardedMemory, Hosts, Module, Order, Pinned, Program, Signature, Trap, Type,
 };
 
 use crate::{compile, parse};
 
 /// The positions in each frame of the trap that the module's last function runs into.
-fn trap_positions(program: &Program, module: &Module, args: &[Scalar]) -> Vec<Vec<u32>> {
+fn trap_positions(program: &Program, module: &Module, args: &[Datum]) -> Vec<Vec<u32>> {
     // SAFETY: the functions use no memory but a guarded one.
     let handle = unsafe { program.dynamic_unchecked(module.iter().last().unwrap().0) }.unwrap();
     handle.call(args).unwrap_err().backtrace().frames.iter().map(|frame| frame.positions.clone()).collect()

@@ -1,6 +1,6 @@
 //! Values reach functions and come back.
 
-use sheerleg::{Builder, Convention, Hosts, Module, Program, Scalar, Signature, Type};
+use sheerleg::{Builder, Convention, Datum, Hosts, Module, Program, Signature, Type};
 
 use crate::{Compiled, DIVIDE};
 
@@ -58,12 +58,12 @@ fn random_signatures_cross_in_both_directions() {
     for seed in 0..150 {
         let mut random = fastrand::Rng::with_seed(seed);
         let args: Vec<_> =
-            (0..random.usize(1..24)).map(|_| Scalar::new(Type::ALL[random.usize(..4)], random.u64(..))).collect();
+            (0..random.usize(1..24)).map(|_| Datum::new(Type::ALL[random.usize(..4)], random.u64(..))).collect();
         let most = [2, 20][random.usize(..2)];
         let picks: Vec<_> = (0..random.usize(..most)).map(|_| random.usize(..args.len())).collect();
         let expected: Vec<_> = picks.iter().rev().map(|&pick| args[pick]).collect();
-        let mut signature = |params: &mut dyn Iterator<Item = Scalar>| Signature {
-            params: params.map(Scalar::ty).collect(),
+        let mut signature = |params: &mut dyn Iterator<Item = Datum>| Signature {
+            params: params.map(Datum::ty).collect(),
             results: expected.iter().map(|result| result.ty()).collect(),
             convention: [Convention::C, Convention::Fast][random.usize(..2)],
         };

@@ -1,6 +1,6 @@
 //! Tail calls take no stack, whatever their arguments, and leave a stack that can be walked.
 
-use sheerleg::{Interpreter, Module, Scalar, Trap};
+use sheerleg::{Datum, Interpreter, Module, Trap};
 
 use crate::{Compiled, frames};
 
@@ -58,12 +58,12 @@ fn ring(counts: &[usize], last: &str) -> String {
     )
 }
 
-fn run(compiled: &Compiled, trips: i32) -> Result<Vec<Scalar>, sheerleg::RunError> {
+fn run(compiled: &Compiled, trips: i32) -> Result<Vec<Datum>, sheerleg::RunError> {
     // SAFETY: the only indirect calls go to functions of their own signatures.
     unsafe { compiled.program.dynamic_unchecked(compiled.id("main")) }.unwrap().call(&[trips.into()])
 }
 
-fn interpret(module: &Module, trips: i32) -> Vec<Scalar> {
+fn interpret(module: &Module, trips: i32) -> Vec<Datum> {
     Interpreter::new(module).call(module.find("main").unwrap(), &[trips.into()]).unwrap()
 }
 

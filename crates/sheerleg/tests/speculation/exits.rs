@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
 use sheerleg::{
-    Compiler, Deoptimization, FuncId, Function, Hosts, Interpreter, Linker, Observer, Op, Program, Scalar, Stop, Trap,
+    Compiler, Datum, Deoptimization, FuncId, Function, Hosts, Interpreter, Linker, Observer, Op, Program, Stop, Trap,
     Type, enter,
 };
 use sheerleg_testing::{boundary_values, canonical};
@@ -15,7 +15,7 @@ use crate::{heap, link, parse};
 const F: FuncId = FuncId::new(0);
 
 /// Runs with no handler, here and in the interpreter.
-fn assert_agree(text: &str, inputs: impl Iterator<Item = Vec<Scalar>>) {
+fn assert_agree(text: &str, inputs: impl Iterator<Item = Vec<Datum>>) {
     let module = parse(text);
     let function = Program::new(&module, &Hosts::new()).unwrap().dynamic(F).unwrap();
     for args in inputs {
@@ -29,7 +29,7 @@ fn assert_agree(text: &str, inputs: impl Iterator<Item = Vec<Scalar>>) {
     }
 }
 
-fn pairs(ty: Type) -> impl Iterator<Item = Vec<Scalar>> {
+fn pairs(ty: Type) -> impl Iterator<Item = Vec<Datum>> {
     let values = boundary_values(ty);
     values.iter().flat_map(move |&x| values.iter().map(move |&y| vec![canonical(x), canonical(y)]))
 }
@@ -131,7 +131,7 @@ fn an_invariant_guard_leaves_its_loop() {
         again(i: i32):; s = frame_state 0, 0, (i, n); m = add k, 1; c = lt_u m, 10; guard c, s, 0
         d = ne i, 50; guard d, s, 1; j = add i, 1; more = lt_s j, n; branch more, again(j), done; done:; return j; }";
     assert_eq!(guards_left_in_loops(text), 1);
-    assert_agree(text, [[5, 2], [5, 20], [99, 2]].into_iter().map(|args| args.map(Scalar::from).into()));
+    assert_agree(text, [[5, 2], [5, 20], [99, 2]].into_iter().map(|args| args.map(Datum::from).into()));
 }
 
 #[test]

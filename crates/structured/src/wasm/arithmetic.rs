@@ -2,7 +2,7 @@
 
 use sheerleg_ir::Narrow::*;
 use sheerleg_ir::Type::*;
-use sheerleg_ir::{Access, Op, Scalar, Type};
+use sheerleg_ir::{Access, Datum, Op, Type};
 use wasm_encoder::{HeapType, Ieee32, Ieee64, InstructionSink, MemArg, MemArgTarget, ValType};
 
 use crate::{Error, Target};
@@ -19,7 +19,7 @@ pub(super) fn val_type(ty: Type) -> ValType {
     }
 }
 
-pub(super) fn constant(sink: &mut InstructionSink, constant: Scalar) -> Result<(), Error> {
+pub(super) fn constant(sink: &mut InstructionSink, constant: Datum) -> Result<(), Error> {
     match (constant.ty(), constant.bits()) {
         (I32, bits) => sink.i32_const(bits as i32),
         (I64, bits) => sink.i64_const(bits as i64),

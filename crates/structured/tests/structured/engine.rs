@@ -1,6 +1,6 @@
 //! Runs a module's WebAssembly under wasmi.
 
-use sheerleg_ir::{Module, Scalar, Trap, Type};
+use sheerleg_ir::{Datum, Module, Trap, Type};
 use sheerleg_structured::wasm::{self, Options};
 use sheerleg_testing::HostCall;
 use wasmi::{TrapCode, Val};
@@ -21,7 +21,7 @@ impl Running {
             let signature = module[module.find(import.name()).unwrap()].signature().clone();
             let answer = move |mut caller: wasmi::Caller<Vec<HostCall>>, args: &[Val], results: &mut [Val]| {
                 let answer =
-                    HostCall::answer(&args.iter().map(scalar).collect::<Vec<_>>(), &signature, caller.data_mut());
+                    HostCall::answer(&args.iter().map(datum).collect::<Vec<_>>(), &signature, caller.data_mut());
                 results.iter_mut().zip(answer).for_each(|(result, given)| *result = val(given));
                 Ok(())
             };
@@ -38,11 +38,11 @@ impl Running {
         self.instance.get_global(&self.store, name).unwrap()
     }
 
-    pub fn call(&mut self, name: &str, args: &[Scalar]) -> Result<Vec<Scalar>, Trap> {
+    pub fn call(&mut self, name: &str, args: &[Datum]) -> Result<Vec<Datum>, Trap> {
         let function = self.instance.get_func(&self.store, name).unwrap();
         let mut results = vec![Val::I32(0); function.ty(&self.store).results().len()];
         let outcome = function.call(&mut self.store, &args.iter().copied().map(val).collect::<Vec<_>>(), &mut results);
-        outcome.map(|()| results.iter().map(scalar).collect()).map_err(|error| match error.as_trap_code() {
+        outcome.map(|()| results.iter().map(datum).collect()).map_err(|error| match error.as_trap_code() {
             Some(TrapCode::UnreachableCodeReached) => Trap::Unreachable,
             Some(TrapCode::MemoryOutOfBounds) => Trap::MemoryOutOfBounds,
             Some(TrapCode::IntegerDivisionByZero) => Trap::DivisionByZero,
@@ -58,26 +58,26 @@ pub fn shows_as(trap: Trap, found: Trap) -> bool {
     found == trap || found == Trap::Unreachable
 }
 
-fn val(scalar: Scalar) -> Val {
-    match scalar.ty() {
-        Type::I32 => Val::I32(scalar.bits() as i32),
-        Type::I64 => Val::I64(scalar.bits() as i64),
-        Type::F32 => Val::F32(wasmi::F32::from_bits(scalar.bits() as u32)),
-        Type::F64 => Val::F64(wasmi::F64::from_bits(scalar.bits())),
-        Type::V128 => Val::V128(scalar.wide_bits().into()),
+fn val(datum: Datum) -> Val {
+    match datum.ty() {
+        Type::I32 => Val::I32(datum.bits() as i32),
+        Type::I64 => Val::I64(datum.bits() as i64),
+        Type::F32 => Val::F32(wasmi::F32::from_bits(datum.bits() as u32)),
+        Type::F64 => Val::F64(wasmi::F64::from_bits(datum.bits())),
+        Type::V128 => Val::V128(datum.wide_bits().into()),
         Type::Ref => Val::ExternRef(wasmi::Nullable::Null),
         Type::FuncRef => Val::FuncRef(wasmi::Nullable::Null),
     }
 }
 
-fn scalar(val: &Val) -> Scalar {
+fn datum(val: &Val) -> Datum {
     match val {
         Val::I32(number) => (*number).into(),
         Val::I64(number) => (*number).into(),
-        Val::F32(number) => Scalar::new(Type::F32, number.to_bits().into()),
-        Val::F64(number) => Scalar::new(Type::F64, number.to_bits()),
+        Val::F32(number) => Datum::new(Type::F32, number.to_bits().into()),
+        Val::F64(number) => Datum::new(Type::F64, number.to_bits()),
         Val::V128(vector) => vector.as_u128().into(),
-        Val::ExternRef(reference) => Scalar::new(Type::Ref, (!reference.is_null()).into()),
-        Val::FuncRef(reference) => Scalar::new(Type::FuncRef, (!reference.is_null()).into()),
+        Val::ExternRef(reference) => Datum::new(Type::Ref, (!reference.is_null()).into()),
+        Val::FuncRef(reference) => Datum::new(Type::FuncRef, (!reference.is_null()).into()),
     }
 }

@@ -1,6 +1,6 @@
 //! The module around the bodies, the shape of the code, and what WebAssembly cannot express.
 
-use sheerleg_ir::{Builder, Module, Scalar, Signature, Type};
+use sheerleg_ir::{Builder, Datum, Module, Signature, Type};
 use sheerleg_structured::wasm::{self, BodyWriter, Options};
 use sheerleg_testing::random_kernel;
 
@@ -71,7 +71,7 @@ fn a_vector_load_takes_in_its_users() {
     let mut running = Running::new(&parse(&text.replace("word: i64 = memory_load p", "word = extend_s p")), 1);
     assert_eq!(
         running.call("f", &[(-255).into()]),
-        Ok(vec![Scalar::from(0x00ff_00ff_00ff_00ff_00ff_00ff_00ff_0001u128)])
+        Ok(vec![Datum::from(0x00ff_00ff_00ff_00ff_00ff_00ff_00ff_0001u128)])
     );
 }
 
@@ -108,7 +108,7 @@ fn references_keep_their_kind() {
         is_set = ne chosen, 0
         return kept, chosen, is_set
     }";
-    let nulls = [Scalar::NULL, Scalar::new(Type::FuncRef, 0)];
+    let nulls = [Datum::NULL, Datum::new(Type::FuncRef, 0)];
     let found = Running::new(&parse(text), 1).call("f", &[1.into(), nulls[0], nulls[1]]);
     assert_eq!(found, Ok(vec![nulls[0], nulls[1], 0.into()]));
 }

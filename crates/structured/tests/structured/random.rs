@@ -1,6 +1,6 @@
 //! Random IR, and every operation, against the interpreter.
 
-use sheerleg_ir::{Builder, Function, Interpreter, Module, Scalar, ShapedOp, Signature, Stop, Type, Value, VectorOp};
+use sheerleg_ir::{Builder, Datum, Function, Interpreter, Module, ShapedOp, Signature, Stop, Type, Value, VectorOp};
 use sheerleg_testing::{
     Arithmetic, INVOCATION_BYTES, Input, Outcome, Settings, boundary_values, canonical, for_each_seed, interpret,
     interpret_kernel, random_kernel, random_module,
@@ -68,7 +68,7 @@ fn large_random_graphs() {
 fn check_operation(
     params: &[Type],
     result: Type,
-    cases: Vec<Vec<Scalar>>,
+    cases: Vec<Vec<Datum>>,
     write: impl Fn(&mut Builder, &[Value]) -> Value,
 ) {
     let (signature, mut module) = (Signature::new(params, &[result]), Module::new());
@@ -113,7 +113,7 @@ fn every_vector_operation() {
         let mut operand = |&ty: &Type| match ty {
             Type::V128 if shaped.op == VectorOp::Swizzle => (rng.u128(..) & sheerleg_ir::Shape::I8x16.splat(31)).into(),
             Type::V128 => (rng.u128(..) & sheerleg_ir::Shape::I32x4.splat(signs)).into(),
-            _ => Scalar::new(ty, rng.u64(..) & 0xbfff_ffff_bfff_ffff),
+            _ => Datum::new(ty, rng.u64(..) & 0xbfff_ffff_bfff_ffff),
         };
         let cases = (0..6).map(|_| shaped.operands().iter().map(&mut operand).collect()).collect();
         check_operation(shaped.operands(), shaped.result(), cases, |b, operands| match shaped.op {

@@ -1,6 +1,6 @@
 //! Expressions: any operation at all, and the shapes that folding and instruction selection look for.
 
-use sheerleg_ir::{Op, Scalar, Type, Typing};
+use sheerleg_ir::{Datum, Op, Type, Typing};
 
 use super::Generator;
 use crate::Arithmetic;
@@ -149,7 +149,7 @@ impl Generator<'_> {
 }
 
 fn float(ty: Type, value: f64) -> Expr {
-    Expr::Const(if ty == Type::F32 { Scalar::from(value as f32) } else { value.into() })
+    Expr::Const(if ty == Type::F32 { Datum::from(value as f32) } else { value.into() })
 }
 
 /// The same value, with any NaN whose bits may vary replaced, so that its bits can be observed.

@@ -8,7 +8,7 @@ mod tail_bridges;
 use std::mem::offset_of;
 
 use sheerleg::{
-    Access, AliasClass, BuildError, Builder, FuncId, Function, HOST_RESERVE, Narrow, Order, Pinned, Scalar, Signature,
+    Access, AliasClass, BuildError, Builder, Datum, FuncId, Function, HOST_RESERVE, Narrow, Order, Pinned, Signature,
     Trap, Type, Value,
 };
 
@@ -165,7 +165,7 @@ impl Environment for Lowering<'_> {
         if !ty.mutable
             && let Some(bits) = initial.as_ref().and_then(|initial| initial.literal())
         {
-            return b.constant(Scalar::from_wide_bits(ty.content.lower(), bits));
+            return b.constant(Datum::from_wide_bits(ty.content.lower(), bits));
         }
         let (address, access) = self.global_place(b, global);
         b.load(ty.content.lower(), address, access)

@@ -1,6 +1,6 @@
 //! Locals, as variables or, where those would need too many phis, as parts of one stack slot.
 
-use sheerleg::{Access, Scalar, Value, Variable};
+use sheerleg::{Access, Datum, Value, Variable};
 
 use super::{Environment, Translator};
 
@@ -27,7 +27,7 @@ impl<E: Environment> Translator<'_, E> {
             let ty = self.local_types[index];
             let value = match index < param_count {
                 true => self.builder.param(index),
-                false => *zeros[ty as usize].get_or_insert_with(|| self.builder.constant(Scalar::new(ty, 0))),
+                false => *zeros[ty as usize].get_or_insert_with(|| self.builder.constant(Datum::new(ty, 0))),
             };
             if !in_memory {
                 self.builder.variable(ty);

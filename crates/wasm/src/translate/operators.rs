@@ -1,6 +1,6 @@
 //! The operators that leave control flow and locals alone. Each method has the name of wasmparser's.
 
-use sheerleg::{Access, Narrow, Op, Scalar, Type};
+use sheerleg::{Access, Datum, Narrow, Op, Type};
 use wasmparser::{HeapType, Ieee32, Ieee64, MemArg, ValType};
 
 use super::{Environment, Rare, Translator};
@@ -155,7 +155,7 @@ impl<E: Environment> Translator<'_, E> {
         self.environment.store(&mut self.builder, address, value, access);
     }
 
-    pub(super) fn constant(&mut self, number: Scalar) {
+    pub(super) fn constant(&mut self, number: Datum) {
         let value = self.builder.constant(number);
         self.push(value);
     }
@@ -169,11 +169,11 @@ impl<E: Environment> Translator<'_, E> {
     }
 
     pub(super) fn visit_f32_const(&mut self, number: Ieee32) {
-        self.constant(Scalar::new(Type::F32, number.bits().into()));
+        self.constant(Datum::new(Type::F32, number.bits().into()));
     }
 
     pub(super) fn visit_f64_const(&mut self, number: Ieee64) {
-        self.constant(Scalar::new(Type::F64, number.bits()));
+        self.constant(Datum::new(Type::F64, number.bits()));
     }
 
     pub(super) fn visit_i32_eqz(&mut self) {
@@ -241,12 +241,12 @@ impl<E: Environment> Translator<'_, E> {
 
     pub(super) fn visit_ref_null(&mut self, heap: HeapType) {
         let ty = if heap == HeapType::FUNC { crate::ValType::FuncRef } else { crate::ValType::ExternRef };
-        self.constant(Scalar::new(E::lower(ty), 0));
+        self.constant(Datum::new(E::lower(ty), 0));
     }
 
     pub(super) fn visit_ref_is_null(&mut self) {
         let ty = self.builder.type_of(self.stack[self.stack.len() - 1]);
-        self.constant(Scalar::new(ty.unwrap_or_default(), 0));
+        self.constant(Datum::new(ty.unwrap_or_default(), 0));
         self.binary(Op::Eq);
     }
 

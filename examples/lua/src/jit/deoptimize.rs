@@ -3,7 +3,7 @@
 //! The handler copies out one native frame and makes it return [`tag::UNWINDING`]. That fails a guard in its caller,
 //! and so on up to the adapter. The interpreter then adopts the frames, outermost first.
 
-use sheerleg::{Deoptimization, Scalar, Type};
+use sheerleg::{Datum, Deoptimization, Type};
 
 use super::Mode;
 use crate::bytecode::{EntryId, Pc};
@@ -44,7 +44,7 @@ pub struct Unwound {
 
 impl Machine<'_> {
     /// The handler. It gives the results of the function whose guard failed.
-    pub(super) fn deoptimize(&mut self, entry: EntryId, exit: &Deoptimization) -> Vec<Scalar> {
+    pub(super) fn deoptimize(&mut self, entry: EntryId, exit: &Deoptimization) -> Vec<Datum> {
         let jit = &mut self.jit;
         let (first_value, unwound) = (jit.unwound.values.len(), &mut jit.unwound);
         let pc = exit.frames.last().map_or(0, |innermost| innermost.position);
@@ -74,7 +74,7 @@ impl Machine<'_> {
         if !matches!(reason, Reason::Leave | Reason::Unwinding) {
             jit.retire(entry);
         }
-        vec![Scalar::new(Type::Ref, tag::UNWINDING), 0u64.into(), 0u64.into()]
+        vec![Datum::new(Type::Ref, tag::UNWINDING), 0u64.into(), 0u64.into()]
     }
 
     /// Puts the unwound frames on the interpreter's stack, and gives the one to run.

@@ -1,6 +1,6 @@
 //! Lua's registers as the builder's variables. A value whose kind is known keeps only the word that varies.
 
-use sheerleg::{Access, AliasClass, Scalar, Type, Value};
+use sheerleg::{Access, AliasClass, Datum, Type, Value};
 
 use super::{Step, Translator};
 use crate::bytecode::{Count, FunctionId, Operand, Register};
@@ -44,7 +44,7 @@ impl Typed {
 
 impl Translator<'_> {
     pub(super) fn tag(&mut self, tag: u64) -> Value {
-        self.b.constant(Scalar::new(Type::Ref, tag))
+        self.b.constant(Datum::new(Type::Ref, tag))
     }
 
     pub(super) fn tag_above(&mut self, tag: Value, bound: u64) -> Value {
@@ -54,7 +54,7 @@ impl Translator<'_> {
 
     pub(super) fn constant(&mut self, constant: value::Value) -> Typed {
         let ty = if constant.kind() == Kind::Float { Type::F64 } else { Type::I64 };
-        let bits = self.b.constant(Scalar::new(ty, constant.bits));
+        let bits = self.b.constant(Datum::new(ty, constant.bits));
         Typed { known: Known::Is(constant.kind()), tag: self.tag(constant.tag), bits }
     }
 
