@@ -88,7 +88,7 @@ pub fn main(args: Args) -> Result<()> {
     if args.emit == Some(Emit::Wasm) {
         check_not_native()?;
         ensure!(args.function.is_none(), "--emit wasm writes the whole module, so it takes no --function");
-        return structured::wasm(&input, &args.structured, &destination);
+        return structured::wasm(&input, &args.structured, args.threads, &destination);
     }
     #[cfg(feature = "wgsl")]
     if args.emit == Some(Emit::Wgsl) {

@@ -1,6 +1,7 @@
 //! `sheerleg compile --emit wasm` and `--emit wgsl`.
 
 use std::io::{self, IsTerminal};
+use std::num::NonZero;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -25,12 +26,12 @@ pub struct Args {
     workgroup_size: Option<[u32; 3]>,
 }
 
-pub fn wasm(input: &Input, args: &Args, destination: &Path) -> Result<()> {
+pub fn wasm(input: &Input, args: &Args, threads: Option<NonZero<usize>>, destination: &Path) -> Result<()> {
     ensure!(destination != "-" || !io::stdout().is_terminal(), "a WebAssembly module is binary; name a file with -o");
     let bytes = match input.source()? {
         Source::Wasm(bytes) => {
             ensure!(args.memory_pages.is_none(), "{}: WebAssembly keeps its own memory size", input.name);
-            sheerleg_wasm::rewrite(&bytes).context(input.name.clone())?
+            sheerleg_wasm::rewrite_on_threads(&bytes, threads).context(input.name.clone())?
         }
         Source::Ir(module) => {
             let mut options = wasm::Options::default();

@@ -28,7 +28,7 @@ mod verify;
 
 pub use builder::{ArmResult, Builder, FrameState, If, JumpTarget, Label, Loop, Operand, Order, StateVariable};
 pub use cancel::Cancel;
-pub use copier::{Copier, Plan, Replica};
+pub use copier::{Copier, Expansion, Plan, Replica};
 pub use data::{Data, DataDeclaration, DataId, Pointee};
 pub use deoptimization::{Deoptimization, ExitFrame};
 pub use error::{BuildError, BuildErrorKind};

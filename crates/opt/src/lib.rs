@@ -1,6 +1,7 @@
 //! Sheerleg's passes from IR to IR, and the scheduler that orders the result for a back end.
 
 mod frequency;
+mod goal;
 mod limits;
 mod observer;
 mod optimizer;
@@ -11,6 +12,7 @@ mod schedule;
 mod thread;
 mod unroll;
 
+pub use goal::Goal;
 pub use limits::{Limits, Meter, Stopped};
 pub use observer::{Observer, Timings};
 pub use optimizer::Optimizer;

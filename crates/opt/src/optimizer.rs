@@ -1,9 +1,9 @@
 //! The passes that duplicate code. Each only edits a plan for the copier, and a function is copied at most once.
 
-use sheerleg_flow::Loops;
-use sheerleg_ir::{Block, Builder, Copier, Function, Plan};
+use sheerleg_flow::{DepthFirst, Loops};
+use sheerleg_ir::{Block, Builder, Copier, Function, Plan, Replica};
 
-use crate::{Limits, Meter, Observer, Schedule, Stopped, peel, thread, unroll};
+use crate::{Goal, Limits, Meter, Observer, Schedule, Stopped, peel, thread, unroll};
 
 /// The steps that a copy may spend on phis, for each node of the original. Past that, the original is kept.
 const PHI_STEPS_PER_NODE: u64 = 256;
@@ -11,11 +11,18 @@ const PHI_STEPS_PER_NODE: u64 = 256;
 /// A larger function is left as it is: its copy would outgrow the caches, and such code seldom has a hot loop.
 const MAX_COPIED_NODES: usize = 100_000;
 
-type Pass = fn(&mut Edit);
+type Pass = (&'static str, fn(&mut Edit));
 
 /// In order of gain. The first that finds work is the one that runs, since it outdates the loops that the others see.
-const PASSES: &[(&str, Pass)] =
-    &[("thread jumps", thread::run), ("peel loops", peel::run), ("unroll loops", unroll::run)];
+fn passes(goal: Goal) -> &'static [Pass] {
+    match goal {
+        Goal::Machine => &[("thread jumps", thread::all), ("peel loops", peel::run), ("unroll loops", unroll::run)],
+        // Engines and drivers unroll by their own lights.
+        Goal::Structured => {
+            &[("thread jumps", thread::all), ("thread forward jumps", thread::forward), ("peel loops", peel::run)]
+        }
+    }
+}
 
 /// What a pass sees and changes.
 pub(crate) struct Edit<'a> {
@@ -38,7 +45,10 @@ impl Edit<'_> {
 /// Optimizes and schedules one function at a time, and keeps its buffers between them.
 #[derive(Default)]
 pub struct Optimizer {
+    goal: Goal,
     plan: Plan,
+    planned_search: DepthFirst<Replica>,
+    planned_loops: Loops<Replica>,
     copier: Copier,
     builder: Builder,
     copy: Option<Function>,
@@ -46,6 +56,11 @@ pub struct Optimizer {
 }
 
 impl Optimizer {
+    /// The default one aims at [`Goal::Machine`].
+    pub fn new(goal: Goal) -> Self {
+        Optimizer { goal, ..Optimizer::default() }
+    }
+
     /// Gives the function or an improved copy of it, and the schedule of that.
     pub fn run<'a>(&'a mut self, function: &'a Function, observer: &mut dyn Observer) -> (&'a Function, &'a Schedule) {
         self.run_within(function, &mut Meter::new(&Limits::default()), observer).expect("there are no limits")
@@ -82,18 +97,27 @@ impl Optimizer {
         meter.spend(0)?;
         self.schedule.weigh_blocks(function, observer);
         meter.spend(0)?;
-        self.schedule.place_nodes(function, observer);
+        self.schedule.place_nodes(function, self.goal, observer);
         meter.spend(0)?;
         Ok((function, &self.schedule))
     }
 
-    /// The first pass that wants a copy, if any does. They all work on loops.
+    /// The first pass that wants a copy which suits the goal, if any does. They all work on loops.
     fn plan(&mut self, function: &Function) -> Option<&'static str> {
-        let mut edit = Edit { function, loops: self.schedule.loops(), plan: &mut self.plan, changed: false };
-        let passes = if edit.loops.is_empty() || function.nodes().len() > MAX_COPIED_NODES { &[] } else { PASSES };
-        passes.iter().find_map(|&(name, run)| {
+        let loops = self.schedule.loops();
+        if loops.is_empty() || function.nodes().len() > MAX_COPIED_NODES {
+            return None;
+        }
+        passes(self.goal).iter().find_map(|&(name, run)| {
+            let mut edit = Edit { function, loops: self.schedule.loops(), plan: &mut self.plan, changed: false };
             run(&mut edit);
-            edit.changed.then_some(name)
+            (edit.changed && (self.goal == Goal::Machine || self.is_plan_reducible())).then_some(name)
         })
+    }
+
+    fn is_plan_reducible(&mut self) -> bool {
+        self.planned_search.compute(&self.plan, &[Plan::first(Function::ENTRY)]);
+        self.planned_loops.compute(&self.planned_search);
+        self.planned_loops.iter().all(|(_, info)| !info.irreducible)
     }
 }

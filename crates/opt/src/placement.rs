@@ -2,10 +2,14 @@
 //!
 //! A pure node stays where it was made, unless its uses are much colder, or it is invariant in a loop that can spare
 //! a register. Nodes that fuse into their users are never hoisted for their own sake.
+//!
+//! Where another compiler allocates the registers, a loop that makes calls can spare none, since engines keep few or
+//! none across a call. There a value with one use also joins its user, which saves a local, if no more stay live.
 
 use sheerleg_flow::{CodeMotion, Dominators, IdMap, Loop, Loops, Program};
 use sheerleg_ir::{Block, Effect, Function, Op, Value};
 
+use crate::Goal;
 use crate::frequency::Frequencies;
 
 /// How many values may be hoisted out of one loop, each taking a register all through it.
@@ -48,19 +52,34 @@ impl Placement {
     pub fn run(
         &mut self,
         function: &Function,
+        goal: Goal,
         dominators: &Dominators<Block>,
         loops: &Loops<Block>,
         frequencies: &Frequencies,
         motion: &mut CodeMotion<Value, Block>,
     ) {
         self.hoists.reset(loops.len(), 0);
-        let mut policy = Policy { function, dominators, loops, frequencies, hoists: &mut self.hoists };
+        if goal == Goal::Structured {
+            self.close_loops_that_call(loops, frequencies);
+        }
+        let mut policy = Policy { function, goal, dominators, loops, frequencies, hoists: &mut self.hoists };
         motion.place(&mut policy, dominators, Function::ENTRY, &self.order).expect("the builder checks dominance");
+    }
+
+    /// Spends the hoists of each loop that has a call which is not cold.
+    fn close_loops_that_call(&mut self, loops: &Loops<Block>, frequencies: &Frequencies) {
+        for (block, _) in self.calls.iter().filter(|&(block, &calls)| calls && !frequencies.is_cold(block)) {
+            let mut inner = loops.innermost(block);
+            while let Some(id) = inner.filter(|&id| self.hoists[id] < HOISTS_PER_LOOP) {
+                (self.hoists[id], inner) = (HOISTS_PER_LOOP, loops[id].parent);
+            }
+        }
     }
 }
 
 struct Policy<'a> {
     function: &'a Function,
+    goal: Goal,
     dominators: &'a Dominators<Block>,
     loops: &'a Loops<Block>,
     frequencies: &'a Frequencies,
@@ -109,7 +128,15 @@ impl Policy<'_> {
         }
         let is_test = self.function[node].op.is_test();
         self.loops.innermost(latest).is_none_or(|id| self.loops.contains(id, home))
-            && (is_test || self.frequencies.block(latest) <= COLDER * self.frequencies.block(home))
+            && (is_test
+                || self.frequencies.block(latest) <= COLDER * self.frequencies.block(home)
+                || self.goal == Goal::Structured && self.saves_a_local(node))
+    }
+
+    fn saves_a_local(&self, node: Value) -> bool {
+        let mut computed =
+            self.function.operands(node).iter().filter(|&&operand| self.function.home(operand).is_some());
+        self.function.use_count(node) == 1 && computed.nth(1).is_none()
     }
 
     fn hoist(&mut self, node: Value, earliest: Block, mut block: Block) -> Block {

@@ -3,9 +3,9 @@
 use sheerleg_flow::{CodeMotion, DepthFirst, Dominators, Graph, Loops};
 use sheerleg_ir::{Block, Edge, Function, Op, Value};
 
-use crate::Observer;
 use crate::frequency::Frequencies;
 use crate::placement::Placement;
+use crate::{Goal, Observer};
 
 /// The schedule of one function. It keeps its buffers for the next.
 #[derive(Default)]
@@ -19,13 +19,6 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// Schedules a function as it is.
-    pub fn compute(&mut self, function: &Function, observer: &mut dyn Observer) {
-        self.find_loops(function);
-        self.weigh_blocks(function, observer);
-        self.place_nodes(function, observer);
-    }
-
     pub(crate) fn find_loops(&mut self, function: &Function) {
         self.search.compute(&SourceOrder(function), &[Function::ENTRY]);
         self.loops.compute(&self.search);
@@ -38,8 +31,8 @@ impl Schedule {
         observer.phase_done("dominators, frequencies", function);
     }
 
-    pub(crate) fn place_nodes(&mut self, function: &Function, observer: &mut dyn Observer) {
-        self.placement.run(function, &self.dominators, &self.loops, &self.frequencies, &mut self.motion);
+    pub(crate) fn place_nodes(&mut self, function: &Function, goal: Goal, observer: &mut dyn Observer) {
+        self.placement.run(function, goal, &self.dominators, &self.loops, &self.frequencies, &mut self.motion);
         observer.phase_done("code motion", function);
     }
 
@@ -59,6 +52,12 @@ impl Schedule {
     #[inline]
     pub fn nodes(&self, block: Block) -> &[Value] {
         self.motion.nodes(block)
+    }
+
+    /// The block in which a node runs, unless it is a constant.
+    #[inline]
+    pub fn block(&self, value: Value) -> Option<Block> {
+        self.motion.block(value)
     }
 
     /// An estimate of how often a block runs for each call of the function.

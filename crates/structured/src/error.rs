@@ -3,7 +3,7 @@
 use std::fmt;
 
 #[cfg(any(feature = "wasm", feature = "wgsl"))]
-use sheerleg_ir::{Function, Op};
+use sheerleg_ir::Op;
 
 /// A language that this crate writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,12 +36,6 @@ impl Target {
     #[cold]
     pub(crate) fn lacks_op(self, op: Op) -> Error {
         self.lacks(format!("`{}`", op.name()))
-    }
-
-    /// Names the check, and not the frame state that comes before it.
-    pub(crate) fn refuse_speculation(self, function: &Function) -> Result<(), Error> {
-        let check = function.nodes().iter().find(|node| node.op.is_speculative() && node.op != Op::FrameState);
-        check.map_or(Ok(()), |check| Err(self.lacks_op(check.op)))
     }
 }
 

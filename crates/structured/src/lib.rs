@@ -5,6 +5,10 @@
 #![forbid(unsafe_code)]
 
 mod error;
+#[cfg(any(feature = "wasm", feature = "wgsl"))]
+mod expand;
+#[cfg(any(feature = "wasm", feature = "wgsl"))]
+mod prepare;
 #[cfg(feature = "wasm")]
 pub mod wasm;
 #[cfg(feature = "wgsl")]

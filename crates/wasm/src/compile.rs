@@ -1,17 +1,13 @@
 //! Drives translation, the compiler and the linker over a module's functions.
 //!
-//! No IR outlives its function. Code is linked in the order of the functions' indices whatever thread made it, so the
-//! image, and the first error, do not depend on the number of threads.
+//! No IR outlives its function.
 
-use std::collections::BTreeMap;
 use std::num::NonZero;
-use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
-use std::{panic, thread};
 
 use sheerleg::{Code, Compiler, FuncId, Function, Linker, Observer, Target, Timings};
 
+use crate::batches::{self, Batch, Queue};
 use crate::declarations::Declarations;
 use crate::decode::Bodies;
 use crate::lower::{Lowering, Symbol};
@@ -31,9 +27,6 @@ pub struct Options {
     pub timings: bool,
 }
 
-/// Threads take functions in batches of about this many bytes, each about a millisecond's work.
-const BATCH_BYTES: usize = 16 << 10;
-
 /// A module that is ready to be compiled.
 pub(crate) struct Job<'m> {
     pub module: &'m Declarations,
@@ -47,19 +40,7 @@ impl Job<'_> {
     pub fn compile(&self, timings: &mut Option<Timings>, progress: &(dyn Fn(usize, usize) + Sync)) -> Result<Linker> {
         let mut worker = Worker::new(self);
         let mut output = Output::new(self.module, self.options.target);
-        let batches = self.batches();
-        let total = batches.iter().map(|batch| batch.bytes).sum();
-        let report = |batch: &Batch| progress(batch.bytes, total);
-        let threads = || self.options.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
-        match if batches.len() > 1 { threads().min(batches.len()) } else { 1 } {
-            1 => {
-                for batch in &batches {
-                    batch.ids().try_for_each(|id| worker.link(id, &mut output))?;
-                    report(batch);
-                }
-            }
-            threads => output = Queue::new(batches, output).run(&mut worker, threads, &report)?,
-        }
+        self.compile_bodies(&mut worker, &mut output, progress)?;
         self.entries().for_each(|id| output.want(id));
         while let Some(id) = output.missing.pop() {
             match Symbol::from_id(id, self.module) {
@@ -67,10 +48,7 @@ impl Job<'_> {
                 _ => worker.link(id, &mut output)?,
             }
         }
-        if let Some((total, own)) = timings.as_mut().zip(worker.timings) {
-            total.merge(&own);
-            total.restart();
-        }
+        add_timings(timings, worker.timings);
         Ok(output.linker)
     }
 
@@ -88,18 +66,35 @@ impl Job<'_> {
         Ok(ir)
     }
 
-    fn batches(&self) -> Vec<Batch> {
-        let (mut batches, mut start, mut bytes) = (Vec::new(), 0, 0);
-        for function in self.module.imported_functions..self.module.functions.len() {
-            bytes += self.bodies.size(function as u32);
-            if bytes >= BATCH_BYTES {
-                batches.push(Batch { functions: start..function + 1, bytes });
-                (start, bytes) = (function + 1, 0);
-            }
+    /// Compiles the module's own functions, on several threads if there are enough.
+    fn compile_bodies(
+        &self,
+        own: &mut Worker,
+        output: &mut Output,
+        progress: &(dyn Fn(usize, usize) + Sync),
+    ) -> Result<()> {
+        let batches = batches::split(self.module, self.bodies);
+        let total = batches.iter().map(|batch| batch.bytes).sum();
+        let ids = |batch: &Batch| batch.functions.clone().map(FuncId::new);
+        let threads = batches::thread_count(&batches, self.options.threads);
+        if threads == 1 {
+            return batches.iter().try_for_each(|batch| {
+                ids(batch).try_for_each(|id| own.link(id, output)).inspect(|()| progress(batch.bytes, total))
+            });
         }
-        let rest = Batch { functions: start..self.module.functions.len(), bytes };
-        batches.extend(Some(rest).filter(|rest| !rest.functions.is_empty()));
-        batches
+        let timings = Mutex::new(&mut own.timings);
+        let work = |queue: &Queue<Vec<Code>>| {
+            let mut worker = Worker::new(self);
+            while let Some(batch) = queue.take() {
+                queue.finish(batch, ids(batch).map(|id| worker.compile(id).cloned()).collect());
+                progress(batch.bytes, total);
+                worker.lap("link");
+            }
+            add_timings(&mut timings.lock().unwrap_or_else(PoisonError::into_inner), worker.timings);
+        };
+        batches::share(&batches, threads, work, |batch, codes| {
+            ids(batch).zip(&codes).try_for_each(|(id, code)| output.define(id, code))
+        })
     }
 
     /// The entry stub of each function that the host might get hold of.
@@ -111,17 +106,6 @@ impl Job<'_> {
             .chain(referenced.into_iter().flatten())
             .filter(|&function| function as usize >= module.imported_functions)
             .map(|function| Symbol::Entry(module.functions[function as usize]).id(module))
-    }
-}
-
-struct Batch {
-    functions: Range<usize>,
-    bytes: usize,
-}
-
-impl Batch {
-    fn ids(&self) -> impl Iterator<Item = FuncId> {
-        self.functions.clone().map(FuncId::new)
     }
 }
 
@@ -173,6 +157,13 @@ impl<'m> Worker<'m> {
     }
 }
 
+fn add_timings(total: &mut Option<Timings>, more: Option<Timings>) {
+    if let Some((total, more)) = total.as_mut().zip(more) {
+        total.merge(&more);
+        total.restart();
+    }
+}
+
 fn refusal(id: FuncId, reason: &dyn std::fmt::Display) -> Error {
     Error::Compile { function: id.index() as u32, message: reason.to_string() }
 }
@@ -203,76 +194,6 @@ impl Output {
             && !std::mem::replace(&mut self.is_wanted[stub], true)
         {
             self.missing.push(id);
-        }
-    }
-}
-
-/// Hands batches out in order, and links each as soon as those before it are in.
-struct Queue {
-    batches: Vec<Batch>,
-    taken: AtomicUsize,
-    failed: AtomicBool,
-    finished: Mutex<Finished>,
-}
-
-struct Finished {
-    output: Result<Output>,
-    linked: usize,
-    waiting: BTreeMap<usize, Result<Vec<Code>>>,
-}
-
-impl Queue {
-    fn new(batches: Vec<Batch>, output: Output) -> Self {
-        let finished = Mutex::new(Finished { output: Ok(output), linked: 0, waiting: BTreeMap::new() });
-        Queue { batches, taken: AtomicUsize::new(0), failed: AtomicBool::new(false), finished }
-    }
-
-    fn run(self, own: &mut Worker, threads: usize, report: &(dyn Fn(&Batch) + Sync)) -> Result<Output> {
-        let job = own.job;
-        let help = || {
-            let mut worker = Worker::new(job);
-            self.work(&mut worker, report);
-            worker.timings
-        };
-        thread::scope(|scope| {
-            // If the system refuses a thread, the others do its share.
-            let helpers: Vec<_> = (1..threads).flat_map(|_| thread::Builder::new().spawn_scoped(scope, help)).collect();
-            self.work(own, report);
-            for helper in helpers {
-                let timings = helper.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
-                if let Some((own, other)) = own.timings.as_mut().zip(timings) {
-                    own.merge(&other);
-                    own.restart();
-                }
-            }
-        });
-        self.finished.into_inner().unwrap_or_else(PoisonError::into_inner).output
-    }
-
-    fn work(&self, worker: &mut Worker, report: &dyn Fn(&Batch)) {
-        while !self.failed.load(Ordering::Relaxed) {
-            let index = self.taken.fetch_add(1, Ordering::Relaxed);
-            let Some(batch) = self.batches.get(index) else { return };
-            let codes = batch.ids().map(|id| worker.compile(id).cloned()).collect();
-            self.deliver(index, codes);
-            report(batch);
-            worker.lap("link");
-        }
-    }
-
-    fn deliver(&self, index: usize, codes: Result<Vec<Code>>) {
-        let Finished { output, linked, waiting } = &mut *self.finished.lock().unwrap_or_else(PoisonError::into_inner);
-        waiting.insert(index, codes);
-        while let Ok(open) = output
-            && let Some(codes) = waiting.remove(linked)
-        {
-            let ids = self.batches[*linked].ids();
-            *linked += 1;
-            if let Err(error) = codes.and_then(|codes| ids.zip(&codes).try_for_each(|(id, code)| open.define(id, code)))
-            {
-                *output = Err(error);
-                self.failed.store(true, Ordering::Relaxed);
-            }
         }
     }
 }

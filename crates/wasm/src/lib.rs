@@ -24,6 +24,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod batches;
 mod compile;
 mod constant;
 mod declarations;
@@ -43,7 +44,7 @@ pub use compile::Options;
 pub use error::{Error, Result};
 pub use module::Module;
 #[cfg(feature = "rewrite")]
-pub use rewrite::rewrite;
+pub use rewrite::{rewrite, rewrite_on_threads};
 pub use runtime::{
     Caller, Extern, ExternRef, Func, Global, Instance, Linker, Memory, Store, StoreView, Table, TypedFunc, Val,
     WasmValue, WasmValues,

@@ -14,15 +14,21 @@ use sheerleg_flow::{DepthFirst, Dominators, Graph, IdMap, Loop, Loops};
 use crate::builder::Entry;
 use crate::error::Place;
 use crate::{
-    Block, BuildError, BuildErrorKind, Builder, Edge, Effect, FrameState, Function, Label, Op, Order, Signature,
+    Block, BuildError, BuildErrorKind, Builder, Edge, Effect, FrameState, Function, Label, Node, Op, Order, Signature,
     StateVariable, Value, Variable,
 };
+
+/// Builds what stands for a [native](Op::is_native) operation, given its operands in the copy, and gives its value
+/// (any, if it has no result). With `None` the operation is copied as it is.
+pub type Expansion = fn(&mut Builder, &Node, &[Value]) -> Option<Value>;
 
 /// Copies functions, and keeps its buffers between them.
 #[derive(Default)]
 pub struct Copier {
     /// If present, copying adds each original value to it, with each value that stands for it in the copy.
     pub followed: Option<Vec<(Value, Value)>>,
+    /// For a target that lacks the native operations.
+    pub expansion: Option<Expansion>,
     own_plan: Plan,
     search: DepthFirst<Replica>,
     loops: Loops<Replica>,
@@ -299,6 +305,12 @@ impl Copier {
 
     fn copy_node(&mut self, source: &Function, block: Block, value: Value, builder: &mut Builder) {
         let node = &source[value];
+        if let Some(expand) = self.expansion.filter(|_| node.op.is_native()) {
+            self.copy_operands(source, block, value, builder);
+            if let Some(copy) = expand(builder, node, &self.args) {
+                return self.define(value, copy, builder);
+            }
+        }
         // The two commonest kinds need no list of operands.
         if node.op == Op::GetVariable && !node.is_state() {
             let copy = builder.get(Variable::new(node.number() as usize));

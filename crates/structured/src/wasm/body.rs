@@ -1,8 +1,8 @@
-//! One function's body: orders its blocks for the stack, chooses locals, and writes the structured code.
+//! One function's body: optimizes it, orders its blocks for the stack, chooses locals, and writes the structured code.
 
 use std::collections::HashMap;
 
-use sheerleg_flow::{DepthFirst, Dominators, Loops, Structured};
+use sheerleg_flow::Structured;
 use sheerleg_ir::{Block, Function};
 use wasm_encoder::Encode;
 
@@ -13,6 +13,7 @@ use super::lives::Lives;
 use super::locals::Locals;
 use super::operations::{Operations, Surroundings};
 use super::stack::StackCode;
+use crate::prepare::Preparer;
 use crate::{Error, Target};
 
 /// The limits of the JavaScript interface, which other engines share.
@@ -26,9 +27,7 @@ const MAX_BODY_BYTES: usize = 7_654_321;
 /// area becomes a local, so such places must not overlap, and any other use of a raw address is an error.
 #[derive(Default)]
 pub struct BodyWriter {
-    search: DepthFirst<Block>,
-    dominators: Dominators<Block>,
-    loops: Loops<Block>,
+    preparer: Preparer,
     structured: Structured<Block>,
     stack: StackCode,
     lives: Lives,
@@ -40,22 +39,22 @@ pub struct BodyWriter {
 }
 
 impl BodyWriter {
-    /// Gives a function's locals and code, as the code section holds them after their size. `intrinsic` appends the
-    /// instructions for an intrinsic's code.
+    /// Optimizes a function, and gives its locals and code as the code section holds them after their size.
+    /// `intrinsic` appends the instructions for an intrinsic's code.
     pub fn write(&mut self, function: &Function, intrinsic: &dyn Fn(u32, &mut Vec<u8>)) -> Result<&[u8], Error> {
         self.write_in(function, Surroundings::Client(intrinsic))
     }
 
     pub(super) fn write_in(&mut self, function: &Function, surroundings: Surroundings) -> Result<&[u8], Error> {
-        let Self { search, dominators, loops, structured, stack, lives, webs, locals, control, code, body } = self;
-        Target::Wasm.refuse_speculation(function)?;
-        search.compute(function, &[Function::ENTRY]);
-        dominators.compute(search);
-        loops.compute(search);
+        let Self { preparer, structured, stack, lives, webs, locals, control, code, body } = self;
+        let (function, schedule) = preparer.run(function, Target::Wasm)?;
         structured.compute(function, Function::ENTRY);
-        stack.compute(function, loops.order());
-        lives.compute(function, loops, stack);
-        webs.compute(&Analyses { function, dominators, code: stack, steps: structured.steps() }, lives);
+        stack.compute(function, schedule);
+        lives.compute(function, schedule.loops(), stack);
+        webs.compute(
+            &Analyses { function, dominators: schedule.dominators(), code: stack, steps: structured.steps() },
+            lives,
+        );
         locals.assign(function, &lives.extents, webs, &stack.items);
 
         code.clear();

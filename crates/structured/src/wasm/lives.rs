@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use sheerleg_flow::{Ancestry, IdMap, Loop, Loops};
-use sheerleg_ir::{Block, Effect, Function, Value};
+use sheerleg_ir::{Block, Function, Value};
 
 use super::stack::{Item, StackCode};
 
@@ -32,6 +32,8 @@ struct Use {
 pub(super) struct Lives {
     /// The range around each value's life. It is empty for a value without a local.
     pub extents: IdMap<Value, Range<u32>>,
+    /// The block of each value that has a local.
+    homes: IdMap<Value, Block>,
     last_uses: IdMap<Value, u32>,
     uses: Vec<Use>,
     forest: Ancestry<Loop>,
@@ -49,6 +51,7 @@ struct Walk {
 
 impl Lives {
     pub fn compute(&mut self, function: &Function, loops: &Loops<Block>, code: &StackCode) {
+        self.homes.reset(function.nodes().len(), Block::NONE);
         self.extents.reset(function.nodes().len(), 0..0);
         self.last_uses.reset(function.nodes().len(), u32::MAX);
         self.uses.clear();
@@ -58,24 +61,29 @@ impl Lives {
         self.walk.budget = STEPS_PER_POSITION * code.items.len();
         for &block in loops.order() {
             let span = code.span(block);
-            function.params(block).for_each(|param| self.extents[param] = span.start..span.start + 1);
+            function.params(block).for_each(|param| self.define(param, Point { block, position: span.start }));
             for position in span.clone() {
                 match code.items[position as usize] {
-                    Item::Set(value) | Item::Tee(value) => self.extents[value] = position..position + 1,
-                    Item::Get(value) => self.add_use(function, loops, code, value, Point { block, position }),
+                    Item::Set(value) | Item::Tee(value) => self.define(value, Point { block, position }),
+                    Item::Get(value) => self.add_use(loops, code, value, Point { block, position }),
                     _ => {}
                 }
             }
             for (_, argument) in function.outgoing(block).flat_map(|edge| function.arguments(edge)) {
-                self.add_use(function, loops, code, argument, Point { block, position: span.end });
+                self.add_use(loops, code, argument, Point { block, position: span.end });
             }
         }
     }
 
-    fn add_use(&mut self, function: &Function, loops: &Loops<Block>, code: &StackCode, value: Value, point: Point) {
-        let Some(home) = function.home(value).filter(|_| function[value].op.effect() != Effect::Constant) else {
+    fn define(&mut self, value: Value, point: Point) {
+        (self.homes[value], self.extents[value]) = (point.block, point.position..point.position + 1);
+    }
+
+    fn add_use(&mut self, loops: &Loops<Block>, code: &StackCode, value: Value, point: Point) {
+        let home = self.homes[value];
+        if home == Block::NONE {
             return;
-        };
+        }
         let previous = std::mem::replace(&mut self.last_uses[value], self.uses.len() as u32);
         self.uses.push(Use { point, previous });
         let inner = loops.innermost(point.block).filter(|_| home != point.block);
@@ -89,7 +97,7 @@ impl Lives {
     /// The ranges in which a value is live, or its extent if the budget is spent.
     pub fn of(&mut self, function: &Function, code: &StackCode, value: Value) -> &[Range<u32>] {
         let extent = self.extents[value].clone();
-        let definition = Point { block: function.home(value).expect("it has a local"), position: extent.start };
+        let definition = Point { block: self.homes[value], position: extent.start };
         let last = self.uses.get(self.last_uses[value] as usize);
         let uses = std::iter::successors(last, |later| self.uses.get(later.previous as usize));
         if !self.walk.run(function, code, definition, uses.map(|one| one.point)) {

@@ -1,12 +1,13 @@
 //! Orders each block for a stack machine.
 //!
 //! A block is written backward. An operand is computed right under its first user if it can move there, and then
-//! needs no local unless it has other uses. Everything else stays where the client put it.
+//! needs no local unless it has other uses. Everything else stays where the schedule put it.
 
 use std::ops::Range;
 
 use sheerleg_flow::IdMap;
 use sheerleg_ir::{Block, Effect, Function, IntrinsicEffect, Op, Typing, Value, VectorOp};
+use sheerleg_opt::Schedule;
 
 use super::vectors::widens_scalar;
 
@@ -43,6 +44,8 @@ pub(super) struct StackCode {
 
 #[derive(Clone, Copy, Default)]
 struct Facts {
+    /// Where it is computed, once that block is listed. Parameters and constants have none.
+    block: Option<Block>,
     /// Uses in its own block that are still to be written.
     uses_left: u32,
     is_passed: bool,
@@ -50,7 +53,8 @@ struct Facts {
 }
 
 impl StackCode {
-    pub fn compute(&mut self, function: &Function, order: &[Block]) {
+    pub fn compute(&mut self, function: &Function, schedule: &Schedule) {
+        let order = schedule.loops().order();
         self.items.clear();
         self.spans.reset(function.block_count(), (0, 0));
         self.facts.reset(function.nodes().len(), Facts::default());
@@ -59,7 +63,7 @@ impl StackCode {
         }
         for &block in order {
             let start = self.items.len();
-            self.list(function, block);
+            self.list(function, schedule, block);
             self.write_backward(function, block);
             self.items[start..].reverse();
             self.spans[block] = (start as u32, self.items.len() as u32);
@@ -71,17 +75,18 @@ impl StackCode {
         self.spans[block].0..self.spans[block].1
     }
 
-    fn list(&mut self, function: &Function, block: Block) {
+    fn list(&mut self, function: &Function, schedule: &Schedule, block: Block) {
         for list in [&mut self.effects, &mut self.changes, &mut self.passed] {
             list.clear();
         }
-        for value in function.body(block) {
+        for &value in schedule.nodes(block).iter().skip_while(|&&value| function[value].op == Op::Param) {
+            self.facts[value].block = Some(block);
             let op = function[value].op;
             if self.facts[value].is_passed {
                 self.passed.push(producer(function, value));
             }
             for &operand in function.operands(value) {
-                self.facts[operand].uses_left += u32::from(function.home(operand) == Some(block));
+                self.facts[operand].uses_left += u32::from(self.facts[operand].block == Some(block));
             }
             if op == Op::Result || op.effect() == Effect::Ends {
                 continue;
@@ -153,7 +158,7 @@ impl StackCode {
 
     /// Counts off a use, and says whether the value can be computed just before it.
     fn is_computed_here(&mut self, function: &Function, block: Block, value: Value) -> bool {
-        if function.home(value) != Some(block) || function[value].op == Op::Param {
+        if self.facts[value].block != Some(block) {
             return false;
         }
         self.facts[value].uses_left -= 1;

@@ -8,10 +8,12 @@ use std::collections::HashMap;
 use naga::{BinaryOperator, Expression, Span, Statement, StructMember, TypeInner};
 use sheerleg_flow::IdMap;
 use sheerleg_ir::{Block, Edge, FuncId, Function, Module, Op, Type, Typing, Value};
+use sheerleg_opt::Schedule;
 
 use super::code::{Callee, Code, Expr, Globals, Ty};
 use super::control;
 use super::memory::Memory;
+use crate::prepare::Preparer;
 use crate::{Error, Target};
 
 /// The limit that WGSL promises for a function's parameters.
@@ -27,6 +29,7 @@ pub(super) struct Context<'a> {
 
 pub(super) struct Body<'a> {
     pub function: &'a Function,
+    schedule: &'a Schedule,
     pub code: Code,
     context: &'a Context<'a>,
     /// Each value where it is computed. For a comparison, this is a `bool`.
@@ -36,9 +39,10 @@ pub(super) struct Body<'a> {
 
 pub(super) fn translate(shader: &mut naga::Module, context: &Context, id: FuncId) -> Result<Callee, Error> {
     let (declared, globals) = (&context.module[id], context.globals);
-    let (function, signature) = (declared.body().expect("imports are left out"), declared.signature());
-    Target::Wgsl.refuse_speculation(function)?;
-    check_types(function)?;
+    let (mut preparer, signature) = (Preparer::default(), declared.signature());
+    let original = declared.body().expect("imports are left out");
+    let (function, schedule) = preparer.run(original, Target::Wgsl)?;
+    check_types(original)?;
     if signature.params.len() > MAX_PARAMS {
         return Err(Target::Wgsl.lacks(format!("more than {MAX_PARAMS} parameters")));
     }
@@ -47,7 +51,8 @@ pub(super) fn translate(shader: &mut naga::Module, context: &Context, id: FuncId
     // The prefix keeps it apart from the entry point, and from whatever else WGSL defines.
     let name = format!("fn_{}", declared.name());
     let code = Code::new(globals, &name, &params, result_type(shader, globals, &signature.results));
-    let mut body = Body { function, code, context, expressions: IdMap::default(), variables: IdMap::default() };
+    let mut body =
+        Body { function, schedule, code, context, expressions: IdMap::default(), variables: IdMap::default() };
     body.declare_variables();
     control::write(&mut body)?;
     Ok(body.code.finish(shader))
@@ -87,17 +92,17 @@ fn result_type(shader: &mut naga::Module, globals: Globals, results: &[Type]) ->
 
 impl Body<'_> {
     fn declare_variables(&mut self) {
-        let function = self.function;
+        let (function, schedule) = (self.function, self.schedule);
         self.expressions.reset(function.nodes().len(), None);
         self.variables.reset(function.nodes().len(), None);
         for param in function.params(Function::ENTRY) {
             self.expressions[param] = Some(self.code.add(Expression::FunctionArgument(param.index() as u32)));
         }
         for block in function.blocks() {
-            let operands = function.body(block).flat_map(|user| function.operands(user)).copied();
+            let operands = schedule.nodes(block).iter().flat_map(|&user| function.operands(user)).copied();
             let arguments = function.outgoing(block).flat_map(|edge| function.arguments(edge)).map(|pair| pair.1);
             let foreign =
-                operands.chain(arguments).filter(|&value| function.home(value).is_some_and(|home| home != block));
+                operands.chain(arguments).filter(|&value| schedule.block(value).is_some_and(|home| home != block));
             for value in foreign.chain(function.params(block)) {
                 if self.variables[value].is_none() && self.expressions[value].is_none() {
                     let ty = self.code.globals.of(function[value].ty);
@@ -112,7 +117,7 @@ impl Body<'_> {
         let node = &self.function[value];
         match (node.constant(), self.variables[value], self.expressions[value]) {
             (Some(constant), ..) => self.code.constant(node.ty, constant.bits() as u32, hide),
-            (_, Some(variable), _) if node.op == Op::Param || self.function.home(value) != Some(block) => {
+            (_, Some(variable), _) if node.op == Op::Param || self.schedule.block(value) != Some(block) => {
                 self.code.load(variable)
             }
             (.., Some(test)) if node.op.is_test() => {
@@ -124,7 +129,7 @@ impl Body<'_> {
 
     /// Whether a value is not zero.
     pub fn condition(&mut self, block: Block, value: Value) -> Expr {
-        if self.function[value].op.is_test() && self.function.home(value) == Some(block) {
+        if self.function[value].op.is_test() && self.schedule.block(value) == Some(block) {
             return self.expressions[value].expect("a value precedes its users");
         }
         let number = self.get(block, value, true);
@@ -144,10 +149,10 @@ impl Body<'_> {
     /// Writes a block, but not its choice of successor.
     pub fn block(&mut self, block: Block) -> Result<(), Error> {
         let function = self.function;
-        for value in function.body(block) {
+        for &value in self.schedule.nodes(block) {
             let node = &function[value];
             match node.op {
-                Op::Result | Op::ProbeStack | Op::Jump | Op::Branch | Op::Switch => {}
+                Op::Param | Op::Result | Op::ProbeStack | Op::Jump | Op::Branch | Op::Switch => {}
                 Op::Call => {
                     let results = self.call(block, value)?;
                     function.results(value).zip(results).for_each(|(result, given)| self.define(block, result, given));

@@ -172,11 +172,7 @@ fn refusals_name_the_operation_the_target_and_the_function() {
         ("r: ref", "store r, i32 1", "a `store` in the object of a reference"),
         ("r: ref, s: ref", "c = eq r, s\n trap_if c, user0", "`eq` on ref"),
         ("", "t = frame_token\n memory_store 0, t", "`frame_token`"),
-        ("x: i64", "y = mul_high_s x, x\n memory_store 0, y", "`mul_high_s` on i64"),
-        ("x: i32", "y = bswap x\n memory_store 0, y", "`bswap` on i32"),
         ("x: f32", "y = fma x, x, x\n memory_store 0, y", "`fma`"),
-        ("p: i64", "atomic_add p, i32 1", "`atomic_add`"),
-        ("", "fence", "`fence`"),
     ] {
         let found = refusal(&format!("function f({params}) {{\n {line}\n return\n}}"));
         assert_eq!(found, format!("WebAssembly cannot express {what}, in `f`"));

@@ -48,8 +48,6 @@ fn refusals_name_the_operation_the_target_and_the_function() {
         ("call k(x)", "recursion (a `call` of `k`)"),
         ("call host()", "a `call` of the import `host`"),
         ("intrinsic 1() reads", "`intrinsic`"),
-        ("y = mul_high_u x, x\n memory_store 0, y", "`mul_high_u`"),
-        ("y = bswap x\n memory_store 0, y", "`bswap`"),
         ("f: f32 = bitcast x\n y = fma f, f, f\n memory_store 0, y", "`fma`"),
         ("fence", "`fence`"),
     ] {

@@ -1,13 +1,16 @@
-//! WebAssembly to WebAssembly: each body passes through the IR, and the rest of the module stays as it is.
+//! WebAssembly to WebAssembly: each body passes through the IR and the optimizer, and the rest of the module stays as it is.
 
 mod intrinsics;
 
+use std::num::NonZero;
+
 use sheerleg::Signature;
 use sheerleg::structured::wasm::BodyWriter;
-use wasm_encoder::{CodeSection, IndirectNameMap, NameMap, NameSection, RawSection};
+use wasm_encoder::{Encode, IndirectNameMap, NameMap, NameSection, RawSection, SectionId};
 use wasmparser::{BinaryReader, Name, NameSectionReader, Parser, Payload, Subsection, Subsections};
 
 use self::intrinsics::Intrinsics;
+use crate::batches::{self, Queue};
 use crate::declarations::Declarations;
 use crate::decode::{Bodies, decode, refusal};
 use crate::translate::{Environment, Translator};
@@ -27,6 +30,11 @@ const OUTDATED_SECTIONS: [&str; 4] = [".debug_", "external_debug_info", "sourceM
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn rewrite(bytes: &[u8]) -> Result<Vec<u8>> {
+    rewrite_on_threads(bytes, None)
+}
+
+/// Like [`rewrite`], on at most this many threads rather than one for each processor. The result is the same.
+pub fn rewrite_on_threads(bytes: &[u8], threads: Option<NonZero<usize>>) -> Result<Vec<u8>> {
     let (mut module, bodies) = decode(bytes)?;
     let lower = |types: &[ValType]| types.iter().map(|&ty| Intrinsics::lower(ty)).collect();
     for (signature, ty) in module.signatures.iter_mut().zip(&module.types) {
@@ -36,7 +44,9 @@ pub fn rewrite(bytes: &[u8]) -> Result<Vec<u8>> {
     let mut output = wasm_encoder::Module::new();
     for payload in Parser::new(0).parse_all(bytes) {
         match payload.map_err(refusal)? {
-            Payload::CodeSectionStart { .. } => _ = output.section(&code(&module, &bodies)?),
+            Payload::CodeSectionStart { .. } => {
+                output.section(&RawSection { id: SectionId::Code.into(), data: &code(&module, &bodies, threads)? });
+            }
             Payload::CustomSection(section) if section.name() == "linking" => {
                 let feature = "rewriting an object file that is not yet linked".into();
                 return Err(Error::Unsupported { feature, offset: section.range().start as usize });
@@ -56,16 +66,29 @@ pub fn rewrite(bytes: &[u8]) -> Result<Vec<u8>> {
     Ok(output.finish())
 }
 
-fn code(module: &Declarations, bodies: &Bodies) -> Result<CodeSection> {
-    let mut translator = Translator::new(module, Intrinsics::new(module));
-    let (mut writer, mut section) = (BodyWriter::default(), CodeSection::new());
-    for function in module.imported_functions as u32..module.functions.len() as u32 {
-        let refuse = |message: String| Error::Compile { function, message };
-        let built = translator.translate(bodies, function)?.map_err(|error| refuse(error.message().into()))?;
-        let body = writer.write(&built, &|code, sink| translator.environment.write(code, sink));
-        section.raw(body.map_err(|error| refuse(error.to_string()))?);
-        translator.builder.recycle(built);
-    }
+/// The contents of the code section.
+fn code(module: &Declarations, bodies: &Bodies, threads: Option<NonZero<usize>>) -> Result<Vec<u8>> {
+    let work = |queue: &Queue<Vec<u8>>| {
+        let (mut translator, mut writer) = (Translator::new(module, Intrinsics::new(module)), BodyWriter::default());
+        let mut append = |mut code: Vec<u8>, function: u32| {
+            let refuse = |message: String| Error::Compile { function, message };
+            let built = translator.translate(bodies, function)?.map_err(|error| refuse(error.message().into()))?;
+            let body = writer.write(&built, &|code, sink| translator.environment.write(code, sink));
+            body.map_err(|error| refuse(error.to_string()))?.encode(&mut code);
+            translator.builder.recycle(built);
+            Ok(code)
+        };
+        while let Some(batch) = queue.take() {
+            let mut own = batch.functions.start.max(module.imported_functions) as u32..batch.functions.end as u32;
+            queue.finish(batch, own.try_fold(Vec::new(), &mut append));
+        }
+    };
+    let (batches, mut section) = (batches::split(module, bodies), Vec::new());
+    (module.functions.len() - module.imported_functions).encode(&mut section);
+    batches::share(&batches, batches::thread_count(&batches, threads), work, |_, code| {
+        section.extend(code);
+        Ok(())
+    })?;
     Ok(section)
 }
 
