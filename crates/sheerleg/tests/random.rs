@@ -45,6 +45,17 @@ fn references_survive_a_collector_that_moves_them_at_every_host_call() {
     });
 }
 
+#[test]
+fn an_entry_at_any_block_finishes_the_run() {
+    for_each_seed(40, |seed| {
+        let source =
+            sheerleg_testing::Program::random(seed, &Settings { stack_slots: false, ..Settings::varied(seed) });
+        for resumed in [1, 3, 8].into_iter().filter_map(|edges| source.resume(&Input::random(seed), edges).unwrap()) {
+            compare(seed, resumed.module, resumed.entry, vec![resumed.input]);
+        }
+    });
+}
+
 /// Three inputs, and more on which each guard fails the first, second and last time that it is met.
 fn inputs(seed: u64, source: &sheerleg_testing::Program) -> Vec<Input> {
     let mut inputs = Vec::from([seed, seed + 1, seed + 2].map(Input::random));
@@ -77,14 +88,18 @@ fn collect() -> u64 {
 fn check(seed: u64, settings: &Settings) {
     let source = sheerleg_testing::Program::random(seed, settings);
     let built = source.build(if seed % 2 == 1 { Order::Promised } else { Order::Any });
-    let (mut module, entry) = built.unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+    let (module, entry) = built.unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+    compare(seed, module, entry, inputs(seed, &source));
+}
+
+fn compare(seed: u64, mut module: Module, entry: FuncId, inputs: Vec<Input>) {
     let launcher = add_launcher(&mut module, entry);
     let log = Arc::default();
     let mut compiler = Compiler::default();
     compiler.check_allocation = true;
     let program = Program::with_compiler(&module, &logging_hosts(&module, &log), &mut compiler, &mut ())
         .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{module}"));
-    for input in inputs(seed, &source) {
+    for input in inputs {
         if let Some(difference) = run(&program, launcher, &input, &log).difference(&interpret(&module, entry, &input)) {
             panic!("seed {seed}: {difference}\narguments {:?}\n{module}", input.args);
         }

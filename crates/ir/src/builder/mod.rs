@@ -14,6 +14,7 @@ mod labels;
 mod loads;
 mod numbering;
 mod operands;
+mod overflow;
 mod positions;
 mod sparse_switch;
 mod states;

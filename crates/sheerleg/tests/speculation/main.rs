@@ -7,8 +7,10 @@ mod exits;
 mod frames;
 mod heap;
 mod limits;
+mod overflow;
 mod replacement;
 mod shapes;
+mod tiering;
 
 use sheerleg::{Compiler, FuncId, Function, Image, Linker, Module};
 

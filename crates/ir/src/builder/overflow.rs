@@ -1,0 +1,70 @@
+//! Arithmetic that also says whether it overflowed, made of operations that every pass knows.
+
+use super::{Builder, Operand};
+use crate::Value;
+
+/// Arithmetic that gives the wrapped result, and an `i32` that is 1 if the exact one did not fit. Pass that to
+/// [`trap_if`](Builder::trap_if), [`branch`](Builder::branch) or [`select`](Builder::select). To deoptimize instead,
+/// [`checked_add`](Builder::checked_add) and its kin are cheaper. The products need `mul_high_s` or `mul_high_u`, which
+/// only native targets have.
+impl Builder {
+    /// The signed sum, and whether it overflowed.
+    ///
+    /// ```
+    /// use sheerleg_ir::{Builder, Signature, Trap, Type};
+    ///
+    /// let mut b = Builder::new(&Signature::new(&[Type::I64], &[Type::I64]));
+    /// let (next, overflowed) = b.overflowing_add_s(b.param(0), 1);
+    /// b.trap_if(overflowed, Trap::IntegerOverflow);
+    /// b.ret(&[next]);
+    /// assert!(b.finish().is_ok());
+    /// ```
+    #[track_caller]
+    pub fn overflowing_add_s(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
+        let (x, y) = self.pair(x, y);
+        let sum = self.add(x, y);
+        let (fell, should_fall) = (self.lt_s(sum, x), self.lt_s(y, 0));
+        (sum, self.xor(fell, should_fall))
+    }
+
+    /// The unsigned sum, and its carry.
+    #[track_caller]
+    pub fn overflowing_add_u(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
+        let (x, y) = self.pair(x, y);
+        let sum = self.add(x, y);
+        (sum, self.lt_u(sum, x))
+    }
+
+    /// The signed difference, and whether it overflowed.
+    #[track_caller]
+    pub fn overflowing_sub_s(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
+        let (x, y) = self.pair(x, y);
+        let difference = self.sub(x, y);
+        let (rose, should_rise) = (self.gt_s(difference, x), self.lt_s(y, 0));
+        (difference, self.xor(rose, should_rise))
+    }
+
+    /// The unsigned difference, and its borrow.
+    #[track_caller]
+    pub fn overflowing_sub_u(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
+        let (x, y) = self.pair(x, y);
+        (self.sub(x, y), self.lt_u(x, y))
+    }
+
+    /// The signed product, and whether it overflowed.
+    #[track_caller]
+    pub fn overflowing_mul_s(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
+        let (x, y) = self.pair(x, y);
+        let (low, high) = (self.mul(x, y), self.mul_high_s(x, y));
+        let sign = self.shr_s(low, self.type_of(low).unwrap_or_default().bits() - 1);
+        (low, self.ne(high, sign))
+    }
+
+    /// The unsigned product, and whether it overflowed.
+    #[track_caller]
+    pub fn overflowing_mul_u(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
+        let (x, y) = self.pair(x, y);
+        let (low, high) = (self.mul(x, y), self.mul_high_u(x, y));
+        (low, self.ne(high, 0))
+    }
+}
