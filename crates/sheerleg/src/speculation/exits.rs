@@ -22,20 +22,17 @@ pub(crate) unsafe extern "C" fn deoptimize(registers: &mut SavedRegisters, exit:
         // SAFETY: code that is waiting for a call to return is alive.
         let site = unsafe { Site::at(pc - 1) }.expect("only generated code exits");
         let tables = site.speculation().expect("a function with exits has tables");
-        let at = |offset: i32| {
-            ptr::with_exposed_provenance_mut::<u8>((sp + site.depth()).wrapping_add_signed(offset as isize))
-        };
-        let (reason, frames) = tables.frames(exit, |ty, location| {
-            let mut bytes = [0; 16];
-            match location {
-                Location::Constant(constant) => return constant,
-                Location::FrameAddress(offset) => return (at(offset).addr() as u64).into(),
-                Location::Function(id) => return (site.address_of(id) as u64).into(),
-                Location::Register(number) => bytes = registers[usize::from(number)],
-                // SAFETY: the tables name a slot of the waiting frame, which holds a value of this type.
-                Location::Frame(offset) => unsafe { at(offset).copy_to(bytes.as_mut_ptr(), size(ty)) },
+        let base = sp + site.depth();
+        let at = |offset: i32| ptr::with_exposed_provenance_mut::<u8>(base.wrapping_add_signed(offset as isize));
+        let (reason, frames) = tables.frames(exit, |ty, location| match location {
+            Location::Constant(constant) => constant,
+            Location::FrameAddress(offset) => (at(offset).addr() as u64).into(),
+            Location::Function(id) => (site.address_of(id) as u64).into(),
+            Location::Register(number) => {
+                Datum::from_wide_bits(ty, u128::from_le_bytes(registers[usize::from(number)]))
             }
-            Datum::from_wide_bits(ty, u128::from_le_bytes(bytes))
+            // SAFETY: the tables name a slot of the waiting frame, which holds a value of this type.
+            Location::Frame(offset) => unsafe { read(ty, at(offset)) },
         });
         let context = u128::from_le_bytes(registers[CONTEXT_REGISTER]) as u64;
         let exit = Deoptimization { function: site.function(), reason, context, frames };
@@ -58,6 +55,20 @@ pub(crate) unsafe extern "C" fn deoptimize(registers: &mut SavedRegisters, exit:
         }
         Ok(())
     })
+}
+
+/// # Safety
+/// A value of this type must be at the address.
+unsafe fn read(ty: Type, address: *const u8) -> Datum {
+    // SAFETY: the caller's promise.
+    let bits = unsafe {
+        match size(ty) {
+            4 => address.cast::<u32>().read_unaligned().into(),
+            8 => address.cast::<u64>().read_unaligned().into(),
+            _ => address.cast::<u128>().read_unaligned(),
+        }
+    };
+    Datum::from_wide_bits(ty, bits)
 }
 
 fn size(ty: Type) -> usize {
