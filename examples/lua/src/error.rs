@@ -1,25 +1,41 @@
 //! What can go wrong, in Lua's words where Lua has them.
 
-use std::io;
+use std::{fmt, io};
 
 use crate::value::Value;
 
 /// Why a program was refused or stopped.
+#[derive(Debug)]
 pub enum Error {
-    /// The program's fault, on this line.
-    Lua { line: u32, message: String },
+    /// The program's fault.
+    Lua {
+        /// Counted from one.
+        line: u32,
+        /// What went wrong there.
+        message: String,
+    },
     /// `print` could not write.
     Output(io::Error),
     /// Sheerleg refused a function or could not run it.
     Jit(Box<dyn std::error::Error>),
 }
 
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Error::Lua { line, message } => write!(f, "{line}: {message}"),
+            Error::Output(error) => write!(f, "cannot write the output: {error}"),
+            Error::Jit(error) => write!(f, "the JIT failed (--no-jit does without it): {error}"),
+        }
+    }
+}
+
 impl Error {
-    pub fn at(line: u32, message: impl Into<String>) -> Self {
+    pub(crate) fn at(line: u32, message: impl Into<String>) -> Self {
         Error::Lua { line, message: message.into() }
     }
 
-    pub fn unsupported(line: u32, construct: &str) -> Self {
+    pub(crate) fn unsupported(line: u32, construct: &str) -> Self {
         Error::at(line, unsupported(construct))
     }
 }

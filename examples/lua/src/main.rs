@@ -1,23 +1,11 @@
-//! An interpreter for a subset of Lua 5.4 that tiers up through Sheerleg. `docs/tiering.md` is the tour.
+//! The `sheerleg-lua` command.
 
-mod bytecode;
-mod error;
-mod heap;
-mod interpreter;
-mod jit;
-mod operations;
-mod syntax;
-mod value;
-
-use std::io::{self, BufWriter, ErrorKind, IsTerminal};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-
-use error::Error;
-use interpreter::Machine;
-use jit::Mode;
+use sheerleg_lua::{Error, Mode};
 
 /// Runs a program in a subset of Lua 5.4, compiling what is hot
 #[derive(Parser)]
@@ -29,7 +17,7 @@ struct Options {
     /// Only interpret
     #[arg(long, conflicts_with = "stress")]
     no_jit: bool,
-    /// Compile early, make guards fail and keep moving objects
+    /// Make every guard fail each time it is met, and move tables at every allocation
     #[arg(long)]
     stress: bool,
     /// The program
@@ -42,9 +30,8 @@ fn main() -> ExitCode {
     let message = match std::fs::read(&options.file).map(|source| run(&source, &options)) {
         Ok(Ok(())) => return ExitCode::SUCCESS,
         Ok(Err(Error::Output(error))) if error.kind() == ErrorKind::BrokenPipe => return ExitCode::FAILURE,
-        Ok(Err(Error::Output(error))) => format!("cannot write the output: {error}"),
-        Ok(Err(Error::Lua { line, message })) => format!("{file}:{line}: {message}"),
-        Ok(Err(Error::Jit(error))) => format!("the JIT failed (--no-jit does without it): {error}"),
+        Ok(Err(error @ Error::Lua { .. })) => format!("{file}:{error}"),
+        Ok(Err(error)) => error.to_string(),
         Err(error) => format!("cannot open {file}: {error}"),
     };
     eprintln!("sheerleg-lua: {message}");
@@ -52,7 +39,7 @@ fn main() -> ExitCode {
 }
 
 fn run(source: &[u8], options: &Options) -> Result<(), Error> {
-    let program = syntax::compile(source)?;
+    let program = sheerleg_lua::compile(source)?;
     let mode = match options {
         Options { no_jit: true, .. } => Mode::Off,
         Options { stress: true, .. } => Mode::Stress,
@@ -61,12 +48,10 @@ fn run(source: &[u8], options: &Options) -> Result<(), Error> {
     // Standard output has a line buffer of its own, which suits a terminal.
     let stdout = io::stdout().lock();
     let mut output = BufWriter::with_capacity(if stdout.is_terminal() { 0 } else { 64 << 10 }, stdout);
-    let mut machine = Machine::new(&program, mode, &mut output);
-    let result = machine.run();
-    let flushed = machine.output.flush().map_err(Error::Output);
+    let (result, stats) = program.run(mode, &mut output);
+    let flushed = output.flush().map_err(Error::Output);
     if options.stats {
-        let Machine { jit, heap, .. } = &machine;
-        eprintln!("{}\ncollections: {}\ntables moved: {}", jit.stats, heap.collections, heap.tables_moved);
+        eprint!("{stats}");
     }
     result.and(flushed)
 }

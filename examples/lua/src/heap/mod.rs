@@ -4,10 +4,12 @@
 //! [`Heap::collection_is_due`] at the points where it can list every reference.
 
 mod sparse;
+mod stress;
 mod table;
 
 use std::mem::{self, MaybeUninit};
 
+pub use stress::current_tag;
 pub use table::{Header, Table};
 
 use crate::value::Value;
@@ -19,10 +21,10 @@ const LEAST_BUDGET: usize = 768 << 10;
 /// Bytes between collections for each live byte.
 const GROWTH: usize = 3;
 
-/// Under stress the first collections, up to this many bytes of work, come at every chance.
-const STRESS_CREDIT: isize = 32 << 20;
-/// After that each chance earns this much, so that large heaps still finish in linear time.
-const STRESS_INCOME: isize = 512;
+/// Under stress every collection is a whole one, until one has had to visit this many bytes.
+const SMALL_HEAP: usize = 16 << 10;
+/// In place of a size: the collection in progress has copied the table to `items`.
+const COPIED: u32 = u32::MAX;
 
 type Chunk = Vec<MaybeUninit<u64>>;
 
@@ -36,7 +38,9 @@ pub struct Heap {
     /// The bytes taken since the last collection began, and how many call for the next.
     taken: usize,
     budget: usize,
-    stress_credit: Option<isize>,
+    /// The bytes that the last whole collection visited.
+    work: usize,
+    stress: bool,
     /// By [`Header::sparse`], less one.
     sparse: Vec<Sparse>,
     pub collections: u64,
@@ -45,7 +49,7 @@ pub struct Heap {
 
 impl Heap {
     pub fn new(stress: bool) -> Self {
-        Heap { budget: LEAST_BUDGET, stress_credit: stress.then_some(STRESS_CREDIT), ..Heap::default() }
+        Heap { budget: LEAST_BUDGET, stress, ..Heap::default() }
     }
 
     /// Uninitialized bytes, in a multiple of eight.
@@ -73,14 +77,8 @@ impl Heap {
     }
 
     #[inline]
-    pub fn collection_is_due(&mut self) -> bool {
-        match &mut self.stress_credit {
-            None => self.taken > self.budget,
-            Some(credit) => {
-                *credit += STRESS_INCOME;
-                *credit > 0
-            }
-        }
+    pub fn collection_is_due(&self) -> bool {
+        self.stress || self.taken > self.budget
     }
 
     /// Moves every table that the roots reach, and frees the rest.
@@ -88,6 +86,10 @@ impl Heap {
     /// # Safety
     /// `roots` must pass the first word of every value outside the heap that will be used again.
     pub unsafe fn collect(&mut self, roots: impl FnOnce(&mut dyn FnMut(&mut u64))) {
+        self.collections += 1;
+        if self.stress && self.work > SMALL_HEAP && self.taken <= self.budget {
+            return roots(&mut |root| self.move_alone(root));
+        }
         let (old_chunks, old_sparse) = (mem::take(&mut self.chunks), mem::take(&mut self.sparse));
         (self.next, self.end, self.taken) = (0, 0, 0);
         let mut collection = Collection { heap: self, old_sparse, unscanned: Vec::new(), work: 0 };
@@ -103,10 +105,8 @@ impl Heap {
                 collection.heap.sparse[index] = sparse;
             }
         }
-        let work = collection.work;
-        self.collections += 1;
-        self.budget = self.taken + LEAST_BUDGET.max(work * GROWTH);
-        self.stress_credit = self.stress_credit.map(|credit| credit.min(STRESS_CREDIT) - work as isize);
+        self.work = collection.work;
+        self.budget = self.taken + LEAST_BUDGET.max(self.work * GROWTH);
         self.spare.extend(old_chunks.into_iter().filter(|chunk| chunk.capacity() == CHUNK_WORDS));
     }
 }
@@ -123,8 +123,8 @@ struct Collection<'a> {
 impl Collection<'_> {
     #[inline]
     fn forward(&mut self, tag: &mut u64) {
-        let Some(old) = Table::from_tag(*tag) else { return };
-        *tag = old.moved_to().unwrap_or_else(|| self.copy(old)).value().tag;
+        let Some(old) = Table::from_tag(*tag).map(Table::current) else { return };
+        *tag = old.forwarded(COPIED).unwrap_or_else(|| self.copy(old)).value().tag;
     }
 
     fn copy(&mut self, old: Table) -> Table {
@@ -134,7 +134,7 @@ impl Collection<'_> {
             self.work += self.old_sparse[index].bytes();
             self.heap.set_sparse(new, mem::take(&mut self.old_sparse[index]));
         }
-        old.leave_for(new);
+        old.leave_for(new, COPIED);
         self.unscanned.push(new);
         self.work += Table::bytes(new.items().len());
         self.heap.tables_moved += 1;

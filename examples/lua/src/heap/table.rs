@@ -21,8 +21,6 @@ pub struct Header {
     pub sparse: usize,
 }
 
-/// In place of a size: the table has moved to `items`.
-const MOVED: u32 = u32::MAX;
 /// Keys above two to this power are always sparse.
 const ARRAY_BITS: usize = 30;
 
@@ -60,13 +58,14 @@ impl Table {
         self.header().sparse.checked_sub(1)
     }
 
-    pub(super) fn moved_to(self) -> Option<Table> {
-        (self.header().size == MOVED).then(|| Table(self.header().items))
+    #[inline]
+    pub(super) fn forwarded(self, mark: u32) -> Option<Table> {
+        (self.header().size == mark).then(|| Table(self.header().items))
     }
 
-    /// Whatever missed the move finds no items here, so it goes wrong at once.
-    pub(super) fn leave_for(self, new: Table) {
-        *self.header() = Header { items: new.0, limit: 0, size: MOVED, sparse: 0 };
+    /// Leaves the new address, and a mark in place of the size. Whatever missed the move goes wrong at once.
+    pub(super) fn leave_for(self, new: Table, mark: u32) {
+        *self.header() = Header { items: new.0, limit: 0, size: mark, sparse: 0 };
     }
 }
 
@@ -106,7 +105,8 @@ impl Heap {
     #[inline(always)]
     pub fn get(&mut self, table: Value, key: Value) -> Outcome<Value> {
         let Some(table) = table.as_table() else { return wrong_type("index", table, 0) };
-        Ok(key.to_int().and_then(|key| self.find(table, key)).map_or(Value::NIL, |value| *value))
+        let item = key.to_int().and_then(|key| self.find(table, key)).map_or(Value::NIL, |value| *value);
+        Ok(if self.stress { item.current() } else { item })
     }
 
     #[inline(always)]

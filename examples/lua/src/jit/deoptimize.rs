@@ -3,9 +3,8 @@
 //! The handler copies out one native frame and makes it return [`tag::UNWINDING`]. That fails a guard in its caller,
 //! and so on up to the adapter. The interpreter then adopts the frames, outermost first.
 
-use sheerleg::{Datum, Deoptimization, Type};
+use sheerleg::{Datum, Deoptimization, ExitFrame, Type};
 
-use super::Mode;
 use crate::bytecode::{EntryId, Pc};
 use crate::interpreter::{Frame, Machine};
 use crate::value::{Value, tag};
@@ -21,14 +20,18 @@ pub enum Reason {
     Slow,
     /// The interpreter should take this one. The code stays good.
     Leave,
+    /// A helper met an error. Interpreting the instruction will report it.
+    HelperFailed,
     /// The callee has deoptimized, so the innermost frame waits on its call too.
     Unwinding,
     /// The callee returned a new number of results, which are in the exchange.
     ResultCount,
 }
 
-const REASONS: [Reason; 6] =
-    [Reason::Arrival, Reason::Feedback, Reason::Slow, Reason::Leave, Reason::Unwinding, Reason::ResultCount];
+const REASONS: [Reason; 7] = {
+    use Reason::*;
+    [Arrival, Feedback, Slow, Leave, HelperFailed, Unwinding, ResultCount]
+};
 
 /// Frames on their way to the interpreter.
 #[derive(Default)]
@@ -45,36 +48,33 @@ pub struct Unwound {
 impl Machine<'_> {
     /// The handler. It gives the results of the function whose guard failed.
     pub(super) fn deoptimize(&mut self, entry: EntryId, exit: &Deoptimization) -> Vec<Datum> {
-        let jit = &mut self.jit;
+        let (jit, mut reason) = (&mut self.jit, REASONS[usize::from(exit.reason)]);
+        let results = vec![Datum::new(Type::Ref, tag::UNWINDING), 0u64.into(), 0u64.into()];
+        jit.stats.deoptimizations += 1;
+        jit.stats.inlined_frames += exit.frames.len() as u64 - 1;
+        if jit.stress.failed_guard != 0 {
+            if jit.resumes(exit, reason) {
+                return results;
+            }
+            reason = Reason::Leave;
+        }
+
         let (first_value, unwound) = (jit.unwound.values.len(), &mut jit.unwound);
         let pc = exit.frames.last().map_or(0, |innermost| innermost.position);
         for frame in exit.frames.iter().rev() {
             unwound.frames.push((frame.position, unwound.values.len()));
-            let registers =
-                frame.values.chunks_exact(2).map(|words| Value { tag: words[0].bits(), bits: words[1].bits() });
-            unwound.values.extend(registers);
-        }
-        jit.stats.deoptimizations += 1;
-        jit.stats.inlined_frames += exit.frames.len() as u64 - 1;
-
-        let mut reason = REASONS[usize::from(exit.reason)];
-        if jit.mode == Mode::Stress && jit.guards_until_failure == 0 {
-            // Varied gaps give every guard its turn. They widen slowly, so that long programs still finish.
-            let widest = (1 << jit.random.u32(..7)) + jit.stats.forced / 256;
-            jit.guards_until_failure = jit.random.u64(1..=widest);
-            jit.stats.forced += 1;
-            reason = Reason::Leave;
+            unwound.values.extend(registers(frame));
         }
         match reason {
             Reason::Arrival => jit.tiers[entry as usize].observe(&unwound.values[first_value..]),
             Reason::Slow => self.program.code[pc as usize].was_slow.set(true),
             Reason::ResultCount => unwound.returned = Some((jit.exchange[0], jit.result_count)),
-            Reason::Feedback | Reason::Leave | Reason::Unwinding => {}
+            Reason::Feedback | Reason::Leave | Reason::HelperFailed | Reason::Unwinding => {}
         }
-        if !matches!(reason, Reason::Leave | Reason::Unwinding) {
+        if !matches!(reason, Reason::Leave | Reason::HelperFailed | Reason::Unwinding) {
             jit.retire(entry);
         }
-        vec![Datum::new(Type::Ref, tag::UNWINDING), 0u64.into(), 0u64.into()]
+        results
     }
 
     /// Puts the unwound frames on the interpreter's stack, and gives the one to run.
@@ -94,4 +94,8 @@ impl Machine<'_> {
         (self.jit.exchange[0], self.jit.result_count) = self.jit.unwound.returned.take()?;
         self.adopt_results(base)
     }
+}
+
+pub fn registers(frame: &ExitFrame) -> impl Iterator<Item = Value> {
+    frame.values.chunks_exact(2).map(|words| Value { tag: words[0].bits(), bits: words[1].bits() })
 }

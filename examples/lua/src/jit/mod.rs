@@ -8,9 +8,9 @@ mod deoptimize;
 mod helpers;
 mod link;
 mod liveness;
+mod stats;
+mod stress;
 mod translate;
-
-use std::fmt;
 
 use sheerleg::{Builder, Compiler, Image};
 
@@ -20,6 +20,8 @@ use crate::interpreter::{Frame, Machine, Next};
 use crate::value::{Value, tag};
 use deoptimize::Unwound;
 use liveness::Liveness;
+pub use stats::Stats;
+use stress::Stress;
 use translate::Translation;
 
 /// How many calls or iterations make an entry hot.
@@ -30,10 +32,16 @@ const ITERATIONS_PER_INSTRUCTION: u32 = 4;
 /// The most values that compiled code returns or passes to a helper.
 const EXCHANGE: usize = 16;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// How to run a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
+    /// Only interprets.
     Off,
+    /// Only interprets, and fails when a function or loop has run this often. It suits a fuzzer.
+    Limited(u32),
+    /// Compiles what is hot.
     Normal,
+    /// Compiles early, makes every guard fail and moves tables at every allocation.
     Stress,
 }
 
@@ -52,7 +60,7 @@ pub struct Jit {
     builder: Builder,
     compiler: Compiler,
     unwound: Unwound,
-    random: fastrand::Rng,
+    stress: Stress,
     pub stats: Stats,
 
     /// Results, and helpers' arguments. No collection happens while it holds values.
@@ -60,8 +68,6 @@ pub struct Jit {
     result_count: usize,
     /// Compiled code makes no calls below this address.
     stack_floor: usize,
-    /// Under stress, the guard that brings this to zero fails.
-    guards_until_failure: u64,
 }
 
 #[derive(Default)]
@@ -74,33 +80,11 @@ struct Tier {
     cost: u32,
 }
 
-#[derive(Default)]
-pub struct Stats {
-    compilations: u64,
-    instructions: usize,
-    replacements: u64,
-    deoptimizations: u64,
-    forced: u64,
-    inlined_frames: u64,
-    invalidations: u64,
-}
-
-impl fmt::Display for Stats {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(f, "compilations: {}", self.compilations)?;
-        writeln!(f, "instructions compiled: {}", self.instructions)?;
-        writeln!(f, "on-stack replacements: {}", self.replacements)?;
-        writeln!(f, "deoptimizations: {}", self.deoptimizations)?;
-        writeln!(f, "forced guard failures: {}", self.forced)?;
-        writeln!(f, "inlined frames rebuilt: {}", self.inlined_frames)?;
-        write!(f, "invalidations: {}", self.invalidations)
-    }
-}
-
 impl Mode {
     fn patience(self) -> u32 {
         match self {
             Mode::Off => u32::MAX,
+            Mode::Limited(runs) => runs,
             Mode::Normal => HOT,
             Mode::Stress => HOT_UNDER_STRESS,
         }
@@ -121,12 +105,11 @@ impl Jit {
             builder: Builder::default(),
             compiler: Compiler::default(),
             unwound: Unwound::default(),
-            random: fastrand::Rng::with_seed(0),
+            stress: Stress::new(),
             stats: Stats::default(),
             exchange: [Value::NIL; EXCHANGE],
             result_count: 0,
             stack_floor: 0,
-            guards_until_failure: 1,
         }
     }
 
@@ -171,6 +154,8 @@ impl Machine<'_> {
         if self.jit.mode == Mode::Off {
             self.jit.countdowns[entry as usize] = u32::MAX;
             return Ok(Some(frame));
+        } else if let Mode::Limited(_) = self.jit.mode {
+            return Err(Error::at(self.program.sources[frame.pc as usize].line, "too many calls or iterations"));
         }
         let code = match &self.jit.tiers[entry as usize].image {
             Some(image) => link::adapter_address(image),
@@ -202,12 +187,13 @@ impl Machine<'_> {
         let stress = jit.mode == Mode::Stress;
         let input = translate::Input { program, globals, liveness, addresses: &jit.addresses, entry, stress };
         let Translation { function, assumed, size } = translate::translate(input, &tier.arrivals, &mut jit.builder)?;
-        let image = link::link(&function, program.entries[entry as usize], entry, &mut jit.builder, &mut jit.compiler)?;
+        let image = jit.link(&function, program.entries[entry as usize], entry)?;
 
         assumed.into_iter().for_each(|global| jit.dependents[global as usize].push(entry));
         jit.addresses[entry as usize] = link::body_address(&image).expose_provenance();
         jit.stats.compilations += 1;
-        jit.stats.instructions += size;
+        jit.stats.instructions += size as u64;
+        let tier = &mut jit.tiers[entry as usize];
         tier.cost = if stress { 0 } else { size as u32 * ITERATIONS_PER_INSTRUCTION };
         Ok(link::adapter_address(tier.image.insert(image)))
     }

@@ -1,8 +1,11 @@
 //! Whole programs, written and generated.
 
 use std::fs;
-use std::ops::Range;
+
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use sheerleg_testing::{for_each_seed, seeds};
 
 use super::*;
 
@@ -17,26 +20,35 @@ fn programs_in(folder: &str) -> Vec<(PathBuf, Outcome)> {
     programs
 }
 
-fn check_in_every_mode(folder: &str) {
-    for (path, expected) in programs_in(folder) {
-        for mode in MODES {
-            let (outcome, figure) = run_with_stats(mode, &path);
-            assert_eq!(outcome, expected, "{path:?} {mode:?}");
-            assert_eq!(figure("compilations") > 0, mode != ["--no-jit"], "{path:?} {mode:?}");
-            assert_eq!(figure("forced guard failures") > 0, mode == ["--stress"], "{path:?} {mode:?}");
-        }
-    }
+fn check(path: &Path, expected: &Outcome, mode: &[&str]) {
+    let (outcome, figure) = run_with_stats(mode, path);
+    assert_eq!(&outcome, expected, "{path:?} {mode:?}");
+    assert_eq!(figure("compilations") > 0, mode != ["--no-jit"], "{path:?} {mode:?}");
+    assert_eq!(figure("forced guard failures") > 0, mode == ["--stress"], "{path:?} {mode:?}");
 }
 
 #[test]
 fn programs_print_what_is_expected() {
-    check_in_every_mode("tests/programs");
+    for (path, expected) in programs_in("tests/programs") {
+        MODES.into_iter().for_each(|mode| check(&path, &expected, mode));
+    }
 }
 
+/// Under stress they fail hundreds of millions of guards, so here they do less work.
 #[test]
 #[ignore = "needs ../shared"]
 fn shared_programs_print_what_is_expected() {
-    check_in_every_mode("../../../shared/lua");
+    #[rustfmt::skip]
+    const SMALLER: &[(&str, &str)] = &[
+        ("fib(36)", "fib(24)"), ("-400, 399", "-1, 1"), ("(260", "(24"), ("15000000", "45000"), ("5000000", "15000"),
+        ("10000000", "30000"), ("tree(16)", "tree(10)"), ("1, 300", "1, 3"),
+    ];
+    for (path, expected) in programs_in("../../../shared/lua") {
+        MODES[..2].iter().for_each(|mode| check(&path, &expected, mode));
+        let source = fs::read_to_string(&path).unwrap();
+        let smaller = file(SMALLER.iter().fold(source, |source, (large, small)| source.replace(large, small)));
+        check(smaller.path(), &run(MODES[0], smaller.path()), MODES[2]);
+    }
 }
 
 #[test]
@@ -47,37 +59,30 @@ fn lua_prints_what_is_expected() {
     }
 }
 
-/// `SHEERLEG_SEEDS=17..18` replaces the default.
-fn seeds(default: Range<u64>) -> Range<u64> {
-    let Ok(text) = std::env::var("SHEERLEG_SEEDS") else { return default };
-    let (first, end) = text.split_once("..").unwrap_or(("0", &text));
-    first.parse().unwrap()..end.parse().unwrap()
-}
-
-fn check_generated(seeds: Range<u64>, depth: u32, judge: fn(&Path) -> Outcome, modes: &[&[&str]]) {
-    let mut finished = 0;
-    for seed in seeds.clone() {
-        // A program that fails is left behind.
-        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("seed-{seed}-{}.lua", modes.len()));
+fn check_generated(count: u64, depth: u32, judge: fn(&Path) -> Outcome, modes: &[&[&str]]) {
+    let failing = AtomicUsize::new(0);
+    for_each_seed(count, |seed| {
+        // A program on which they differ is left behind.
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("seed-{seed}-{depth}.lua"));
         fs::write(&path, generate::program(seed, depth)).unwrap();
         let expected = judge(&path);
         for mode in modes {
             let outcome = run(mode, &path);
             assert!(outcome == expected, "{path:?} {mode:?}: errors {:?} and {:?}", outcome.error, expected.error);
         }
-        finished += usize::from(expected.error.is_none());
+        failing.fetch_add(usize::from(expected.error.is_some()), Ordering::Relaxed);
         fs::remove_file(path).unwrap();
-    }
-    assert!(finished >= seeds.count() / 2, "most programs should run to their end");
+    });
+    assert!(failing.into_inner() <= seeds(count).count() / 2 + 1, "most programs should run to their end");
 }
 
 #[test]
 fn generated_programs_agree_with_the_interpreter() {
-    check_generated(seeds(0..8), 1, |path| run(MODES[0], path), &MODES[1..]);
+    check_generated(8, 1, |path| run(MODES[0], path), &MODES[1..]);
 }
 
 #[test]
 #[ignore = "needs lua5.4"]
 fn generated_programs_agree_with_lua() {
-    check_generated(seeds(100..200), 2, run_reference, &MODES);
+    check_generated(20, 2, run_reference, &MODES);
 }

@@ -44,12 +44,25 @@ fn endless_redefinition_compiles_ever_less_often() {
 }
 
 #[test]
-fn stress_moves_tables_at_each_allocation() {
-    let source = "function list(n) if n == 0 then return nil end local head = {n} head[2] = list(n - 1) return head end
+fn stress_fails_each_guard_each_time() {
+    // A trip meets the guards on an index and on an item's kind twice, and one at the back edge.
+    let source = "local t, s = {{1}}, 0 for i = 1, 20000 do s = s + t[1][1 + i - i] end print(s)";
+    let figure = figures(&["--stress"], source, "20000\n");
+    let (forced, resumed) = (figure("forced guard failures"), figure("resumed in compiled code"));
+    let interpreted_trips = 2 + forced - resumed;
+    assert!(forced >= 5 * (20000 - interpreted_trips) && (100..8000).contains(&interpreted_trips));
+}
+
+#[test]
+fn stress_moves_what_frames_refer_to_at_each_allocation() {
+    let source =
+        "function list(n) if n == 0 then return nil end local head = {n, 0} head[2] = list(n - 1) return head end
         local s = 0 for i = 1, 50 do s = s + list(20)[2][1] end print(s)";
-    let figure = figures(&["--stress"], source, "950\n");
-    assert!(figure("collections") >= 1000 && figure("tables moved") > 10_000);
-    assert!(figure("forced guard failures") > 50);
+    // With the ballast, the heap is too large to be moved whole each time.
+    for ballast in ["", "local ballast = {} for i = 1, 9000 do ballast[i] = 0 end "] {
+        let figure = figures(&["--stress"], &format!("{ballast}{source}"), "950\n");
+        assert!(figure("collections") >= 50 * 20 && figure("tables moved") >= 50 * (0..20).sum::<u64>());
+    }
 }
 
 #[test]

@@ -126,30 +126,32 @@ impl Translator<'_> {
 
     fn call_compiled(&mut self, at: Register, callee: Body, args: &[Typed], wanted: Count) -> Step {
         // When the native stack runs low, its frames move to the interpreter's, which frees it.
-        let (machine, here) = (self.machine(), self.stack_marker);
+        let machine = self.machine();
         let floor = self.b.load(Type::I64, machine, field(offset_of!(Machine, jit.stack_floor)));
-        let has_room = self.b.gt_u(here, floor);
+        let has_room = self.b.gt_u(self.stack_marker, floor);
         self.require_or_leave(has_room);
 
         let signature = link::lua_signature(callee.params);
         let words: Vec<_> = (0..callee.params.into()).flat_map(|index: usize| self.words(args.get(index))).collect();
-        let returned = if callee.entry == self.input.entry {
+        let returned = if callee.entry == self.input.entry && !self.input.stress {
             self.b.call(link::body(), &signature, &words)
         } else {
             let cell = std::ptr::from_ref(&self.input.addresses[callee.entry as usize]).expose_provenance();
-            let (cell, none) = (self.b.constant(cell as u64), self.b.constant(0u64));
+
             let address = self.b.load(Type::I64, cell, field(0));
-            let is_compiled = self.b.ne(address, none);
+            let is_compiled = self.b.ne(address, 0);
             self.require_or_leave(is_compiled);
             self.b.call_indirect(address, &signature, &words)
         };
-        let (first, count) = (Typed::any([returned[0], returned[1]]), returned[2]);
+        let returned = [returned[0], returned[1], returned[2]];
 
         self.forget_dead();
         self.at.known.truncate(self.slot(at));
+        let [tag, bits, count] = self.checkpoint_with(returned);
+        let first = Typed::any([tag, bits]);
         let (waiting, unwinding) = (self.state_of_slots(), self.tag(tag::UNWINDING));
         let has_returned = self.b.ne(first.tag, unwinding);
-        self.b.guard(has_returned, waiting, Reason::Unwinding as u16);
+        self.guard_with(has_returned, waiting, Reason::Unwinding);
 
         if let Some(wanted) = wanted {
             return self.receive(at, first, count, wanted.into());
@@ -160,6 +162,7 @@ impl Translator<'_> {
             let is_right = self.b.eq(count, guess);
             self.side_path(is_right, true, false, |it| it.receive(at, first, guess, expected))?;
         }
+        let machine = self.machine();
         self.store_value(machine, exchange(0), first);
         self.b.store(machine, count, field(offset_of!(Machine, jit.result_count)));
         self.b.deoptimize(waiting, Reason::ResultCount as u16);
@@ -170,8 +173,8 @@ impl Translator<'_> {
     fn receive(&mut self, at: Register, first: Typed, count: Value, wanted: usize) -> Step {
         let mut results = vec![first];
         for index in 1..wanted.min(EXCHANGE) {
-            let (machine, position, nil) = (self.machine(), self.b.constant(index as u64), self.tag(tag::NIL));
-            let (value, is_present) = (self.load_value(machine, exchange(index)), self.b.lt_u(position, count));
+            let (machine, nil) = (self.machine(), self.tag(tag::NIL));
+            let (value, is_present) = (self.load_value(machine, exchange(index)), self.b.lt_u(index, count));
             results.push(Typed { tag: self.b.select(is_present, value.tag, nil), ..value });
         }
         results.truncate(wanted);

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use sheerleg::{Access, AliasClass, FrameState, Type, Value};
+use sheerleg::{Access, AliasClass, FrameState, Value};
 
 use super::registers::{Known, Typed};
 use super::{Step, Translator};
@@ -13,7 +13,7 @@ use crate::jit::link;
 use crate::value::{self, Kind, tag};
 
 /// A field of the machine.
-pub fn field(offset: usize) -> Access {
+pub const fn field(offset: usize) -> Access {
     Access::at(offset as u32).class(AliasClass(2))
 }
 
@@ -44,25 +44,14 @@ impl Translator<'_> {
     }
 
     /// Goes on if the condition holds, else has the interpreter start the current instruction again.
-    pub(super) fn guard(&mut self, mut condition: Value, reason: Reason) {
-        if self.input.stress {
-            let (machine, countdown) = (self.machine(), field(offset_of!(Machine, jit.guards_until_failure)));
-            let (before, one) = (self.b.load(Type::I64, machine, countdown), self.b.constant(1u64));
-            let after = self.b.sub(before, one);
-            self.b.store(machine, after, countdown);
-            let is_spared = self.b.ne(before, one);
-            condition = self.b.and(condition, is_spared);
-        }
+    pub(super) fn guard(&mut self, condition: Value, reason: Reason) {
         let state = self.state();
-        self.b.guard(condition, state, reason as u16);
+        self.guard_with(condition, state, reason);
     }
 
-    /// Under stress, a place to fail where nothing is being guessed.
-    pub(super) fn offer_failure(&mut self) {
-        if self.input.stress {
-            let always = self.b.constant(1);
-            self.guard(always, Reason::Leave);
-        }
+    pub(super) fn guard_with(&mut self, condition: Value, state: FrameState, reason: Reason) {
+        let condition = if self.input.stress { self.sabotage(condition) } else { condition };
+        self.b.guard(condition, state, reason as u16);
     }
 
     pub(super) fn exit<T>(&mut self, reason: Reason) -> Step<T> {
@@ -74,9 +63,10 @@ impl Translator<'_> {
     /// Follows anything that may have redefined a function on which this code relies.
     pub(super) fn continue_unless_retired(&mut self) -> Step {
         self.at.frame.pc += 1;
-        let state = self.state();
-        self.b.guard_not_retired(state, Reason::Leave as u16);
-        self.offer_failure();
+        self.checkpoint();
+        let is_retired = self.b.is_retired();
+        let is_valid = self.b.eq(is_retired, 0);
+        self.require_or_leave(is_valid);
         self.jump(self.at.frame.pc)
     }
 
@@ -90,10 +80,9 @@ impl Translator<'_> {
             Kind::Float => has_tag(tag::FLOAT),
             Kind::Nil => has_tag(tag::NIL),
             Kind::Bool => {
-                let (word, first, count) =
-                    (self.b.address_of(value.tag), self.b.constant(tag::FALSE), self.b.constant(2u64));
-                let distance = self.b.sub(word, first);
-                self.b.lt_u(distance, count)
+                let word = self.b.address_of(value.tag);
+                let distance = self.b.sub(word, tag::FALSE);
+                self.b.le_u(distance, tag::TRUE - tag::FALSE)
             }
             Kind::Table => self.tag_above(value.tag, tag::LAST),
         }
@@ -152,9 +141,9 @@ impl Translator<'_> {
         let [pc, count] = [self.at.frame.pc.into(), operands.len() as u64].map(|it: u64| self.b.constant(it));
         let (helper, signature) = link::perform(matches!(self.current().op, Op::Set { .. }));
         let succeeded = self.b.call(helper, &signature, &[machine, pc, count])[0];
-        // Stress must spare this guard, or the interpreter would repeat what was done.
-        let state = self.state();
-        self.b.guard(succeeded, state, Reason::Leave as u16);
+        let [succeeded] = self.checkpoint_with([succeeded]);
+        self.guard(succeeded, Reason::HelperFailed);
+        let machine = self.machine();
         self.load_value(machine, exchange(0))
     }
 }

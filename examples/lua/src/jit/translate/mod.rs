@@ -5,6 +5,7 @@
 //! a loop whose variable turns from integer to float gets a second, all-float version, with no fixed point to find.
 
 mod calls;
+mod checkpoints;
 mod guards;
 mod numbers;
 mod registers;
@@ -22,6 +23,7 @@ use crate::bytecode::{Entry, EntryId, FunctionId, GlobalId, Instruction, Op, Pc,
 use crate::interpreter::Frame;
 use crate::operations::{Arithmetic, Comparison};
 use crate::value::Kind;
+use checkpoints::Checkpoints;
 use registers::{Known, Typed};
 use versions::{Context, Versions};
 
@@ -60,6 +62,7 @@ struct Translator<'a> {
     assumed: BTreeSet<GlobalId>,
     /// An address in the native frame.
     stack_marker: Value,
+    checkpoints: Checkpoints,
 }
 
 pub struct Translation {
@@ -89,9 +92,12 @@ pub fn translate(input: Input, arrivals: &[Seen], b: &mut Builder) -> Result<Tra
         untried_branches: 0,
         size: 0,
         assumed: BTreeSet::new(),
+        checkpoints: Checkpoints::default(),
     };
-    translator.arrive(arrivals);
-    translator.blocks();
+    match translator.input.stress {
+        true => translator.with_checkpoints(|it| it.function(arrivals)),
+        false => translator.function(arrivals),
+    }
     Ok(Translation { function: translator.b.finish()?, assumed: translator.assumed, size: translator.size })
 }
 
@@ -108,6 +114,7 @@ impl<'a> Translator<'a> {
             };
             self.write_slot(1 + register, value);
         }
+        self.checkpoint();
         for register in live {
             let value = self.read_slot(1 + register);
             let value = self.expect(value, &arrivals[register], Reason::Arrival);
@@ -116,7 +123,8 @@ impl<'a> Translator<'a> {
         self.jump(self.at.frame.pc);
     }
 
-    fn blocks(&mut self) {
+    fn function(&mut self, arrivals: &[Seen]) {
+        self.arrive(arrivals);
         while let Some((label, context)) = self.versions.next_pending() {
             self.b.bind(label);
             (self.at, self.forked) = (context, false);
@@ -143,6 +151,7 @@ impl<'a> Translator<'a> {
             }
         }
         self.b.set_position(self.at.frame.pc);
+        self.checkpoint();
         match self.current().op {
             Op::Move { to, x } => {
                 let value = self.read(x);

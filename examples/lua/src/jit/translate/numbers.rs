@@ -43,8 +43,7 @@ impl Translator<'_> {
             Arithmetic::Multiply => self.b.binary(if is_int { Op::Mul } else { Op::FMul }, x, y),
             Arithmetic::Divide => self.b.fdiv(x, y),
             _ if is_int => {
-                let zero = self.b.constant(0i64);
-                let is_positive = self.b.gt_s(y, zero);
+                let is_positive = self.b.gt_s(y, 0);
                 self.require(is_positive, slow_path)?;
                 self.divide_by_positive(op, x, y)
             }
@@ -61,12 +60,10 @@ impl Translator<'_> {
     fn divide_by_positive(&mut self, op: Arithmetic, x: Value, y: Value) -> Value {
         let b = &mut *self.b;
         if let Some(power) = b.constant_of(y).map(|it| it.bits()).filter(|it| it.is_power_of_two()) {
-            let (mask, shift) = (b.constant(power - 1), b.constant(u64::from(power.ilog2())));
-            return if op == Arithmetic::Modulo { b.and(x, mask) } else { b.shr_s(x, shift) };
+            return if op == Arithmetic::Modulo { b.and(x, power - 1) } else { b.shr_s(x, power.ilog2()) };
         }
         // Complementing a negative dividend before and after makes an unsigned quotient round down.
-        let last_bit = b.constant(63u64);
-        let sign = b.shr_s(x, last_bit);
+        let sign = b.shr_s(x, 63);
         let magnitude = b.xor(x, sign);
         let quotient = b.div_u(magnitude, y);
         let quotient = b.xor(quotient, sign);
@@ -84,17 +81,16 @@ impl Translator<'_> {
     fn float_modulo(&mut self, x: Value, y: Value) -> (Value, Value) {
         let quotient = self.floor_quotient(x, y);
         let b = &mut *self.b;
-        let (multiple, whole, zero, large) =
-            (b.fmul(quotient, y), b.ffloor(y), b.constant(0.0), b.constant(EXACT / 2.0));
+        let (multiple, whole) = (b.fmul(quotient, y), b.ffloor(y));
         let rest = b.fsub(x, multiple);
-        let tests = [b.feq(y, whole), b.fgt(y, zero), b.fgt(x, zero), b.flt(x, large)];
-        let is_in_range = b.fge(rest, zero);
+        let tests = [b.feq(y, whole), b.fgt(y, 0), b.fgt(x, 0), b.flt(x, EXACT / 2.0)];
+        let is_in_range = b.fge(rest, 0);
         (rest, tests.into_iter().fold(is_in_range, |all, test| b.and(all, test)))
     }
 
     pub(super) fn negate(&mut self, to: Register, x: Operand) -> Step {
-        let (x, zero) = (self.read_number(x, 0)?, self.b.constant(0i64));
-        let result = if x.known == Known::INT { self.b.sub(zero, x.bits) } else { self.b.fneg(x.bits) };
+        let x = self.read_number(x, 0)?;
+        let result = if x.known == Known::INT { self.b.sub(0, x.bits) } else { self.b.fneg(x.bits) };
         self.write_number(to, result)
     }
 
@@ -106,7 +102,7 @@ impl Translator<'_> {
     }
 
     fn is_below(&mut self, float: Value, bound: f64) -> Value {
-        let (magnitude, bound) = (self.b.fabs(float), self.b.constant(bound));
+        let magnitude = self.b.fabs(float);
         self.b.flt(magnitude, bound)
     }
 
@@ -150,16 +146,16 @@ impl Translator<'_> {
         let parts @ [first, limit, step] =
             [self.read_number(first, 0)?, self.read_number(limit, 1)?, self.read_number(step, 2)?];
         if first.known == Known::FLOAT || step.known == Known::FLOAT {
-            let ([first, limit, step], zero) = (parts.map(|it| self.float(it)), self.b.constant(0.0));
-            let (moves, rises) = (self.b.fne(step, zero), self.b.fgt(step, zero));
+            let [first, limit, step] = parts.map(|it| self.float(it));
+            let (moves, rises) = (self.b.fne(step, 0), self.b.fgt(step, 0));
             self.require_or_leave(moves);
             let (low, high) = (self.b.select(rises, first, limit), self.b.select(rises, limit, first));
             let is_empty = self.b.flt(high, low);
             self.jump_if(is_empty, true, exit)?;
             return (at..).zip([first, limit, step]).try_for_each(|(to, part)| self.write_number(to, part));
         }
-        let (first, step, zero) = (first.bits, step.bits, self.b.constant(0i64));
-        let (moves, rises) = (self.b.ne(step, zero), self.b.gt_s(step, zero));
+        let (first, step) = (first.bits, step.bits);
+        let (moves, rises) = (self.b.ne(step, 0), self.b.gt_s(step, 0));
         self.require_or_leave(moves);
         let limit = if limit.known == Known::INT {
             limit.bits
@@ -173,7 +169,7 @@ impl Translator<'_> {
         self.jump_if(is_empty, true, exit)?;
 
         let b = &mut *self.b;
-        let (distance, negated) = (b.sub(high, low), b.sub(zero, step));
+        let (distance, negated) = (b.sub(high, low), b.sub(0, step));
         let stride = b.select(rises, step, negated);
         let excess = b.rem_u(distance, stride);
         let (lowered, raised) = (b.sub(limit, excess), b.add(limit, excess));
@@ -198,8 +194,8 @@ impl Translator<'_> {
             let next = self.b.add(index.bits, step.bits);
             (next, self.b.ne(next, limit.bits))
         } else {
-            let (step, zero) = (self.float(step), self.b.constant(0.0));
-            let (next, rises) = (self.b.fadd(index.bits, step), self.b.fgt(step, zero));
+            let step = self.float(step);
+            let (next, rises) = (self.b.fadd(index.bits, step), self.b.fgt(step, 0));
             let (low, high) = (self.b.select(rises, next, limit.bits), self.b.select(rises, limit.bits, next));
             (next, self.b.fle(low, high))
         };

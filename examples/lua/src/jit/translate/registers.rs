@@ -48,7 +48,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn tag_above(&mut self, tag: Value, bound: u64) -> Value {
-        let (word, bound) = (self.b.address_of(tag), self.b.constant(bound));
+        let word = self.b.address_of(tag);
         self.b.gt_u(word, bound)
     }
 

@@ -37,8 +37,8 @@ impl Translator<'_> {
             return self.exit(Reason::Leave);
         }
         let address = self.allocate(Table::bytes(length));
-        let [header_size, size, zero] = [size_of::<Header>(), length, 0].map(|it| self.b.constant(it as u64));
-        let items = self.b.add(address, header_size);
+        let [size, zero] = [length as u64, 0].map(|it| self.b.constant(it));
+        let items = self.b.add(address, size_of::<Header>());
         for (word, place) in [(items, ITEMS), (size, LIMIT), (size, SIZE), (zero, SPARSE)] {
             self.b.store(address, word, place);
         }
@@ -53,9 +53,8 @@ impl Translator<'_> {
 
     pub(super) fn fill(&mut self, at: Register, count: Count, start: u32) -> Step {
         let (table, values) = (self.read(at.into()), self.read_list(at + 1, count));
-        let (size, end) =
-            (self.b.load(Type::I64, table.tag, SIZE), self.b.constant(u64::from(start) + values.len() as u64));
-        let fits = self.b.le_u(end, size);
+        let size = self.b.load(Type::I64, table.tag, SIZE);
+        let fits = self.b.le_u(start as usize + values.len(), size);
         self.require_or_leave(fits);
         let items = self.b.load(Type::I64, table.tag, ITEMS);
         (start as usize..).zip(values).for_each(|(index, value)| self.store_value(items, index * ITEM, value));
@@ -67,8 +66,7 @@ impl Translator<'_> {
         let [next, end] = [offset_of!(Machine, heap.next), offset_of!(Machine, heap.end)].map(field);
         let (machine, b) = (self.machine(), &mut *self.b);
         let (fast, slow, done) = (b.label(), b.label(), b.label_with(&[Type::I64]));
-        let (address, end, bytes) =
-            (b.load(Type::I64, machine, next), b.load(Type::I64, machine, end), b.constant(bytes as u64));
+        let ([address, end], bytes) = ([next, end].map(|it| b.load(Type::I64, machine, it)), b.constant(bytes as u64));
         let after = b.add(address, bytes);
         let fits = if self.input.stress { b.constant(0) } else { b.le_u(after, end) };
         b.mark_cold(slow);
@@ -102,6 +100,7 @@ impl Translator<'_> {
         if value.known == Known::FLOAT {
             value.bits = self.b.load(Type::F64, item, words(0)[1]);
         }
+        let value = self.follow_moves(value);
         self.write(to, value)
     }
 
@@ -125,8 +124,7 @@ impl Translator<'_> {
             it.write(to, length)
         };
         let [limit, size] = [LIMIT, SIZE].map(|place| self.b.load(Type::I64, table.tag, place));
-        let (length, one) = (self.number(limit), self.b.constant(1u64));
-        let last = self.b.sub(limit, one);
+        let (length, last) = (self.number(limit), self.b.sub(limit, 1));
         let has_items = self.b.lt_u(last, size);
         self.require(has_items, helper)?;
         let is_present = self.has_item(table, last);
@@ -139,8 +137,8 @@ impl Translator<'_> {
             it.require(is_dense, helper)?;
             it.write(to, length)
         })?;
-        let (has_next, no) = (self.has_item(table, limit), self.b.constant(0));
-        let is_last = self.b.eq(has_next, no);
+        let has_next = self.has_item(table, limit);
+        let is_last = self.b.eq(has_next, 0);
         self.require(is_last, helper)?;
         self.write(to, length)
     }
@@ -169,8 +167,7 @@ impl Translator<'_> {
             }
             _ => return self.finish_path(odd).and(None),
         };
-        let (one, limit) = (self.b.constant(1u64), self.b.load(Type::I64, table.tag, LIMIT));
-        let index = self.b.sub(key, one);
+        let (limit, index) = (self.b.load(Type::I64, table.tag, LIMIT), self.b.sub(key, 1));
         let (is_within, found) = (self.b.lt_u(index, limit), self.b.label());
         self.require(is_within, |it| {
             let size = it.b.load(Type::I64, table.tag, SIZE);
@@ -186,8 +183,7 @@ impl Translator<'_> {
     }
 
     fn item_address(&mut self, table: Typed, index: Value) -> Value {
-        let (items, shift) = (self.b.load(Type::I64, table.tag, ITEMS), self.b.constant(u64::from(ITEM.ilog2())));
-        let distance = self.b.shl(index, shift);
+        let (items, distance) = (self.b.load(Type::I64, table.tag, ITEMS), self.b.shl(index, ITEM.ilog2()));
         self.b.add(items, distance)
     }
 
@@ -198,7 +194,7 @@ impl Translator<'_> {
     }
 
     fn is_dense(&mut self, table: Typed) -> Value {
-        let (sparse, none) = (self.b.load(Type::I64, table.tag, SPARSE), self.b.constant(0u64));
-        self.b.eq(sparse, none)
+        let sparse = self.b.load(Type::I64, table.tag, SPARSE);
+        self.b.eq(sparse, 0)
     }
 }

@@ -25,11 +25,13 @@ pub struct Context {
     /// The outermost loop header reached so far. After an entry into an inner loop, this keeps the rest of each
     /// enclosing iteration apart from the whole ones, so that the loops nest as they were written.
     outermost: Pc,
+    /// Under stress, the latest one on this path.
+    pub checkpoint: usize,
 }
 
 impl Context {
     pub fn new(pc: Pc) -> Self {
-        Context { frame: Frame { pc, base: 1 }, callers: Vec::new(), known: Vec::new(), outermost: pc }
+        Context { frame: Frame { pc, base: 1 }, callers: Vec::new(), known: Vec::new(), outermost: pc, checkpoint: 0 }
     }
 }
 
@@ -62,7 +64,7 @@ impl Translator<'_> {
             self.at.outermost = self.at.outermost.min(pc);
         }
         self.forget_dead();
-        let Context { frame, callers, known, outermost } = self.at.clone();
+        let Context { frame, callers, known, outermost, .. } = self.at.clone();
         let callees = known.iter().copied().filter(|it| matches!(it, Known::Callee(_))).collect();
         let versions =
             self.versions.by_place.entry(Place { frame, callers, outermost, slots: known.len(), callees }).or_default();
