@@ -111,7 +111,7 @@ fn sign_bit(ty: Type) -> u64 {
     1 << (ty.bits() - 1)
 }
 
-fn float(x: Datum) -> f64 {
+pub(crate) fn float(x: Datum) -> f64 {
     if x.ty() == Type::F32 { f32::from_bits(x.bits() as u32).into() } else { f64::from_bits(x.bits()) }
 }
 

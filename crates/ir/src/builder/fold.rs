@@ -1,6 +1,7 @@
 //! Algebraic simplification of one node. Rules only move toward simpler forms, with constants on the right.
 //!
-//! Float arithmetic folds only when every operand is constant: `x + 0` and `x * 1` change some floats.
+//! Float arithmetic folds only when every operand is constant: `x + 0` and `x * 1` change some floats. A NaN is left
+//! for the processor to make, so that its sign is the same as in the client's interpreter.
 
 use super::Builder;
 use crate::{Datum, Node, Op, Type, Value, eval};
@@ -20,7 +21,10 @@ impl Builder {
     pub(super) fn fold_binary(&mut self, mut op: Op, ty: Type, mut x: Value, mut y: Value) -> Value {
         loop {
             let rewrite = match (self.function[x].constant(), self.function[y].constant()) {
-                (Some(a), Some(b)) => eval::binary(op, a, b).map_or(Rewrite::Keep, |c| Rewrite::Constant(c.bits())),
+                (Some(a), Some(b)) => match eval::binary(op, a, b) {
+                    Ok(result) if has_defined_bits(op, result) => Rewrite::Constant(result.bits()),
+                    _ => Rewrite::Keep,
+                },
                 (None, Some(constant)) if constant.ty().is_int() => self.with_constant(op, x, constant),
                 (Some(_), None) => op.swapped().map_or(Rewrite::Keep, |swapped| Rewrite::Binary(swapped, y, x)),
                 _ => self.with_values(op, x, y),
@@ -87,7 +91,9 @@ impl Builder {
 
     pub(super) fn fold_unary(&mut self, op: Op, to: Type, x: Value) -> Value {
         let inner = self.function[x];
-        if let Some(Ok(result)) = inner.constant().map(|constant| eval::unary(op, to, constant)) {
+        if let Some(Ok(result)) = inner.constant().map(|constant| eval::unary(op, to, constant))
+            && has_defined_bits(op, result)
+        {
             return self.constant(result);
         }
         match (op, inner.op) {
@@ -95,6 +101,12 @@ impl Builder {
             _ => self.compute(Node::new(op, to, [x])),
         }
     }
+}
+
+fn has_defined_bits(op: Op, result: Datum) -> bool {
+    !result.ty().is_float()
+        || !eval::float(result).is_nan()
+        || matches!(op, Op::FNeg | Op::FAbs | Op::FCopysign | Op::Bitcast)
 }
 
 fn negation(test: &Node) -> Rewrite {
