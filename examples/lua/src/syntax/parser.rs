@@ -33,9 +33,9 @@ impl<'a> Parser<'a> {
             if self.eat(";") {
                 continue;
             }
-            let (line, is_last) = (self.peek().line, self.peek().text == "return");
-            block.push(self.statement(line)?);
-            if is_last {
+            let first = self.peek();
+            block.push(self.statement(first)?);
+            if first.text == "return" {
                 self.eat(";");
                 break;
             }
@@ -48,13 +48,13 @@ impl<'a> Parser<'a> {
         matches!(self.peek().text, "end" | "else" | "elseif" | END)
     }
 
-    fn body(&mut self) -> Parsed<Block<'a>> {
+    fn body(&mut self, opener: Token) -> Parsed<Block<'a>> {
         let block = self.block()?;
-        self.expect("end")?;
+        self.close("end", opener)?;
         Ok(block)
     }
 
-    fn statement(&mut self, line: u32) -> Parsed<Located<Statement<'a>>> {
+    fn statement(&mut self, first: Token) -> Parsed<Located<Statement<'a>>> {
         let node = if self.eat("local") {
             self.refuse("function", "local function")?;
             let names = self.list(Self::name)?;
@@ -68,23 +68,23 @@ impl<'a> Parser<'a> {
                 arms.push((condition, self.block()?));
             }
             let otherwise = if self.eat("else") { self.block()? } else { Block::new() };
-            self.expect("end")?;
+            self.close("end", first)?;
             Statement::If(arms, otherwise)
         } else if self.eat("while") {
             let condition = self.expression()?;
             self.expect("do")?;
-            Statement::While(condition, self.body()?)
+            Statement::While(condition, self.body(first)?)
         } else if self.eat("for") {
-            return self.numeric_for();
+            return self.numeric_for(first);
         } else if self.eat("function") {
             let name = self.name()?;
             self.refuse(".", "function in a table field")?;
             self.expect("(")?;
             let params = if self.peek().text == ")" { Vec::new() } else { self.list(Self::name)? };
             self.expect(")")?;
-            Statement::Function { name, params, body: self.body()? }
+            Statement::Function { name, params, body: self.body(first)? }
         } else if self.eat("do") {
-            Statement::Do(self.body()?)
+            Statement::Do(self.body(first)?)
         } else if self.eat("break") {
             Statement::Break
         } else if self.eat("return") {
@@ -93,10 +93,10 @@ impl<'a> Parser<'a> {
         } else {
             return self.call_or_assignment();
         };
-        Ok(Located { line, node })
+        Ok(Located { line: first.line, node })
     }
 
-    fn numeric_for(&mut self) -> Parsed<Located<Statement<'a>>> {
+    fn numeric_for(&mut self, first: Token) -> Parsed<Located<Statement<'a>>> {
         let name = self.name()?;
         self.refuse(",", "generic for")?;
         self.refuse("in", "generic for")?;
@@ -108,7 +108,7 @@ impl<'a> Parser<'a> {
             range.push(self.expression()?);
         }
         self.expect("do")?;
-        Ok(Located { line: self.last_line(), node: Statement::For { name, range, body: self.body()? } })
+        Ok(Located { line: self.last_line(), node: Statement::For { name, range, body: self.body(first)? } })
     }
 
     fn call_or_assignment(&mut self) -> Parsed<Located<Statement<'a>>> {
@@ -135,7 +135,7 @@ impl<'a> Parser<'a> {
             let line = self.advance().line;
             let right = self.operators_above(precedence)?;
             let line = if matches!(operator, Operator::Arithmetic(_)) { line } else { self.last_line() };
-            left = Located { line, node: Expression::Binary(operator, Box::new([left, right])) };
+            left = Located { line, node: Expression::binary(operator, left, right) };
         }
         self.depth = depth;
         Ok(left)
@@ -168,7 +168,7 @@ impl<'a> Parser<'a> {
     }
 
     fn table(&mut self) -> Parsed<Expr<'a>> {
-        self.expect("{")?;
+        let opener = self.advance();
         let mut items = Vec::new();
         while self.peek().text != "}" {
             self.refuse("[", "explicit key in a table constructor")?;
@@ -178,19 +178,21 @@ impl<'a> Parser<'a> {
                 break;
             }
         }
-        self.expect("}")?;
+        self.close("}", opener)?;
         Ok(self.here(Expression::Table(items)))
     }
 
     fn suffixed(&mut self) -> Parsed<Expr<'a>> {
-        let (line, depth) = (self.peek().line, self.depth);
+        let (first @ Token { line, .. }, depth) = (self.peek(), self.depth);
         let node = if self.eat("(") {
             let inner = self.expression()?;
-            self.expect(")")?;
-            Expression::Group(Box::new(inner))
+            self.close(")", first)?;
+            Expression::group(inner)
+        } else if let Class::Name = first.class {
+            Expression::Name(self.qualified_name()?)
         } else {
             self.refuse("function", "anonymous function (closure)")?;
-            Expression::Name(self.qualified_name()?)
+            return Err(self.unexpected("unexpected symbol"));
         };
         let mut expr = Located { line, node };
         while matches!(self.peek().text, "[" | "(" | "{") {
@@ -224,11 +226,12 @@ impl<'a> Parser<'a> {
     }
 
     fn arguments(&mut self) -> Parsed<Vec<Expr<'a>>> {
+        let opener = self.peek();
         if !self.eat("(") {
             return Ok(vec![self.table()?]);
         }
         let args = if self.peek().text == ")" { Vec::new() } else { self.list(Self::expression)? };
-        self.expect(")")?;
+        self.close(")", opener)?;
         Ok(args)
     }
 
@@ -243,7 +246,7 @@ impl<'a> Parser<'a> {
     fn name(&mut self) -> Parsed<&'a str> {
         match self.peek().class {
             Class::Name => Ok(self.advance().text),
-            _ => Err(self.unexpected("unexpected symbol")),
+            _ => Err(self.unexpected("<name> expected")),
         }
     }
 
@@ -272,6 +275,13 @@ impl<'a> Parser<'a> {
 
     fn expect(&mut self, text: &str) -> Parsed<()> {
         if self.eat(text) { Ok(()) } else { Err(self.unexpected(&format!("'{text}' expected"))) }
+    }
+
+    fn close(&mut self, text: &str, Token { text: opener, line, .. }: Token) -> Parsed<()> {
+        if self.peek().text == text || self.peek().line == line {
+            return self.expect(text);
+        }
+        Err(self.unexpected(&format!("'{text}' expected (to close '{opener}' at line {line})")))
     }
 
     fn refuse(&self, text: &str, construct: &str) -> Parsed<()> {

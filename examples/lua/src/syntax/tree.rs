@@ -1,6 +1,6 @@
 //! The syntax tree.
 
-use crate::operations::{Arithmetic, Comparison};
+use crate::operations::{Arithmetic, Comparison, arithmetic};
 use crate::value::Value;
 
 /// A node, and the line that Lua blames if it fails.
@@ -50,4 +50,32 @@ pub enum Operator {
     Compare { op: Comparison, swap: bool, negate: bool },
     /// `and` stops at a false operand and `or` at a true one.
     ShortCircuit { stops_at: bool },
+}
+
+impl<'a> Expression<'a> {
+    /// Simplifies as Lua's compiler does, since that shows in the sign of a zero and in the names that errors give.
+    pub fn binary(mut operator: Operator, x: Expr<'a>, y: Expr<'a>) -> Self {
+        // Lua subtracts a small integer by adding its negation.
+        if let (Operator::Arithmetic(op @ Arithmetic::Subtract), Expression::Constant(y)) = (&mut operator, &y.node)
+            && y.as_int() == Some(0)
+        {
+            *op = Arithmetic::Add;
+        }
+        match (operator, &x.node, &y.node) {
+            (Operator::Arithmetic(op), &Expression::Constant(x), &Expression::Constant(y)) => {
+                if let Ok(value) = arithmetic(op, x, y) {
+                    return Expression::Constant(value);
+                }
+            }
+            (Operator::ShortCircuit { stops_at }, Expression::Constant(x), _) if x.is_true() != stops_at => {
+                return Expression::group(y);
+            }
+            _ => {}
+        }
+        Expression::Binary(operator, Box::new([x, y]))
+    }
+
+    pub fn group(inner: Expr<'a>) -> Self {
+        if let Expression::Constant(_) = inner.node { inner.node } else { Expression::Group(Box::new(inner)) }
+    }
 }

@@ -7,6 +7,8 @@ use super::*;
 const FAILURES: &[(&str, &str, &str)] = &[
     ("return x + 1", "nil", "attempt to perform arithmetic on a nil value (local 'x')"),
     ("return 2.5 * ({x})[1]", "true", "attempt to perform arithmetic on a boolean value (field 'integer index')"),
+    ("return (true and x) + 1", "nil", "attempt to perform arithmetic on a nil value (local 'x')"),
+    ("return -({x})[3 - (2)]", "nil", "attempt to perform arithmetic on a nil value (field 'integer index')"),
     ("return -(x or 1)", "{}", "attempt to perform arithmetic on a table value"),
     ("return 7 // x", "0", "attempt to divide by zero"),
     ("return 7 % x", "0", "attempt to perform 'n%0'"),
@@ -77,18 +79,35 @@ fn the_rest_of_lua_is_refused_by_name() {
 
 #[test]
 fn bad_source_names_the_cause() {
-    assert_eq!(error_of("if true then\nprint(1)"), "2: 'end' expected near '<eof>'");
+    assert_eq!(error_of("if true then\nprint(1)"), "2: 'end' expected (to close 'if' at line 1) near '<eof>'");
+    assert_eq!(error_of("local 1"), "1: <name> expected near '1'");
     assert_eq!(error_of("print(1x)"), "1: malformed number near '1x'");
     assert_eq!(error_of("return 1 print(2)"), "1: '<eof>' expected near 'print'");
     assert_eq!(error_of("break"), "1: break outside loop");
     assert_eq!(error_of("--[==[\n]]"), "2: unfinished long comment (starting at line 1)");
     assert_eq!(error_of(b"\xff\xfep\0"), "1: the file is in UTF-16; save it as UTF-8");
     assert!(error_of(format!("print({}1)", "1, ".repeat(300))).contains("too many registers"));
-    for opener in ["(", "{", "- ", "1 + ", "f("] {
+    for opener in ["(", "{", "- ", "1 + ", "f(", "f{", "t[", "not ", "1 and "] {
         assert!(error_of(format!("return {}", opener.repeat(100_000))).contains("nested more than"), "{opener}");
     }
-    assert!(error_of("do ".repeat(100_000)).contains("nested more than"));
+    for opener in ["do ", "if 1 then ", "while 1 do ", "for i = 1, 2 do ", "function f() "] {
+        assert!(error_of(opener.repeat(100_000)).contains("nested more than"), "{opener}");
+    }
     assert!(run(&[], &std::env::temp_dir().join("no such file.lua")).error.unwrap().contains("No such file"));
+}
+
+#[test]
+fn code_that_is_nested_nearly_to_the_limit_runs() {
+    #[rustfmt::skip]
+    let cases = [
+        ("x = ", "(", "x", ")", 990), ("x = ", "- ", "x", "", 990), ("x = ", "x * ", "x", "", 990), ("x = ", "x and ", "x", "", 990),
+        ("x = ", "#{", "x", "}", 120), ("", "if x then ", "", "end ", 990), ("", "function f() ", "", "end ", 990),
+    ];
+    for (start, opener, middle, closer, depth) in cases {
+        let (openers, closers) = (opener.repeat(depth), closer.repeat(depth));
+        let file = file(format!("local x = 1 for i = 1, 110 do {start}{openers}{middle}{closers} end print(x)"));
+        MODES.into_iter().for_each(|mode| assert_eq!(run(mode, file.path()).output, "1\n", "{opener} {mode:?}"));
+    }
 }
 
 #[test]

@@ -43,6 +43,16 @@ fn endless_redefinition_compiles_ever_less_often() {
     assert!(figures(&[], source, "150000\n")("compilations") < 30);
 }
 
+/// Which sign that is depends on the processor.
+#[test]
+fn a_nan_keeps_its_sign_when_the_compiler_sees_its_operands() {
+    let file = file(
+        "for i = 1, 200 do local z, h = 0, 1e999 print(z / z, -(z / z), h - h, -(h * z) + 1, math.sqrt(z - 1), -(z / z) // 1) end",
+    );
+    let interpreted = run(MODES[0], file.path());
+    MODES[1..].iter().for_each(|mode| assert_eq!(run(mode, file.path()), interpreted));
+}
+
 #[test]
 fn stress_fails_each_guard_each_time() {
     // A trip meets the guards on an index and on an item's kind twice, and one at the back edge.

@@ -20,3 +20,10 @@ for i = 1, #all do
 end
 print(1e15, 1e14, 123456789012345.0, 0.1 + 0.2, 1e-5, 100 / 3, 2e100, 5 // 0.0, -5 % (1 / 0), 0 / 0, 1 % 0.0)
 print(0xA, 0x.8p1, 0x10p-1, 3., .5, 1E+2, 0xffffffffffffffffff, 9223372036854775807, 9223372036854775808)
+
+-- Lua subtracts a literal zero by adding it.
+for i = 1, 120 do
+  local zero, negative = 0, -0.0
+  local signs = {negative - 0, negative - (1 - 1), negative - zero, negative - 0.0}
+  if i % 119 == 1 then print(signs[1], signs[2], signs[3], signs[4]) end
+end
