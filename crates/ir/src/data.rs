@@ -34,7 +34,7 @@ pub enum Pointee {
 }
 
 impl Data {
-    /// The most bytes that one may have.
+    /// The most bytes that a module's data objects may have together.
     pub const MAX_BYTES: u32 = 1 << 30;
     /// The strictest alignment.
     pub const MAX_ALIGN: u32 = 4096;
@@ -87,6 +87,7 @@ impl DataDeclaration {
 pub(crate) struct DataObjects {
     pub declared: IdMap<DataId, DataDeclaration>,
     by_name: HashMap<String, DataId>,
+    bytes: usize,
 }
 
 /// Data objects.
@@ -107,6 +108,7 @@ impl Module {
         let declared = self.data(id).ok_or_else(|| ModuleError(format!("data {} is not declared", id.index())))?;
         self.check_contents(declared, &contents)
             .map_err(|fault| ModuleError(format!("`{}` {fault}", declared.name)))?;
+        self.data.bytes += contents.bytes.len();
         self.data.declared[id].contents = Some(contents);
         Ok(())
     }
@@ -129,8 +131,8 @@ impl Module {
     fn check_contents(&self, declared: &DataDeclaration, contents: &Data) -> Result<(), String> {
         if declared.contents.is_some() {
             return Err("is already defined".into());
-        } else if contents.bytes.len() > Data::MAX_BYTES as usize {
-            return Err(format!("exceeds {} bytes", Data::MAX_BYTES));
+        } else if self.data.bytes + contents.bytes.len() > Data::MAX_BYTES as usize {
+            return Err(format!("makes the module's data exceed {} bytes", Data::MAX_BYTES));
         } else if !contents.align.is_power_of_two() || contents.align > Data::MAX_ALIGN {
             return Err(format!(
                 "is aligned to {}, which is no power of two up to {}",

@@ -29,6 +29,9 @@ use sheerleg_opt::{Limits, Meter, Observer, Optimizer, Schedule};
 pub use target::{FUNCTION_ALIGNMENT, ShortCalls, Target};
 pub use unwind::{FrameRow, SavedRegisters};
 
+/// The most steps for each of the two jobs that can outgrow a function: keeping frame states, and mapping references.
+const MAX_TRACKING_STEPS: u64 = 1 << 24;
+
 /// Compiles one function at a time, and keeps its buffers between them.
 #[derive(Default)]
 pub struct Compiler {
@@ -101,13 +104,14 @@ impl Common {
         let follows_values = observer.follows_values();
         let traces = follows_values || !function.positions().is_empty();
         (selection.roots, emitter.stretches) = (traces.then(Vec::new), traces.then(Vec::new));
-        (selection.machine.cancel, selection.machine.room) = (meter.flag().clone(), meter.room());
+        (selection.machine.cancel, selection.machine.room) =
+            (meter.flag().clone(), meter.room().min(MAX_TRACKING_STEPS));
         selection.run(function, schedule, usage);
-        meter.spend(selection.machine.exits.kept.len() as u64)?;
+        pay_for_tracking(meter, selection.machine.exits.steps, "frame states", "blocks with guards")?;
         observer.phase_done("selection", function);
 
         let (machine, file) = (&mut selection.machine, T::Rule::register_file(usage));
-        machine.room = meter.room();
+        machine.room = meter.room().min(MAX_TRACKING_STEPS);
         self.allocator.analyze(machine);
         meter.spend(0)?;
         observer.phase_done("liveness", function);
@@ -115,7 +119,7 @@ impl Common {
         meter.spend(0)?;
         observer.phase_done("allocation", function);
         self.allocator.resolve(machine, &file);
-        meter.spend(self.allocator.allocation.tracing_steps)?;
+        pay_for_tracking(meter, self.allocator.allocation.tracing_steps, "references", "calls and blocks")?;
         let allocation = &self.allocator.allocation;
         self.frame.plan(
             machine,
@@ -147,4 +151,13 @@ impl Common {
         observer.phase_done("encoding", function);
         Ok(&self.code)
     }
+}
+
+fn pay_for_tracking(meter: &mut Meter, steps: u64, values: &str, places: &str) -> Result<(), CompileError> {
+    meter.spend(steps)?;
+    if steps > MAX_TRACKING_STEPS {
+        let cause = format!("the function's {values} live across too many {places}");
+        return Err(CompileError::Limit(format!("{cause}: following them exceeds {MAX_TRACKING_STEPS} steps")));
+    }
+    Ok(())
 }

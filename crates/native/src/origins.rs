@@ -85,7 +85,7 @@ fn covered<R>(function: &Function, selection: &Selection<R>, root: Value) -> Vec
         let is_covered = |&&operand: &&Value| {
             selection.vreg_of(operand) == Vreg::NONE && function[operand].op.effect() != Effect::Constant
         };
-        values.extend(function.operands(user).iter().filter(is_covered));
+        values.extend(function.operands(user).iter().take(MOST).filter(is_covered));
         next += 1;
     }
     values

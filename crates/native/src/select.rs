@@ -117,7 +117,7 @@ impl<R: Lowering> Selection<R> {
         let mut last_epoch = COVERED;
         for (position, &block) in order.iter().enumerate().rev() {
             let machine = &selector.out.machine;
-            if machine.is_cancelled() || machine.exits.kept.len() as u64 > machine.room {
+            if machine.is_cancelled() || machine.exits.steps > machine.room {
                 return;
             }
             selector.block = position as u32;

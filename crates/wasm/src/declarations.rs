@@ -15,6 +15,8 @@ pub(crate) struct Declarations {
     pub types: Vec<FuncType>,
     /// The same types in the IR's terms.
     pub signatures: Vec<Signature>,
+    /// The most parameters and results that one type has together.
+    pub widest_type: usize,
     /// The distinct type for each index of the type section.
     pub type_indices: Vec<u32>,
     pub imports: Vec<Import>,

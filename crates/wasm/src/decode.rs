@@ -13,6 +13,15 @@ use crate::{Error, FuncType, GlobalType, Limits, Result, TableType, ValType, pus
 
 const FEATURES: WasmFeatures = WasmFeatures::WASM2.union(WasmFeatures::TAIL_CALL).union(WasmFeatures::EXTENDED_CONST);
 
+/// The start of each of wasmparser's messages that refuses for a limit without giving it.
+const UNSTATED_LIMITS: [(&str, u32); 5] = [
+    ("too many locals", 50_000),
+    ("function params size", 1000),
+    ("function returns size", 1000),
+    ("string size", 100_000),
+    ("number of elements", 10_000_000),
+];
+
 /// The bodies of a module's own functions, not yet validated.
 #[derive(Default)]
 pub(crate) struct Bodies<'a> {
@@ -57,7 +66,11 @@ pub(crate) fn refusal(error: wasmparser::Error) -> Error {
             };
             Error::Unsupported { feature, offset }
         }
-        None => Error::Invalid { message: error.message().into(), offset },
+        None => {
+            let limit = UNSTATED_LIMITS.iter().find(|(start, _)| error.message().starts_with(start));
+            let note = limit.map_or(String::new(), |(_, most)| format!("; this engine allows {most}"));
+            Error::Invalid { message: format!("{}{note}", error.message()), offset }
+        }
     }
 }
 
@@ -86,6 +99,7 @@ fn read_section(module: &mut Declarations, payload: Payload) -> wasmparser::Resu
             for ty in section.into_iter_err_on_gc_types() {
                 let index = *distinct.entry(func_type(&ty?)).or_insert_with_key(|ty| {
                     module.signatures.push(ty.lower());
+                    module.widest_type = module.widest_type.max(ty.params.len() + ty.results.len());
                     push(&mut module.types, ty.clone())
                 });
                 module.type_indices.push(index);

@@ -209,4 +209,17 @@ impl<V: Copy + Eq> VariableTable<V> {
     pub fn work(&self) -> u64 {
         self.table.walked + self.table.phi_inputs
     }
+
+    /// Keeps a single merge from running far past a budget. Once phis have had more than this many inputs since
+    /// [`clear`](Self::clear), the table [is exhausted](Self::is_exhausted).
+    pub fn limit_phi_inputs(&mut self, most: u64) {
+        self.table.most_phi_inputs = most;
+    }
+
+    /// Whether the [limit](Self::limit_phi_inputs) was passed, so that a variable may have lost its value instead of
+    /// getting a phi.
+    #[inline]
+    pub fn is_exhausted(&self) -> bool {
+        self.table.phi_inputs > self.table.most_phi_inputs
+    }
 }

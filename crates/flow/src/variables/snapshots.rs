@@ -26,6 +26,7 @@ pub(super) struct SnapshotTable<V> {
     /// Log entries read.
     pub walked: u64,
     pub phi_inputs: u64,
+    pub most_phi_inputs: u64,
     /// The snapshot that the table shows, or the parent of the open block.
     current: Snapshot,
     /// The length of the log at the last seal.
@@ -79,6 +80,7 @@ impl<V> Default for SnapshotTable<V> {
             is_open: true,
             walked: 0,
             phi_inputs: 0,
+            most_phi_inputs: u64::MAX,
             current: EMPTY,
             sealed: 0,
             path: Vec::new(),

@@ -107,6 +107,8 @@ impl<V: Copy + Eq> WideMerge<V> {
             let merged = self.runs[row.last_run].value.and_then(|last| {
                 if !row.runs(&self.runs).try_fold(false, |differ, run| Some(differ | (run.value? != last)))? {
                     return Some(last);
+                } else if table.phi_inputs > table.most_phi_inputs {
+                    return None;
                 }
                 self.by_rank.resize(met as usize, last);
                 let mut end = met as usize;

@@ -91,7 +91,7 @@ impl Builder {
 
     fn append_call(&mut self, call: Node, signature: &Signature, args: &[Value]) -> &[Value] {
         self.expect_all(args, &signature.params, "the arguments");
-        if !self.is_open() {
+        if !self.is_open() || signature.results.len() > 1 && !self.has_room(signature.results.len()) {
             return self.receive_placeholders(signature.results.iter().copied());
         }
         self.straight_start = self.append(call.with_detail(signature.convention as u16));

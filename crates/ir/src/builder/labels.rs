@@ -270,7 +270,10 @@ impl Builder {
             (edge, args) = (incoming.next_incoming, args + 1);
         }
         self.merge_states(label, first_input);
-        true
+        if self.variables.is_exhausted() {
+            self.refuse_phis();
+        }
+        self.error.is_none()
     }
 
     /// Makes an edge the first into the open block.

@@ -4,9 +4,6 @@ use super::{Builder, Operand};
 use crate::{Access, AliasClass, BuildErrorKind, DataId, Node, Op, Pinned, Type, Value};
 
 impl Builder {
-    /// The most bytes of stack slots that a function may have.
-    pub const MAX_STACK_BYTES: u32 = 1 << 28;
-
     /// Reads at a raw `i64` address, or in the object of a reference.
     #[inline]
     #[track_caller]

@@ -11,6 +11,7 @@ mod guards;
 mod known_checks;
 mod known_loads;
 mod labels;
+mod limits;
 mod loads;
 mod numbering;
 mod operands;
@@ -86,8 +87,6 @@ pub struct Builder {
     state: State,
     /// The latest block, whether or not it is still open.
     pub(crate) block: Block,
-    /// A block that dominates all that the copier is adding.
-    pub(crate) copy_root: Block,
     /// Nodes from here on are in the open block.
     block_start: Value,
     /// Nodes from here on are in the open block, with no call after them.
@@ -103,6 +102,7 @@ pub struct Builder {
     declared: IdMap<Variable, variables::Declared>,
     loops: variables::LoopPromises,
     phi_budget: u64,
+    listing_steps: u64,
     numbering: numbering::Numbering,
     vector_indices: HashMap<u128, u32>,
     known_loads: known_loads::KnownLoads,
@@ -137,9 +137,6 @@ struct Progress {
 }
 
 impl Builder {
-    /// The most nodes and arguments that a function may have.
-    pub const MAX_SIZE: usize = 1 << 27;
-
     /// Starts a function whose blocks may come in any order. Its entry block is open.
     pub fn new(signature: &Signature) -> Self {
         let mut builder = Builder::default();
@@ -158,7 +155,7 @@ impl Builder {
         self.function.reset(signature);
         self.recording = order == Order::Any;
         self.trusted = false;
-        self.copy_root = Function::ENTRY;
+
         self.keeps_edges = false;
         self.dominators.clear();
         self.progress.clear();
@@ -168,7 +165,8 @@ impl Builder {
         self.variables.clear();
         self.declared.clear();
         self.loops.clear();
-        self.phi_budget = u64::MAX;
+        self.variables.limit_phi_inputs(Self::MAX_SIZE as u64);
+        (self.phi_budget, self.listing_steps) = (u64::MAX, 0);
         self.numbering.clear();
         self.known_loads.clear();
         self.known_checks.clear();
@@ -180,6 +178,7 @@ impl Builder {
         for &ty in &signature.params {
             self.append_param(ty);
         }
+        self.check_signature(signature);
     }
 
     /// Ends the function. The builder then waits for [`start`](Builder::start).
@@ -191,10 +190,10 @@ impl Builder {
         }
         self.check_closed();
         self.check_labels_bound();
-        if self.recording && self.error.is_none() {
+        if self.recording && self.has_room(0) {
             self.replay();
         }
-        if self.error.is_none() {
+        if self.has_room(0) {
             self.pruner.run(&mut self.function);
             self.check_partial_phis();
         }

@@ -1,7 +1,12 @@
 //! The operations that end a block, and `trap_if`.
 
+use std::collections::BTreeSet;
+
 use super::{Builder, JumpTarget, Label, Operand};
 use crate::{Node, Op, Trap, Type, Value};
+
+/// A label of a switch that gets more values than this is checked only at its first case.
+const RECHECKED_ARGUMENTS: usize = 4;
 
 impl Builder {
     /// Goes to a label.
@@ -60,7 +65,12 @@ impl Builder {
         self.enter();
         self.expect(index, Type::I32, "the index of a switch");
         let labels = cases.iter().copied().chain([default]);
-        labels.clone().for_each(|label| self.check_target(label.with(args(label))));
+        let mut checked = BTreeSet::new();
+        for target in labels.clone().map(|label| label.with(args(label))) {
+            if target.args.len() <= RECHECKED_ARGUMENTS || checked.insert(target.label) {
+                self.check_target(target);
+            }
+        }
         let only = match self.constant_of(index).filter(|_| !self.recording && !self.keeps_edges) {
             Some(known) => Some(*cases.get(known.bits() as usize).unwrap_or(&default)),
             None => cases.iter().all(|&case| case == default).then_some(default),

@@ -121,25 +121,6 @@ impl Builder {
         }
     }
 
-    /// Makes the function fail with [`BuildErrorKind::TooManyPhis`] rather than spend more than this many steps on
-    /// phis. Their number can be quadratic, as when thousands of variables differ among thousands of edges; a client
-    /// that takes such input can then build again with its variables in a stack slot.
-    pub fn limit_phis(&mut self, steps: u64) {
-        self.phi_budget = steps;
-    }
-
-    /// Checks the limits before `inputs` more phi inputs might be made.
-    #[inline]
-    pub(super) fn can_afford(&mut self, inputs: usize) -> bool {
-        let size = self.function.pool.len() + self.function.nodes.len();
-        if size > Self::MAX_SIZE {
-            self.fail(BuildErrorKind::Limit, format!("the function exceeds {} nodes and arguments", Self::MAX_SIZE));
-        } else if self.variables.work() + (self.function.pool.len() + inputs) as u64 > self.phi_budget {
-            self.fail(BuildErrorKind::TooManyPhis, "the function's phis exceed their budget".into());
-        }
-        self.error.is_none()
-    }
-
     #[inline]
     pub(super) fn variable_type(&mut self, variable: Variable) -> Type {
         self.declared.get(variable).map(|declared| declared.ty).unwrap_or_else(|| {

@@ -23,7 +23,7 @@ impl Builder {
         let done = self.label_with(&callee.signature().results);
         self.expect_all(args, &callee.signature().params, "the arguments");
         caller.iter().for_each(|&state| self.check_state(state));
-        if self.is_open() {
+        if self.is_open() && self.has_room(callee.nodes().len() + callee.listed_operands()) {
             let mut helpers = self.replay.take().unwrap_or_default();
             helpers.0.caller_state = caller;
             helpers.0.inline(callee, args, done, self);
@@ -42,9 +42,9 @@ impl Copier {
         self.search.compute(&plan, &[Plan::first(Function::ENTRY)]);
         self.inlined_args.extend_from_slice(args);
         self.return_to = Some(done);
-        builder.copy_root = builder.block;
+
         self.run(callee, &plan, None, builder);
-        (builder.trusted, builder.keeps_edges, builder.copy_root) = (false, false, Function::ENTRY);
+        (builder.trusted, builder.keeps_edges) = (false, false);
 
         (self.return_to, self.caller_state) = (None, None);
         self.own_plan = plan;

@@ -3,11 +3,13 @@
 //! The plan's loops are found first, because the builder must know each header and what its loop assigns. A value
 //! whose block has several replicas travels in a variable, so the copies rejoin with no separate repair of SSA.
 
+mod assignments;
 mod entry;
 mod inline;
 mod plan;
 mod speculation;
 
+use assignments::Assignments;
 pub use plan::{Plan, Replica};
 use sheerleg_flow::{DepthFirst, Dominators, Graph, IdMap, Loop, Loops};
 
@@ -39,11 +41,10 @@ pub struct Copier {
     copies: IdMap<Value, Value>,
     carriers: IdMap<Value, Variable>,
     replica_counts: IdMap<Block, u32>,
-    /// The variables that each replica sets, in the loop order, and where each position's start.
-    writes: Vec<Variable>,
-    write_starts: Vec<u32>,
-    assigned: Vec<Variable>,
-    listed_by: IdMap<Variable, Loop>,
+    assignments: Assignments,
+    /// Only if a loop has several entries: the plan's dominators, and the block in which each replica ends.
+    forks: Dominators<Replica>,
+    last_blocks: IdMap<Replica, Block>,
     stack_offset: u32,
     args: Vec<Value>,
     arg_ranges: IdMap<Label, (u32, u32)>,
@@ -99,12 +100,16 @@ impl Copier {
         self.stack_offset = builder.reserve_stack(source.stack_bytes());
         self.copies.reset(source.nodes().len(), Value::NONE);
         self.declare_carriers(source, plan, builder);
-        self.list_writes(source, plan);
+        self.assignments.collect(source, plan, &self.loops, &self.carriers);
         self.make_labels(source, plan, builder);
 
         let irreducible =
             (0..self.loops.len()).map(|index| &self.loops[Loop::new(index)]).filter(|info| info.irreducible);
         let last_open_header = irreducible.map(|info| info.start as usize).max().unwrap_or(0);
+        if last_open_header > 0 {
+            self.forks.compute(&self.search);
+            self.last_blocks.reset(plan.node_count(), Function::ENTRY);
+        }
         for position in 0..self.loops.order().len() {
             builder.keeps_edges = position < last_open_header;
             let replica = self.loops.order()[position];
@@ -133,6 +138,9 @@ impl Copier {
                     _ => self.copy_node(source, block, value, builder),
                 }
             }
+            if position < last_open_header {
+                self.last_blocks[replica] = builder.block;
+            }
         }
         adoption.inspect(|adoption| builder.resume_position(adoption.call));
         self.dominance = Dominance::Trusted;
@@ -159,27 +167,6 @@ impl Copier {
                 }
             });
         }
-    }
-
-    fn list_writes(&mut self, source: &Function, plan: &Plan) {
-        self.writes.clear();
-        self.write_starts.clear();
-        self.listed_by.clear();
-        if self.loops.is_empty() {
-            return;
-        }
-        for &replica in self.loops.order() {
-            self.write_starts.push(self.writes.len() as u32);
-            let block = plan.source(replica);
-            let written = source.params(block).chain(source.body(block)).map(|value| match source[value].op {
-                Op::SetVariable => Variable::new(source[value].number() as usize),
-                _ => self.carriers[value],
-            });
-            self.writes.extend(written.filter(|&variable| variable != Variable::NONE));
-        }
-        self.write_starts.push(self.writes.len() as u32);
-        let count = self.writes.iter().max().map_or(0, |last| last.index() + 1);
-        self.listed_by.reset(count, Loop::NONE);
     }
 
     fn make_labels(&mut self, source: &Function, plan: &Plan, builder: &mut Builder) {
@@ -222,34 +209,20 @@ impl Copier {
             }
             None => self.args.extend_from_slice(builder.bind(label)),
             Some(inner) => {
-                let entry = self.list_assigned(inner, builder.copy_root);
-                if builder.has_state_variables() {
-                    self.list_assigned_states(inner, builder);
-                }
+                let fork = self.loops[inner].irreducible.then(|| self.forks.immediate(replica)).flatten();
+                let entry = fork.map_or(Entry::HeaderOnly, |fork| Entry::Several(self.last_blocks[fork]));
                 builder.loop_changes = self.classes_changed(source, plan, inner);
-                self.args.extend_from_slice(builder.bind_header(label, &self.assigned, entry));
+                let assigned = self.assignments.list(&self.loops, inner, fork, builder);
+                self.args.extend_from_slice(builder.bind_header(label, assigned, entry));
                 builder.loop_changes = None;
+                if !builder.keeps_edges {
+                    self.assignments.forget_headers();
+                }
             }
         }
         for (index, param) in source.params(block).enumerate() {
             self.define(param, self.args[index], builder);
         }
-    }
-
-    /// A second entry may bring whatever was set before the loop, so then that counts as assigned too.
-    fn list_assigned(&mut self, inner: Loop, root: Block) -> Entry {
-        let info = &self.loops[inner];
-        let (start, entry) = if info.irreducible { (0, Entry::Several(root)) } else { (info.start, Entry::HeaderOnly) };
-        let writes = self.write_starts[start as usize] as usize..self.write_starts[info.end as usize] as usize;
-        self.assigned.clear();
-        if writes.len() > 4 * self.listed_by.len() {
-            // Listing them all is quicker, and the needless phis are removed later.
-            self.assigned.extend(self.listed_by.ids());
-        } else {
-            let is_new = |&&variable: &&Variable| std::mem::replace(&mut self.listed_by[variable], inner) != inner;
-            self.assigned.extend(self.writes[writes].iter().filter(is_new));
-        }
-        entry
     }
 
     #[inline]

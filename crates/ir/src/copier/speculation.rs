@@ -41,13 +41,4 @@ impl Copier {
         }
         source.classes_changed_by_guarded_loop(loops.members(inner).iter().map(|&replica| plan.source(replica)))
     }
-
-    /// A header drops the states that it lists, so it must list no more than its loop may change.
-    pub(super) fn list_assigned_states(&mut self, inner: Loop, builder: &Builder) {
-        let info = &self.loops[inner];
-        let start = if info.irreducible { 1 } else { info.start as usize };
-        let writes = &self.writes[self.write_starts[start] as usize..self.write_starts[info.end as usize] as usize];
-        self.assigned.retain(|&variable| !builder.holds_state(variable));
-        self.assigned.extend(writes.iter().filter(|&&variable| builder.holds_state(variable)));
-    }
 }

@@ -72,6 +72,7 @@ impl<'a, 'b> Body<'a, 'b> {
         builder.start(signature, Order::Any);
         let (variables, blocks, values) = (Scope::new("variable"), Scope::new("block"), Scope::new("value"));
         let mut body = Body { cursor, module, signature, builder, variables, blocks, values, lines, stack_bytes: 0 };
+        body.check_builder()?;
         for (index, name) in params.into_iter().enumerate() {
             body.values.define(&cursor, name, body.builder.param(index))?;
         }
@@ -213,7 +214,8 @@ impl<'a, 'b> Body<'a, 'b> {
         self.builder.keep_position(self.lines.at(&self.cursor));
     }
 
-    fn check_builder(&self) -> Parsed<()> {
+    fn check_builder(&mut self) -> Parsed<()> {
+        self.builder.has_room(0);
         self.builder.error().map_or(Ok(()), |error| self.misuse(error))
     }
 

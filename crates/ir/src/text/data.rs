@@ -16,16 +16,23 @@ impl Cursor<'_> {
         module.find_data(&name.text).map_or_else(missing, Ok)
     }
 
-    /// Moves past the options and contents of a data object.
-    pub(super) fn skip_data(&mut self) -> Parsed<()> {
+    /// Moves past the options and contents of a data object. It adds up the runs of zeros, which take no room in the
+    /// text, so as to refuse too many before any is made.
+    pub(super) fn skip_data(&mut self, zeros: &mut u64) -> Parsed<()> {
         while !self.at_line_end() && self.next.text != "[" {
             self.advance();
         }
         let bracket = self.next;
         self.expect("[")?;
         while !self.eat("]") {
-            if self.advance().kind == Kind::End {
+            let token = self.advance();
+            if token.kind == Kind::End {
                 return self.error(bracket, "this `[` has no `]`");
+            } else if token.text == "zeros" && self.next.kind == Kind::Number {
+                *zeros += self.count(Data::MAX_BYTES.into())?;
+                if *zeros > Data::MAX_BYTES.into() {
+                    return self.error(token, format!("the module's data exceeds {} bytes", Data::MAX_BYTES));
+                }
             }
         }
         Ok(())
@@ -53,7 +60,7 @@ impl Cursor<'_> {
 
     fn item(&mut self, data: &mut Data, module: &Module) -> Parsed<()> {
         if self.eat("zeros") {
-            let count = self.count(u64::from(Data::MAX_BYTES).saturating_sub(data.bytes.len() as u64))?;
+            let count = self.count(Data::MAX_BYTES.into())?;
             data.bytes.resize(data.bytes.len() + count as usize, 0);
         } else if self.eat("function") {
             data.push_pointer(Pointee::Function(self.function_name(module)?));

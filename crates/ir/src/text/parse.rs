@@ -7,17 +7,20 @@ use super::lexer::{Cursor, Kind, Lines, Name, Parsed};
 use super::{ParseError, VERSION};
 use crate::{Builder, Convention, FuncId, Module, Signature};
 
+const MAX_BYTES: usize = 1 << 30;
+
 impl FromStr for Module {
     type Err = ParseError;
 
     /// Parses the text form. Bodies go through a [`Builder`], so they come back simplified.
     fn from_str(text: &str) -> Parsed<Module> {
         let mut cursor = Cursor::new(text);
-        if u32::try_from(text.len()).is_err() {
-            return cursor.error(cursor.next, "the text exceeds 4 GiB");
+        if text.len() > MAX_BYTES {
+            return cursor.error(cursor.next, format!("the text exceeds {MAX_BYTES} bytes"));
         }
         version(&mut cursor)?;
         let (mut module, mut bodies, mut objects) = (Module::new(), Vec::new(), Vec::new());
+        let mut zeros = 0;
         while cursor.next.kind != Kind::End {
             let is_import = cursor.eat("import");
             let mut ahead = cursor;
@@ -30,7 +33,7 @@ impl FromStr for Module {
                 let id = module.declare_data(name.text);
                 if !is_import {
                     objects.push((id, name.token, cursor));
-                    cursor.skip_data()?;
+                    cursor.skip_data(&mut zeros)?;
                 }
                 cursor.end_line()?;
                 continue;

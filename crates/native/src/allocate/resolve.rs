@@ -53,7 +53,7 @@ impl Allocator {
         }
         self.assign_slots(machine);
         self.map_references(machine);
-        if !machine.is_cancelled() {
+        if !machine.is_cancelled() && self.allocation.tracing_steps <= machine.room {
             self.write_moves(machine, file);
         }
     }

@@ -76,12 +76,13 @@ impl CFunction {
     }
 
     fn lower(target: Target, named: &[CType], rest: Option<&[CType]>, result: Option<&CType>) -> Result<Self, CError> {
+        named.iter().chain(rest.unwrap_or_default()).chain(result).try_for_each(CType::check_passable)?;
         let params = [named, rest.unwrap_or_default()].concat();
-        params.iter().chain(result).try_for_each(CType::check_passable)?;
         if params.iter().chain(result).map(CType::size).fold(0, u64::saturating_add) > Self::MAX_BYTES.into() {
             return Err(CError(format!("the parameters and result exceed {} bytes", Self::MAX_BYTES)));
         }
-        let promoted = rest.unwrap_or_default().iter().map(|ty| if *ty == CType::F32 { &CType::F64 } else { ty });
+        let double = CType::F64;
+        let promoted = rest.unwrap_or_default().iter().map(|ty| if *ty == CType::F32 { &double } else { ty });
         let passed: Vec<_> = named.iter().chain(promoted).collect();
         let mut places = if target == Target::X86_64 {
             sysv::assign(&passed, result, rest.is_some())

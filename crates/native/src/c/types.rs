@@ -32,6 +32,9 @@ pub enum CType {
 }
 
 impl CType {
+    /// The deepest nesting that a [`CFunction`](super::CFunction) accepts. C itself promises 63 levels.
+    pub const MAX_DEPTH: usize = 256;
+
     /// Its `sizeof`, or `u64::MAX` if that is more.
     pub fn size(&self) -> u64 {
         self.layout().0
@@ -44,9 +47,8 @@ impl CType {
 
     /// The `offsetof` each member of a struct or union.
     pub fn offsets(&self) -> Vec<u64> {
-        let mut offsets = Vec::new();
-        self.lay_out_members(|offset| offsets.push(offset));
-        offsets
+        let (mut placing, members) = (Placing::new(self), if let CType::Array(..) = self { &[] } else { self.parts() });
+        members.iter().map(|member| placing.place(member.layout())).collect()
     }
 
     /// The type of the value that stands for it: `i32` for a small integer, and an `i64` address for an aggregate.
@@ -64,52 +66,43 @@ impl CType {
         matches!(self, CType::Struct(_) | CType::Union(_) | CType::Array(..))
     }
 
-    fn members(&self) -> &[CType] {
+    /// Its members, or its element.
+    fn parts(&self) -> &[CType] {
         match self {
             CType::Struct(members) | CType::Union(members) => members,
+            CType::Array(element, _) => std::slice::from_ref(element),
             _ => &[],
         }
     }
 
     fn layout(&self) -> (u64, u64) {
-        match self {
-            CType::I8 | CType::U8 => (1, 1),
-            CType::I16 | CType::U16 => (2, 2),
-            CType::I32 | CType::F32 => (4, 4),
-            CType::I64 | CType::F64 => (8, 8),
-            CType::Struct(_) | CType::Union(_) => self.lay_out_members(drop),
-            CType::Array(element, count) => {
-                let (size, align) = element.layout();
-                (size.saturating_mul((*count).into()), align)
+        let (mut open, mut around) = (Placing::new(self), Vec::new());
+        loop {
+            if let Some(part) = open.parts.next() {
+                around.push(std::mem::replace(&mut open, Placing::new(part)));
+                continue;
             }
+            let layout = open.finish();
+            let Some(outer) = around.pop() else { return layout };
+            open = outer;
+            open.place(layout);
         }
-    }
-
-    /// Reports each member's offset, and gives the size and alignment of the whole.
-    fn lay_out_members(&self, mut report: impl FnMut(u64)) -> (u64, u64) {
-        let round = |size: u64, align| size.checked_next_multiple_of(align).unwrap_or(u64::MAX);
-        let (mut end, mut strictest) = (0, 1);
-        for (size, align) in self.members().iter().map(CType::layout) {
-            let offset = if matches!(self, CType::Union(_)) { 0 } else { round(end, align) };
-            report(offset);
-            (end, strictest) = (offset.saturating_add(size).max(end), align.max(strictest));
-        }
-        (round(end, strictest), strictest)
     }
 
     pub(super) fn check_passable(&self) -> Result<(), CError> {
-        match self {
-            CType::Array(..) => Err(CError("C passes an array by its address, or inside a struct".into())),
-            _ if self.has_empty_part() => Err(CError("a C struct, union or array must not be empty".into())),
-            _ => Ok(()),
+        if matches!(self, CType::Array(..)) {
+            return Err(CError("C passes an array by its address, or inside a struct".into()));
         }
-    }
-
-    fn has_empty_part(&self) -> bool {
-        match self {
-            CType::Array(element, count) => *count == 0 || element.has_empty_part(),
-            _ => self.is_aggregate() && self.members().is_empty() || self.members().iter().any(CType::has_empty_part),
+        let mut work = vec![(0, self)];
+        while let Some((depth, ty)) = work.pop() {
+            if depth > Self::MAX_DEPTH {
+                return Err(CError(format!("a C type nests more than {} deep", Self::MAX_DEPTH)));
+            } else if ty.is_aggregate() && ty.parts().is_empty() || matches!(ty, CType::Array(_, 0)) {
+                return Err(CError("a C struct, union or array must not be empty".into()));
+            }
+            work.extend(ty.parts().iter().map(|part| (depth + 1, part)));
         }
+        Ok(())
     }
 
     /// Where each of its eight-byte words starts.
@@ -133,4 +126,58 @@ impl CType {
         }
         numbers
     }
+}
+
+/// Takes it apart from the outside in, so that depth costs no stack.
+impl Drop for CType {
+    fn drop(&mut self) {
+        let take_parts = |ty: &mut CType, parts: &mut Vec<CType>| match ty {
+            CType::Struct(members) | CType::Union(members) => parts.append(members),
+            CType::Array(element, _) if element.is_aggregate() => parts.push(std::mem::replace(element, CType::I8)),
+            _ => {}
+        };
+        let mut parts = Vec::new();
+        take_parts(self, &mut parts);
+        while let Some(mut part) = parts.pop() {
+            take_parts(&mut part, &mut parts);
+        }
+    }
+}
+
+/// A type whose parts are being laid out.
+struct Placing<'a> {
+    ty: &'a CType,
+    parts: std::slice::Iter<'a, CType>,
+    end: u64,
+    align: u64,
+}
+
+impl<'a> Placing<'a> {
+    fn new(ty: &'a CType) -> Self {
+        let end = match ty {
+            CType::I8 | CType::U8 => 1,
+            CType::I16 | CType::U16 => 2,
+            CType::I32 | CType::F32 => 4,
+            CType::I64 | CType::F64 => 8,
+            CType::Struct(_) | CType::Union(_) | CType::Array(..) => 0,
+        };
+        Placing { ty, parts: ty.parts().iter(), end, align: end.max(1) }
+    }
+
+    /// Adds a part of this size and alignment, and gives its offset.
+    fn place(&mut self, (size, align): (u64, u64)) -> u64 {
+        let offset = if matches!(self.ty, CType::Union(_)) { 0 } else { round_up(self.end, align) };
+        (self.end, self.align) = (offset.saturating_add(size).max(self.end), align.max(self.align));
+        offset
+    }
+
+    /// The size and alignment of the whole.
+    fn finish(&self) -> (u64, u64) {
+        let count = if let CType::Array(_, count) = *self.ty { count } else { 1 };
+        (round_up(self.end, self.align).saturating_mul(count.into()), self.align)
+    }
+}
+
+fn round_up(size: u64, align: u64) -> u64 {
+    size.checked_next_multiple_of(align).unwrap_or(u64::MAX)
 }

@@ -52,6 +52,8 @@ pub(crate) struct Exits {
     pub kept: Vec<Kept>,
     pub states: Vec<State>,
     pub values: Vec<Vreg>,
+    /// How many states and values the exits have kept.
+    pub steps: u64,
     state_of: IdMap<Value, u32>,
     /// For each block, some of the shared states that are live on entry.
     live: Vec<u64>,
@@ -66,7 +68,7 @@ impl Exits {
         self.values.clear();
         self.state_of.clear();
         self.live.clear();
-        self.bits_taken = 0;
+        (self.bits_taken, self.steps) = (0, 0);
     }
 
     /// A state and its parents, innermost first.
@@ -115,6 +117,7 @@ impl Exits {
                 break;
             }
             (state.kept_in, *live) = (block, *live | state.bit);
+            self.steps += 1 + state.values.len() as u64;
             self.kept.extend(self.values[state.values.range()].iter().map(|&value| Kept { value, next_use: NEVER }));
         }
         let (state, reason) = (self.state_of[innermost], function[check].reason());

@@ -45,7 +45,8 @@ fn narrow(ty: &CType) -> Option<Narrow> {
 }
 
 fn widened(ty: &CType) -> &CType {
-    if narrow(ty).is_some() { &CType::I32 } else { ty }
+    static INT: CType = CType::I32;
+    if narrow(ty).is_some() { &INT } else { ty }
 }
 
 impl Prototype {

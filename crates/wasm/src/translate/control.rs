@@ -4,7 +4,7 @@ use sheerleg::{Label, Trap, Type, Value};
 use wasmparser::{BlockType, BrTable};
 
 use super::dispatch::Shortcut;
-use super::locals::Storage;
+use super::locals::{self, Storage};
 use super::{Environment, Translator};
 use crate::declarations::Declarations;
 use crate::decode::val_type;
@@ -57,7 +57,11 @@ impl<E: Environment> Translator<'_, E> {
         let (header, height) = (self.builder.label_with(params), self.stack.len() - params.len());
         let arity = params.len() as u32;
         self.frames.push(Frame { kind: Kind::Loop, ty, label: Some(header), arity, height: height as u32 });
-        let assigned = if self.storage == Storage::Variables { self.loops.assigned(offset, rest) } else { &[] };
+        let assigned = match self.storage {
+            Storage::Variables => self.loops.assigned(offset, rest),
+            Storage::Ranked => &locals::ranked(self.loops.assigned(offset, rest), &self.used_locals),
+            Storage::Slot(_) => &[][..],
+        };
         self.builder.jump(header.with(&self.stack[height..]));
         self.stack.truncate(height);
         self.stack.extend(self.builder.bind_loop(header, assigned).iter().copied());

@@ -36,6 +36,7 @@ pub(super) struct Jump {
 struct Loop {
     offset: u64,
     list: Range<usize>,
+    jumps: Range<usize>,
 }
 
 struct Open {
@@ -58,9 +59,9 @@ impl LoopScan {
         self.budget.is_none()
     }
 
-    /// Those in the outermost open loop, in order.
+    /// Those in the loop that was last asked for, in order.
     pub fn jumps(&self) -> &[Jump] {
-        &self.jumps
+        &self.jumps[self.loops[self.next].jumps.clone()]
     }
 
     /// The locals assigned in the loop that `code` starts with. Offsets must rise from call to call.
@@ -103,7 +104,8 @@ impl LoopScan {
                 BLOCK | LOOP | IF => {
                     if opcode == LOOP {
                         self.open.push(Open { index: self.loops.len(), first_write: self.writes.len(), depth });
-                        self.loops.push(Loop { offset: offset + reader.at as u64 - 1, list: 0..0 });
+                        let jumps = self.jumps.len()..self.jumps.len();
+                        self.loops.push(Loop { offset: offset + reader.at as u64 - 1, list: 0..0, jumps });
                     }
                     depth += 1;
                     reader.skip_numbers(1)?;
@@ -125,6 +127,7 @@ impl LoopScan {
     /// Makes the innermost open loop's list, which stands for its writes from now on.
     fn close(&mut self) {
         let Some(Open { index, first_write, .. }) = self.open.pop() else { return };
+        self.loops[index].jumps.end = self.jumps.len();
         if self.gave_up() {
             return;
         }

@@ -10,6 +10,7 @@ mod leaves;
 mod locals;
 mod loops;
 mod operators;
+mod survey;
 mod vectors;
 mod visitor;
 
@@ -21,9 +22,9 @@ use wasmparser::{FuncValidator, FuncValidatorAllocations, FunctionBody, Validato
 pub(crate) use environment::{Environment, Rare};
 use locals::Storage;
 
-use crate::Result;
 use crate::declarations::Declarations;
 use crate::decode::{self, Bodies};
+use crate::{Error, Result};
 
 /// The steps that a function may spend on phis, and the further steps per byte of its body.
 const PHI_BUDGET: u64 = 1 << 19;
@@ -44,7 +45,9 @@ pub(crate) struct Translator<'m, E> {
     /// How many constructs are open that began in dead code. They have no frames.
     dead_depth: u32,
     storage: Storage,
+    /// By index, or else by rank in `used_locals`, as the storage says.
     local_types: Vec<sheerleg::Type>,
+    used_locals: Vec<u32>,
     loops: loops::LoopScan,
     dispatcher: dispatch::Dispatcher,
     cases: Vec<Label>,
@@ -65,6 +68,7 @@ impl<'m, E: Environment> Translator<'m, E> {
             dead_depth: 0,
             storage: Storage::Variables,
             local_types: Vec::new(),
+            used_locals: Vec::new(),
             loops: loops::LoopScan::default(),
             dispatcher: dispatch::Dispatcher::default(),
             cases: Vec::new(),
@@ -73,10 +77,17 @@ impl<'m, E: Environment> Translator<'m, E> {
         }
     }
 
-    /// The outer error is the module's fault. The inner one is the builder's refusal of a valid function.
+    /// The outer error is about the body. The inner one is the builder's refusal of a valid function.
     pub fn translate(&mut self, bodies: &Bodies, function: u32) -> Result<Result<Function, BuildError>> {
+        if survey::moves_too_much(self.module, function, bodies.get(function).1) {
+            let most = survey::MAX_MOVED_VALUES;
+            let message = format!("its calls, blocks and branches move more than {most} values");
+            return Err(Error::Compile { function, message });
+        }
         let mut built = self.attempt(bodies, function, false)?;
-        if self.loops.gave_up() || built.as_ref().is_err_and(|error| error.kind() == BuildErrorKind::TooManyPhis) {
+        let may_be_phis =
+            |error: &BuildError| matches!(error.kind(), BuildErrorKind::TooManyPhis | BuildErrorKind::Limit);
+        if self.loops.gave_up() || built.as_ref().is_err_and(may_be_phis) {
             built = self.attempt(bodies, function, true)?;
         }
         Ok(built)
@@ -106,9 +117,10 @@ impl<'m, E: Environment> Translator<'m, E> {
         if !in_memory {
             self.builder.limit_phis(budget);
         }
-        self.loops.start(self.local_types.len(), budget as usize);
+        self.loops.start(self.local_types.len(), Builder::MAX_SIZE.min(budget as usize));
+        self.leaves.iter_mut().for_each(|leaves| leaves.start());
         self.environment.enter(&mut self.builder);
-        self.declare_locals(signature.params.len(), in_memory);
+        self.declare_locals(body, signature.params.len(), in_memory);
         self.open_function(signature.results.len());
         visitor::visit(self, validator, reader, body)
     }

@@ -6,6 +6,7 @@ mod differential;
 mod gotos;
 mod host;
 mod inlining;
+mod limits;
 mod linking;
 mod objects;
 #[cfg(feature = "rewrite")]
