@@ -3,6 +3,8 @@
 use anyhow::{Context, Result};
 use sheerleg_flow::{DepthFirst, Edge, Graph, IdMap};
 
+use crate::names::choices;
+
 pub struct Block {
     pub name: String,
     /// Its instructions, if they are known.
@@ -76,15 +78,4 @@ impl Graph for Cfg {
     fn successors(&self, node: u32) -> impl Iterator<Item = u32> {
         self.blocks[node].successors.iter().map(|&(to, _)| to)
     }
-}
-
-/// The first few names, and an ellipsis if there are more.
-pub fn some_of<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    const SHOWN: usize = 8;
-    names.zip(0..=SHOWN).map(|(name, index)| if index < SHOWN { name } else { "..." }).collect::<Vec<_>>().join(", ")
-}
-
-/// The end of a message about a name that was not found.
-pub fn choices<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    Some(some_of(names)).filter(|list| !list.is_empty()).map(|list| format!(" (there are: {list})")).unwrap_or_default()
 }

@@ -3,18 +3,20 @@
 mod dominance;
 pub mod dot;
 mod drawing;
-pub mod graph;
+mod graph;
 mod loops;
 mod program;
 mod regions;
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use sheerleg_flow::{Dominators, PostDominators};
 
-use crate::input::Input;
-use crate::stream;
+use self::graph::Cfg;
+use crate::input::{Input, Kind};
+use crate::output;
 
 /// Show the dominators, loops or regions of a control-flow graph
 #[derive(clap::Args, Debug)]
@@ -36,7 +38,7 @@ pub struct Args {
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug)]
-enum Analysis {
+pub enum Analysis {
     Dominators,
     PostDominators,
     Frontiers,
@@ -45,7 +47,7 @@ enum Analysis {
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug)]
-enum Format {
+pub enum Format {
     Text,
     Json,
     Dot,
@@ -53,21 +55,23 @@ enum Format {
 
 pub fn main(args: Args) -> Result<()> {
     let (input, function) = (Input::read(&args.file)?, args.function.as_deref());
-    let cfg = if program::is_program(&input) {
-        program::read(&input, function)?
-    } else {
-        dot::read::read(&input.text()?, function).context(input.name.clone())?
+    let cfg = match input.one_of(&[Kind::Dot, Kind::Wasm, Kind::Wat, Kind::Ir])? {
+        (Kind::Dot, text) => dot::read::read(&text, function).context(input.name.clone())?,
+        _ => program::read(&input, function)?,
     };
     let cfg = cfg.with_roots(&args.roots).context(input.name)?;
+    output::print_with(|out| write(&cfg, args.show, args.format, out))
+}
 
-    let (dominators, format) = (|| Dominators::of(&cfg, &cfg.roots), args.format);
-    stream::print(|out| match args.show {
-        Analysis::Dominators => dominance::write_tree(&cfg, &dominators(), format, out),
-        Analysis::PostDominators => dominance::write_tree(&cfg, PostDominators::of(&cfg).tree(), format, out),
-        Analysis::Frontiers => dominance::write_frontiers(&cfg, &dominators(), format, out),
-        Analysis::Loops => loops::write(&cfg, format, out),
-        Analysis::Regions => regions::write(&cfg, format, out),
-    })
+pub fn write(cfg: &Cfg, analysis: Analysis, format: Format, out: &mut impl Write) -> Result<()> {
+    let dominators = || Dominators::of(cfg, &cfg.roots);
+    Ok(match analysis {
+        Analysis::Dominators => dominance::write_tree(cfg, &dominators(), format, out),
+        Analysis::PostDominators => dominance::write_tree(cfg, PostDominators::of(cfg).tree(), format, out),
+        Analysis::Frontiers => dominance::write_frontiers(cfg, &dominators(), format, out),
+        Analysis::Loops => loops::write(cfg, format, out),
+        Analysis::Regions => regions::write(cfg, format, out),
+    }?)
 }
 
 /// Indents text by its depth, up to a limit that keeps a deep nest's size linear.

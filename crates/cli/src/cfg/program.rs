@@ -7,17 +7,6 @@ use sheerleg_flow::Graph;
 use super::graph::{Block, Cfg};
 use crate::input::Input;
 
-/// Whether a file holds a program rather than DOT. Both may start with `//` comments.
-pub fn is_program(input: &Input) -> bool {
-    let starts_as_program = |text: &str| {
-        let first = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with("//"));
-        first.is_some_and(|line| ["(", ";;", "sir"].iter().any(|start| line.starts_with(start)))
-    };
-    // What is not text is WebAssembly or else an error.
-    input.text().map_or(true, |text| starts_as_program(&text))
-        || [".wasm", ".wat", ".sir"].iter().any(|end| input.name.ends_with(end))
-}
-
 /// The blocks are those of `compile --emit ir`, under the same names.
 pub fn read(input: &Input, function: Option<&str>) -> Result<Cfg> {
     let (module, id) = input.one_function(function)?;

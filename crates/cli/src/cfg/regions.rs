@@ -7,8 +7,9 @@ use serde::{Serialize, Serializer};
 use sheerleg_flow::{IdMap, Region, RegionKind, Regions};
 
 use super::drawing::Drawing;
-use super::graph::{Cfg, some_of};
+use super::graph::Cfg;
 use super::{Format, indent};
+use crate::names::some_of;
 
 #[derive(Serialize)]
 struct Row<'a> {

@@ -6,13 +6,14 @@ mod numbering;
 mod pipeline;
 mod text;
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::input::Input;
-use crate::stream;
-use numbering::Numbered;
+use self::numbering::Numbered;
+use crate::input::{Input, Kind};
+use crate::output;
 
 /// Schedule a json-pipeline graph by global code motion
 #[derive(clap::Args, Debug)]
@@ -25,25 +26,35 @@ pub struct Args {
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug)]
-enum Format {
+pub enum Format {
     Json,
     Text,
     Dot,
 }
 
 pub fn main(args: Args) -> Result<()> {
-    let input = Input::read(&args.file)?;
-    let source = input.text()?;
-    let is_json = source.trim_start().starts_with(['{', '[']);
-    let in_file = || input.name.clone();
-    let pipeline = if is_json { json::read(&source) } else { text::read(&source) }.with_context(in_file)?;
-    let schedule = Numbered::new(&pipeline).with_context(in_file)?;
-    match args.format.unwrap_or(if is_json { Format::Json } else { Format::Text }) {
-        Format::Json => stream::print(|out| json::write(&schedule, out)),
+    with_schedule(&Input::read(&args.file)?, |schedule, own_format| {
+        output::print_with(|out| write(schedule, args.format.unwrap_or(own_format), out))
+    })
+}
+
+/// Hands on a file's schedule, which borrows from its text, and its format.
+pub fn with_schedule(input: &Input, then: impl FnOnce(&Numbered, Format) -> Result<()>) -> Result<()> {
+    let (kind, source) = input.one_of(&[Kind::Json, Kind::Pipeline])?;
+    let (pipeline, format) = match kind {
+        Kind::Json => (json::read(&source), Format::Json),
+        _ => (text::read(&source), Format::Text),
+    };
+    pipeline.and_then(|pipeline| then(&Numbered::new(&pipeline)?, format)).context(input.name.clone())
+}
+
+pub fn write(schedule: &Numbered, format: Format, out: &mut impl Write) -> Result<()> {
+    Ok(match format {
+        Format::Json => json::write(schedule, out),
         Format::Text => {
-            text::check_opcodes(&pipeline).with_context(in_file)?;
-            stream::print(|out| text::write(&schedule, out))
+            text::check_opcodes(schedule.pipeline)?;
+            text::write(schedule, out)
         }
-        Format::Dot => stream::print(|out| drawing::write(&schedule, out)),
-    }
+        Format::Dot => drawing::write(schedule, out),
+    }?)
 }

@@ -12,7 +12,7 @@ const START: SeaBlock = SeaBlock::new(0);
 
 /// Block k is node k, and the other nodes follow block by block.
 pub struct Numbered<'a> {
-    pipeline: &'a Pipeline<'a>,
+    pub pipeline: &'a Pipeline<'a>,
     schedule: Schedule<u32>,
     blocks: IdMap<u32, SeaBlock>,
     /// The input's index for each number, and the reverse.

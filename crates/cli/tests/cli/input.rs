@@ -39,9 +39,9 @@ fn each_bad_input_is_one_error() {
     for verb in ["run", "compile"] {
         for (bytes, cause) in [
             (&b""[..], "<stdin>: the file is empty"),
-            (b"\x7fELF\x02\x01\x01\0\xff", "neither UTF-8 text nor a binary WebAssembly module"),
-            (b"(module\n;; caf\xe9\n)", "<stdin>:2:7: this is neither UTF-8"),
-            (b"int main() {}", "this is not WebAssembly"),
+            (b"\x7fELF\x02\x01\x01\0\xff", "this is not UTF-8 text"),
+            (b"(module\n;; caf\xe9\n)", "<stdin>:2:7: this is not UTF-8"),
+            (b"int main() {}", "this is text that starts with \"int main() {}\", not"),
             (b"\0asm\x01\0\0\0\x01\x7f", "not a valid WebAssembly module"),
             (b"(module\r\n  (func i32.nope))", "<stdin>:2:9: "),
             (b"(module (func (result i32)))", "type mismatch"),

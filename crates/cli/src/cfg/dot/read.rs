@@ -6,7 +6,8 @@ use anyhow::{Result, bail, ensure};
 
 use super::labels::Label;
 use super::parser::{self, Attributes, Digraph, Scope};
-use crate::cfg::graph::{Block, Cfg, choices};
+use crate::cfg::graph::{Block, Cfg};
+use crate::names::choices;
 
 /// The blocks of one function, or else of the whole file.
 pub fn read(source: &str, function: Option<&str>) -> Result<Cfg> {

@@ -1,25 +1,15 @@
-//! Reads a file, and tells by its content what kind of program it holds.
+//! Takes a file as a program: `.wasm`, `.wat` or `.sir`.
 
 use std::borrow::Cow;
-use std::fs;
-use std::io::{self, Read};
-use std::path::Path;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use sheerleg::{Declaration, FuncId, Module, ParseError};
 use wast::lexer::Lexer;
 use wast::parser::{self, ParseBuffer};
+use wast::{Wast, Wat};
 
-use crate::cfg::graph::choices;
-
-const WASM_MAGIC: &[u8] = b"\0asm";
-
-/// A file's bytes.
-pub struct Input {
-    /// What messages call it.
-    pub name: String,
-    pub bytes: Vec<u8>,
-}
+use super::{Input, Kind};
+use crate::names::choices;
 
 /// What `run` and `compile` take.
 pub enum Source<'a> {
@@ -29,47 +19,23 @@ pub enum Source<'a> {
 }
 
 impl Input {
-    /// Reads a file, or standard input for `-`.
-    pub fn read(path: &Path) -> Result<Input> {
-        let (name, bytes) = if path == "-" {
-            let mut bytes = Vec::new();
-            ("<stdin>".to_owned(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
-        } else {
-            (path.display().to_string(), fs::read(path))
-        };
-        Ok(Input { bytes: bytes.with_context(|| format!("cannot read {name}"))?, name })
-    }
-
-    /// The text, in UTF-8 or as its byte-order mark says.
-    pub fn text(&self) -> Result<Cow<'_, str>> {
-        ensure!(!self.bytes.starts_with(WASM_MAGIC), "{}: this is a binary WebAssembly module, not text", self.name);
-        let (text, encoding, had_errors) = encoding_rs::UTF_8.decode(&self.bytes);
-        if had_errors {
-            let offset = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
-            let message = format!("this is neither {} text nor a binary WebAssembly module", encoding.name());
-            return Err(self.error_at(&text, offset, &message));
-        }
-        Ok(text)
-    }
-
-    /// Takes the file as `.wasm`, `.wat` or `.sir`.
     pub fn source(&self) -> Result<Source<'_>> {
-        if self.bytes.starts_with(WASM_MAGIC) {
-            return Ok(Source::Wasm(Cow::Borrowed(&self.bytes)));
+        match self.one_of(&[Kind::Wasm, Kind::Wat, Kind::Ir])? {
+            (Kind::Wasm, _) => Ok(Source::Wasm(Cow::Borrowed(&self.bytes))),
+            (Kind::Wat, text) => self.assemble(&text).map(|bytes| Source::Wasm(Cow::Owned(bytes))),
+            (_, text) => text.parse().map(Source::Ir).map_err(|error: ParseError| anyhow!("{}:{error}", self.name)),
         }
-        let text = self.text()?;
-        let starts = |prefixes: [&str; 2]| prefixes.iter().any(|prefix| text.trim_start().starts_with(prefix));
-        if text.trim_start().is_empty() {
-            bail!("{}: the file is empty", self.name)
-        } else if self.name.ends_with(".wat") && !starts(["sir", "//"]) || starts(["(", ";;"]) {
-            let encode = |buffer: ParseBuffer| parser::parse::<wast::Wat>(&buffer)?.encode();
-            let bytes = wat_buffer(&text).and_then(encode).map_err(|error| self.wat_error(&text, &error))?;
-            Ok(Source::Wasm(Cow::Owned(bytes)))
-        } else if self.name.ends_with(".sir") || starts(["sir", "//"]) {
-            text.parse().map(Source::Ir).map_err(|error: ParseError| anyhow!("{}:{error}", self.name))
-        } else {
-            bail!("{}: this is not WebAssembly (.wasm, .wat) or Sheerleg's IR (.sir)", self.name)
-        }
+    }
+
+    fn assemble(&self, text: &str) -> Result<Vec<u8>> {
+        let encode = |buffer: ParseBuffer| parser::parse::<Wat>(&buffer)?.encode();
+        wat_buffer(text).and_then(encode).map_err(|error| {
+            let count = |buffer: ParseBuffer| parser::parse::<Wast>(&buffer).map(|script| script.directives.len());
+            match wat_buffer(text).and_then(count) {
+                Ok(2..) => anyhow!("{}: this is a test script, for `sheerleg wast`, not one module", self.name),
+                _ => self.wat_error(text, &error),
+            }
+        })
     }
 
     /// The file's functions as IR, and the id of the one that is named, if one is.
@@ -108,13 +74,10 @@ impl Input {
     }
 
     pub fn wat_error(&self, text: &str, error: &wast::Error) -> Error {
-        self.error_at(text, error.span().offset(), &error.message())
-    }
-
-    fn error_at(&self, text: &str, offset: usize, message: &str) -> Error {
-        let lines = text[..text.floor_char_boundary(offset)].split('\n');
-        let column = lines.clone().next_back().map_or(0, |line| line.chars().count()) + 1;
-        anyhow!("{}:{}:{column}: {message}", self.name, lines.count())
+        let is_component = text.get(error.span().offset()..).is_some_and(|rest| rest.starts_with("component"));
+        let message =
+            if is_component { "this is a WebAssembly component, not a module".into() } else { error.message() };
+        self.error_at(text, error.span().offset(), &message)
     }
 }
 
