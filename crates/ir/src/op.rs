@@ -1,4 +1,5 @@
-//! The operation table. A row yields the operation's name, typing rule, effect and builder method.
+//! The operation table. A row yields the operation's name, typing rule, effect and builder method. The word
+//! `native` marks one that WebAssembly lacks.
 
 use crate::{Builder, Operand, Type, Value};
 
@@ -69,7 +70,7 @@ impl Typing {
     }
 
     /// Whether the client states the result type, as [`Builder::convert`] takes it.
-    pub fn is_stated(self) -> bool {
+    pub(crate) fn is_stated(self) -> bool {
         matches!(self, Typing::FloatToInt | Typing::IntToFloat | Typing::SameWidth)
     }
 }
@@ -91,14 +92,31 @@ struct Row {
     arity: u8,
     typing: Typing,
     effect: Effect,
+    is_native: bool,
+}
+
+impl Row {
+    const fn new(name: &'static str, arity: u8, typing: Typing, effect: Effect, is_native: bool) -> Row {
+        Row { name, arity, typing, effect, is_native }
+    }
+}
+
+/// Whether a row has the word `native`.
+macro_rules! is_native {
+    () => {
+        false
+    };
+    (native) => {
+        true
+    };
 }
 
 macro_rules! operations {
     (
-        binary { $($binary:ident $binary_name:ident $binary_typing:ident $binary_effect:ident $binary_doc:literal;)* }
-        unary { $($unary:ident $unary_name:ident $unary_typing:expr, $unary_doc:literal;)* }
-        conversions { $($cast:ident $cast_name:ident $cast_typing:ident $cast_effect:ident $cast_doc:literal;)* }
-        others { $($other:ident $other_name:literal $arity:tt $typing:ident $effect:ident $other_doc:literal;)* }
+        binary { $($binary:ident $binary_name:ident $binary_typing:ident $binary_effect:ident $($binary_native:ident)? $binary_doc:literal;)* }
+        unary { $($unary:ident $unary_name:ident $unary_typing:expr, $($unary_native:ident)? $unary_doc:literal;)* }
+        conversions { $($cast:ident $cast_name:ident $cast_typing:ident $cast_effect:ident $($cast_native:ident)? $cast_doc:literal;)* }
+        others { $($other:ident $other_name:literal $arity:tt $typing:ident $effect:ident $($other_native:ident)? $other_doc:literal;)* }
     ) => {
         /// An operation. Width and integer-or-float come from the operands' types.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -117,10 +135,10 @@ macro_rules! operations {
         const ROWS: [Row; Op::ALL.len()] = {
             use {Effect::*, Type::*, Typing::*};
             [
-                $(Row { name: stringify!($binary_name), arity: 2, typing: $binary_typing, effect: $binary_effect },)*
-                $(Row { name: stringify!($unary_name), arity: 1, typing: $unary_typing, effect: Pure },)*
-                $(Row { name: stringify!($cast_name), arity: 1, typing: $cast_typing, effect: $cast_effect },)*
-                $(Row { name: $other_name, arity: $arity, typing: $typing, effect: $effect },)*
+                $(Row::new(stringify!($binary_name), 2, $binary_typing, $binary_effect, is_native!($($binary_native)?)),)*
+                $(Row::new(stringify!($unary_name), 1, $unary_typing, Pure, is_native!($($unary_native)?)),)*
+                $(Row::new(stringify!($cast_name), 1, $cast_typing, $cast_effect, is_native!($($cast_native)?)),)*
+                $(Row::new($other_name, $arity, $typing, $effect, is_native!($($other_native)?)),)*
             ]
         };
 
@@ -150,8 +168,8 @@ operations! {
         Add add Int Pure "Wrapping sum.";
         Sub sub Int Pure "Wrapping difference.";
         Mul mul Int Pure "Wrapping product.";
-        MulHighS mul_high_s Int Pure "The upper half of the signed product at twice the width.";
-        MulHighU mul_high_u Int Pure "The upper half of the unsigned product at twice the width.";
+        MulHighS mul_high_s Int Pure native "The upper half of the signed product at twice the width.";
+        MulHighU mul_high_u Int Pure native "The upper half of the unsigned product at twice the width.";
         DivS div_s Int Traps "Signed quotient, toward zero. Traps on zero and on overflow.";
         DivU div_u Int Traps "Unsigned quotient. Traps on zero.";
         RemS rem_s Int Traps "Signed remainder, with the dividend's sign. Traps on zero.";
@@ -192,7 +210,7 @@ operations! {
         Clz clz Int, "Count of leading zeros; the width for zero.";
         Ctz ctz Int, "Count of trailing zeros; the width for zero.";
         Popcnt popcnt Int, "Count of ones.";
-        Bswap bswap Int, "Reverses the order of the bytes.";
+        Bswap bswap Int, native "Reverses the order of the bytes.";
         Sext8 sext8 Int, "Extends the sign of the low 8 bits.";
         Sext16 sext16 Int, "Extends the sign of the low 16 bits.";
         Wrap wrap Fixed(I64, I32), "The low half of an `i64`.";
@@ -224,7 +242,7 @@ operations! {
         FunctionAddress "function_address" 0 Special Constant "The address of a function.";
         Param "param" 0 Special Reads "A function's parameter, or a phi: what the edge into a block passed.";
         Select "select" 3 Special Pure "The second operand if the first is not zero, else the third.";
-        Fma "fma" 3 Special Pure "The product of two floats plus a third, rounded once.";
+        Fma "fma" 3 Special Pure native "The product of two floats plus a third, rounded once.";
         VectorUnary "vector_unary" 1 Special Pure "Applies its [`ShapedOp`](crate::ShapedOp) to one operand.";
         VectorBinary "vector_binary" 2 Special Pure "Applies its `ShapedOp` to two operands.";
         VectorTernary "vector_ternary" 3 Special Pure "Applies its `ShapedOp` to three operands.";
@@ -232,17 +250,17 @@ operations! {
         Store "store" 2 Void Writes "Writes at a raw `i64` address, or in the object of a reference.";
         MemoryLoad "memory_load" 1 Special Traps "Reads at an `i32` distance from the memory base. Traps on a fault.";
         MemoryStore "memory_store" 2 Void Writes "Writes at an `i32` distance from the memory base. Traps on a fault.";
-        AtomicLoad "atomic_load" 1 Special Writes "Reads an integer atomically. Like every atomic access, it orders all others.";
-        AtomicStore "atomic_store" 2 Void Writes "Writes an integer atomically.";
-        AtomicAdd "atomic_add" 2 Special Writes "Adds to memory atomically, and gives the old value.";
-        AtomicSub "atomic_sub" 2 Special Writes "Subtracts from memory atomically, and gives the old value.";
-        AtomicAnd "atomic_and" 2 Special Writes "Clears bits in memory atomically, and gives the old value.";
-        AtomicOr "atomic_or" 2 Special Writes "Sets bits in memory atomically, and gives the old value.";
-        AtomicXor "atomic_xor" 2 Special Writes "Flips bits in memory atomically, and gives the old value.";
-        AtomicSwap "atomic_swap" 2 Special Writes "Writes atomically, and gives the old value.";
-        AtomicCompareSwap "atomic_compare_swap" 3 Special Writes "Writes the third operand if memory holds the second.";
-        Fence "fence" 0 Void Writes "Orders the accesses before it ahead of those after it.";
-        DataAddress "data_address" 0 Special Reads "The address of a data object.";
+        AtomicLoad "atomic_load" 1 Special Writes native "Reads an integer atomically. Like every atomic access, it orders all others.";
+        AtomicStore "atomic_store" 2 Void Writes native "Writes an integer atomically.";
+        AtomicAdd "atomic_add" 2 Special Writes native "Adds to memory atomically, and gives the old value.";
+        AtomicSub "atomic_sub" 2 Special Writes native "Subtracts from memory atomically, and gives the old value.";
+        AtomicAnd "atomic_and" 2 Special Writes native "Clears bits in memory atomically, and gives the old value.";
+        AtomicOr "atomic_or" 2 Special Writes native "Sets bits in memory atomically, and gives the old value.";
+        AtomicXor "atomic_xor" 2 Special Writes native "Flips bits in memory atomically, and gives the old value.";
+        AtomicSwap "atomic_swap" 2 Special Writes native "Writes atomically, and gives the old value.";
+        AtomicCompareSwap "atomic_compare_swap" 3 Special Writes native "Writes the third operand if memory holds the second.";
+        Fence "fence" 0 Void Writes native "Orders the accesses before it ahead of those after it.";
+        DataAddress "data_address" 0 Special Reads native "The address of a data object.";
         GetPinned "get_pinned" 0 Special Reads "Reads a pinned register.";
         SetPinned "set_pinned" 1 Void Writes "Writes a pinned register.";
         FrameToken "frame_token" 0 Special Reads "A number that no other call in progress has. A tail call passes it on.";
@@ -318,14 +336,14 @@ impl Op {
     }
 
     /// Whether it is one that processors have and WebAssembly lacks.
+    #[inline]
     pub const fn is_native(self) -> bool {
-        self.is_atomic()
-            || matches!(self, Op::MulHighS | Op::MulHighU | Op::Bswap | Op::Fma | Op::Fence | Op::DataAddress)
+        ROWS[self as usize].is_native
     }
 
     /// Whether it is a tail call of either kind.
     #[inline]
-    pub const fn is_tail_call(self) -> bool {
+    pub(crate) const fn is_tail_call(self) -> bool {
         matches!(self, Op::TailCall | Op::TailCallIndirect)
     }
 

@@ -54,7 +54,7 @@ impl Trap {
     }
 
     /// The trap with this [`name`](Trap::name).
-    pub fn from_name(name: &str) -> Option<Trap> {
+    pub(crate) fn from_name(name: &str) -> Option<Trap> {
         match name.strip_prefix("user") {
             Some(code) => code.parse().ok().map(Trap::User),
             None => BUILT_IN.iter().find(|row| row.1 == name).map(|row| row.0),

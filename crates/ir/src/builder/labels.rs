@@ -2,12 +2,13 @@
 //!
 //! A label becomes a block only if something reaches it, and not even then if it merely continues the latest block.
 
-use sheerleg_flow::{LoopHeader, Snapshot, define_id};
+use sheerleg_flow::{LoopHeader, define_id};
 
-use super::{Builder, Progress, State};
+use super::blocks::{append_param, append_phi};
+use super::{Builder, Entry, State};
 use crate::error::Place;
-use crate::function::{BlockData, EdgeData};
-use crate::{Block, BuildErrorKind, Cancel, Edge, Function, Node, Op, Type, Value, Variable};
+use crate::function::EdgeData;
+use crate::{Block, BuildErrorKind, Cancel, Edge, Function, Op, Type, Value};
 
 define_id! {
     /// A place to jump to.
@@ -36,16 +37,8 @@ impl From<Label> for JumpTarget<'_> {
     }
 }
 
-/// How control comes into a loop.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Entry {
-    HeaderOnly,
-    /// By other ways too, all of which pass through this block.
-    Several(Block),
-}
-
 #[derive(Clone, Copy)]
-enum Binding {
+pub(super) enum Binding {
     Unbound,
     /// Bound while recording.
     Recorded(Block),
@@ -56,12 +49,12 @@ enum Binding {
 
 #[derive(Clone, Copy)]
 pub(super) struct LabelData {
-    binding: Binding,
-    first_type: u32,
-    type_count: u32,
-    first_edge: Edge,
+    pub binding: Binding,
+    pub first_type: u32,
+    pub type_count: u32,
+    pub first_edge: Edge,
     pub last_edge: Edge,
-    cold: bool,
+    pub cold: bool,
     pub declared_at: Place,
 }
 
@@ -136,66 +129,6 @@ impl Builder {
         &self.received
     }
 
-    /// Binds a label that later code will jump back to. With [`Order::Promised`](super::Order), `assigned` lists
-    /// each variable that has a value now and will be set before the last such jump; otherwise this is `bind`.
-    #[track_caller]
-    pub fn bind_loop(&mut self, label: Label, assigned: &[Variable]) -> &[Value] {
-        self.bind_header(label, assigned, Entry::HeaderOnly)
-    }
-
-    /// Binds a label that later code will jump back to, in a loop that has other entries too. With
-    /// [`Order::Promised`](super::Order) every variable gets a phi, and those entries must lie beyond the last branch
-    /// that all earlier jumps to the label pass through; otherwise this is `bind`.
-    #[track_caller]
-    pub fn bind_irreducible_loop(&mut self, label: Label) -> &[Value] {
-        self.bind(label);
-        let fork = self.dominators.parent(self.block).unwrap_or(Function::ENTRY);
-        self.open_header(label, self.declared.ids(), Entry::Several(fork))
-    }
-
-    #[track_caller]
-    pub(crate) fn bind_header(&mut self, label: Label, assigned: &[Variable], entry: Entry) -> &[Value] {
-        self.bind(label);
-        for &variable in assigned {
-            self.variable_type(variable);
-        }
-        if !self.trusted && !self.recording && self.is_reachable() {
-            self.promise_loop(label, assigned);
-        }
-        self.open_header(label, assigned.iter().copied(), entry)
-    }
-
-    fn open_header(
-        &mut self,
-        label: Label,
-        assigned: impl ExactSizeIterator<Item = Variable> + Clone,
-        entry: Entry,
-    ) -> &[Value] {
-        if self.recording || !self.is_reachable() || !self.can_afford(assigned.len()) {
-            return &self.received;
-        }
-        // The block that `bind` opened is the preheader.
-        let (data, preheader) = (self.labels[label], self.block);
-        let edge = self.append_edge(self.function.pool.len());
-        self.close_block(Node::new(Op::Jump, Type::I32, []));
-        self.function.pool.append(&mut self.received);
-
-        self.open_block(Some(if let Entry::Several(fork) = entry { fork } else { preheader }), data.cold);
-        self.attach(edge);
-        self.receive_params(&data);
-        self.known_loads.enter_loop(self.loop_changes.take(), self.block_start);
-
-        self.variables.begin(&[self.progress[preheader].exit], |_, _| None);
-
-        if self.has_state_variables() {
-            self.drop_states(label, assigned.clone());
-        }
-        let (function, block) = (&mut self.function, self.block);
-        let header = self.variables.open_loop(assigned, |_, value| append_phi(function, block, &[value]));
-        self.labels[label] = LabelData { binding: Binding::Loop(block, header, entry), last_edge: edge, ..data };
-        &self.received
-    }
-
     fn bind_unreachable(&mut self, label: Label) -> &[Value] {
         self.state = State::Unreachable;
         let types = std::mem::take(&mut self.label_types);
@@ -205,7 +138,7 @@ impl Builder {
         &self.received
     }
 
-    fn receive_params(&mut self, data: &LabelData) {
+    pub(super) fn receive_params(&mut self, data: &LabelData) {
         for index in data.types() {
             let param = self.append_param(self.label_types[index]);
             self.received.push(param);
@@ -276,52 +209,6 @@ impl Builder {
         self.error.is_none()
     }
 
-    /// Makes an edge the first into the open block.
-    fn attach(&mut self, edge: Edge) {
-        self.function.edges[edge].to = self.block;
-        self.function.blocks[self.block].first_incoming = edge;
-    }
-
-    pub(super) fn open_block(&mut self, dominator: Option<Block>, cold: bool) {
-        self.block_start = self.function.nodes.next_id();
-        self.straight_start = self.block_start;
-        let (start, first_edge) = (self.block_start.index() as u32, self.function.edges.len() as u32);
-        let first_incoming = Edge::NONE;
-        let data =
-            BlockData { start, end: start, param_count: 0, stride: 1, first_edge, edge_count: 0, first_incoming, cold };
-        self.block = self.function.blocks.push(data);
-        self.dominators.push(dominator);
-        self.progress.push(Progress { exit: Snapshot::NONE, dominates: self.block });
-        self.state = State::Open;
-    }
-
-    pub(super) fn close_block(&mut self, terminator: Node) {
-        if self.is_reachable() {
-            self.function.blocks[self.block].end = self.append(terminator).index() as u32 + 1;
-            if !self.recording {
-                self.progress[self.block].exit = self.variables.seal();
-            }
-        }
-        self.state = State::Closed;
-    }
-
-    pub(super) fn append_param(&mut self, ty: Type) -> Value {
-        if self.recording {
-            self.places.push(self.place.reread());
-        }
-        append_param(&mut self.function, self.block, ty)
-    }
-
-    fn append_edge(&mut self, args: usize) -> Edge {
-        self.function.blocks[self.block].edge_count += 1;
-        self.function.edges.push(EdgeData {
-            from: self.block,
-            to: Block::NONE,
-            args: args as u32,
-            next_incoming: Edge::NONE,
-        })
-    }
-
     #[inline]
     pub(super) fn check_target(&mut self, target: JumpTarget) {
         match self.labels.get(target.label) {
@@ -357,49 +244,6 @@ impl Builder {
         match self.function.edges.get_mut(std::mem::replace(&mut data.last_edge, edge)) {
             Some(previous) => previous.next_incoming = edge,
             None => data.first_edge = edge,
-        }
-    }
-
-    fn close_loop(&mut self, target: JumpTarget, block: Block, header: LoopHeader, entry: Entry) -> Edge {
-        if !self.trusted {
-            self.check_loop_promise(target.label);
-            let gate = if let Entry::Several(fork) = entry { fork } else { block };
-            if !self.dominators.is_ancestor(gate, self.block) {
-                self.fail(
-                    BuildErrorKind::Order,
-                    format!("loop {} has a second entry that was not promised", target.label.index()),
-                );
-            }
-        }
-        self.can_afford(0);
-        let edge = self.append_edge(self.function.pool.len());
-        self.function.edges[edge].to = block;
-        self.function.pool.extend_from_slice(target.args);
-        let phis = (self.function.blocks[block].start as usize + target.args.len()..).map(Value::new);
-        let entry_edge = self.function.blocks[block].first_incoming;
-        for (phi, (variable, value)) in phis.zip(self.variables.back_edge(header)) {
-            let value = value.unwrap_or_else(|| {
-                self.loops.partial_phis.push((phi, variable));
-                // Not the entry's value or the phi, so that the phi stays and its uses show.
-                Value::NONE
-            });
-            self.function.pool.push(value);
-        }
-        if !self.loops.partial_phis.is_empty() {
-            self.fill_missing_arguments(edge, entry_edge);
-        }
-        edge
-    }
-
-    /// Gives a fresh constant to each phi that a back edge has no value for.
-    fn fill_missing_arguments(&mut self, edge: Edge, entry_edge: Edge) {
-        let (first, entry_first) =
-            (self.function.edges[edge].args as usize, self.function.edges[entry_edge].args as usize);
-        for index in first..self.function.pool.len() {
-            if self.function.pool[index] == Value::NONE {
-                let ty = self.function[self.function.pool[entry_first + index - first]].ty;
-                self.function.pool[index] = self.append(Node::new(Op::Const, ty, []));
-            }
         }
     }
 
@@ -441,19 +285,4 @@ impl Builder {
             }
         }
     }
-}
-
-#[inline]
-fn append_param(function: &mut Function, block: Block, ty: Type) -> Value {
-    let count = &mut function.blocks[block].param_count;
-    let node = Node::new(Op::Param, ty, [Value::new(block.index())]).with_number(*count);
-    *count += 1;
-    function.homes.push(block);
-    function.nodes.push(node)
-}
-
-#[inline]
-pub(super) fn append_phi(function: &mut Function, block: Block, inputs: &[Value]) -> Value {
-    function.pool.extend(inputs.iter().copied());
-    append_param(function, block, function[inputs[0]].ty)
 }

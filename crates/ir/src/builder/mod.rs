@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod atomics;
+mod blocks;
 mod calls;
 mod entries;
 mod fold;
@@ -13,6 +14,7 @@ mod known_loads;
 mod labels;
 mod limits;
 mod loads;
+mod loops;
 mod numbering;
 mod operands;
 mod overflow;
@@ -30,8 +32,8 @@ use std::panic::Location;
 
 use sheerleg_flow::{Ancestry, IdMap, Snapshot, VariableTable};
 
-pub(crate) use labels::Entry;
 pub use labels::{JumpTarget, Label};
+pub(crate) use loops::Entry;
 pub use operands::Operand;
 pub use states::{FrameState, StateVariable};
 pub use structured::{ArmResult, If, Loop};
@@ -100,7 +102,7 @@ pub struct Builder {
     snapshots: Vec<Snapshot>,
     variables: VariableTable<Value>,
     declared: IdMap<Variable, variables::Declared>,
-    loops: variables::LoopPromises,
+    loops: loops::LoopPromises,
     phi_budget: u64,
     listing_steps: u64,
     numbering: numbering::Numbering,

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use sheerleg_flow::{MergeValues, ValueKind, ValueMerger};
 
-use super::labels::append_phi;
+use super::blocks::append_phi;
 use super::{Builder, Label};
 use crate::{Block, BuildErrorKind, Function, Node, Op, Type, Value, Variable};
 

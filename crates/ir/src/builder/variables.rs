@@ -1,9 +1,8 @@
-//! Variables, and the checks on what clients promise about them.
+//! Variables.
 
 use sheerleg_flow::IdMap;
 
-use super::{Builder, Label, Operand};
-use crate::error::Place;
+use super::{Builder, Operand};
 use crate::{BuildErrorKind, Node, Op, Type, Value, Variable};
 
 #[derive(Clone, Copy)]
@@ -11,28 +10,7 @@ pub(super) struct Declared {
     pub ty: Type,
     pub holds_state: bool,
     /// How many loop headers had been bound when it was last set.
-    set_after: u32,
-}
-
-/// Catches a loop that sets a variable which its header did not list, at constant cost per write.
-#[derive(Default)]
-pub(super) struct LoopPromises {
-    bound: u32,
-    /// Headers, with their ordinal, since which only listed variables have been set.
-    kept: Vec<(u32, Label)>,
-    /// For each other header, the write that makes a further back edge an error.
-    broken: IdMap<Label, Option<(Variable, Place)>>,
-    /// Phis that a back edge brings no value for, which can happen in a loop with several entries.
-    pub partial_phis: Vec<(Value, Variable)>,
-}
-
-impl LoopPromises {
-    pub fn clear(&mut self) {
-        self.bound = 0;
-        self.kept.clear();
-        self.broken.clear();
-        self.partial_phis.clear();
-    }
+    pub set_after: u32,
 }
 
 impl Builder {
@@ -129,53 +107,8 @@ impl Builder {
         })
     }
 
-    #[inline]
-    fn note_write(&mut self, variable: Variable, now: u32) {
-        let before = std::mem::replace(&mut self.declared[variable].set_after, now);
-        if self.loops.kept.last().is_some_and(|&(ordinal, _)| ordinal >= before)
-            && self.variables.get(variable).is_some()
-        {
-            self.loops.broken.resize(self.labels.len(), None);
-            while let Some((_, header)) = self.loops.kept.pop_if(|&mut (ordinal, _)| ordinal >= before) {
-                self.loops.broken[header] = Some((variable, self.place));
-            }
-        }
-    }
-
-    pub(super) fn promise_loop(&mut self, header: Label, assigned: &[Variable]) {
-        let ordinal = self.loops.bound;
-        self.loops.bound += 1;
-        for &variable in assigned {
-            self.note_write(variable, self.loops.bound);
-        }
-        self.loops.kept.push((ordinal, header));
-    }
-
-    pub(super) fn check_loop_promise(&mut self, header: Label) {
-        if let Some(&Some((variable, place))) = self.loops.broken.get(header) {
-            let (variable, header) = (variable.index(), header.index());
-            self.place = place;
-            self.fail(
-                BuildErrorKind::Order,
-                format!("variable {variable} is set in loop {header}, which does not list it"),
-            );
-        }
-    }
-
-    pub(super) fn check_partial_phis(&mut self) {
-        let Some(&(_, variable)) = self.loops.partial_phis.iter().find(|&&(phi, _)| self.function.use_count(phi) > 0)
-        else {
-            return;
-        };
-        let is_read = |node: &Node| node.op == Op::GetVariable && node.number() as usize == variable.index();
-        if let Some(read) = self.replay.as_ref().and_then(|replay| replay.1.nodes().iter().position(is_read)) {
-            self.place = self.places.get(Value::new(read)).copied().unwrap_or(self.place);
-        }
-        self.fail_unset(variable);
-    }
-
     #[cold]
-    fn fail_unset(&mut self, variable: Variable) {
+    pub(super) fn fail_unset(&mut self, variable: Variable) {
         self.fail(BuildErrorKind::Undefined, format!("variable {} may be read before it is set", variable.index()));
     }
 }

@@ -6,6 +6,7 @@
 mod assignments;
 mod entry;
 mod inline;
+mod nodes;
 mod plan;
 mod speculation;
 
@@ -15,10 +16,7 @@ use sheerleg_flow::{DepthFirst, Dominators, Graph, IdMap, Loop, Loops};
 
 use crate::builder::Entry;
 use crate::error::Place;
-use crate::{
-    Block, BuildError, BuildErrorKind, Builder, Edge, Effect, FrameState, Function, Label, Node, Op, Order, Signature,
-    StateVariable, Value, Variable,
-};
+use crate::{Block, BuildError, Builder, Effect, FrameState, Function, Label, Node, Order, Signature, Value, Variable};
 
 /// Builds what stands for a [native](Op::is_native) operation, given its operands in the copy, and gives its value
 /// (any, if it has no result). With `None` the operation is copied as it is.
@@ -222,174 +220,6 @@ impl Copier {
         }
         for (index, param) in source.params(block).enumerate() {
             self.define(param, self.args[index], builder);
-        }
-    }
-
-    #[inline]
-    fn follow(&mut self, original: Value, copy: Value) -> Value {
-        if let Some(followed) = &mut self.followed {
-            followed.push((original, copy));
-        }
-        copy
-    }
-
-    #[inline]
-    fn define(&mut self, value: Value, copy: Value, builder: &mut Builder) {
-        self.copies[value] = self.follow(value, copy);
-        match self.carriers[value] {
-            Variable::NONE => {}
-            carrier if builder.holds_state(carrier) => builder.set_state(StateVariable(carrier), FrameState(copy)),
-            carrier => builder.set(carrier, copy),
-        }
-    }
-
-    #[inline]
-    fn operand(&mut self, source: &Function, block: Block, value: Value, builder: &mut Builder) -> Value {
-        self.check_dominance(source, block, value, builder);
-        if self.carriers[value] != Variable::NONE && source.home(value) != Some(block) {
-            let carrier = self.carriers[value];
-            let copy = if source[value].is_state() {
-                builder.get_state(StateVariable(carrier)).0
-            } else {
-                builder.get(carrier)
-            };
-            return self.follow(value, copy);
-        }
-        if self.copies[value] == Value::NONE {
-            let node = &source[value];
-            self.copies[value] = match source.constant(value) {
-                Some(constant) => builder.constant(constant),
-                None if node.op == Op::StackAddress => builder.stack_address(self.stack_offset + node.number()),
-                None if node.op == Op::FunctionAddress => builder.function_address(node.callee()),
-                // Its block turned out to be unreachable, and so will this one.
-                None => builder.constant(crate::Datum::new(node.ty, 0)),
-            };
-        }
-        self.copies[value]
-    }
-
-    fn copy_operands(&mut self, source: &Function, block: Block, user: Value, builder: &mut Builder) {
-        self.args.clear();
-        for &value in source.operands(user) {
-            let copy = self.operand(source, block, value, builder);
-            self.args.push(copy);
-        }
-    }
-
-    fn copy_node(&mut self, source: &Function, block: Block, value: Value, builder: &mut Builder) {
-        let node = &source[value];
-        if let Some(expand) = self.expansion.filter(|_| node.op.is_native()) {
-            self.copy_operands(source, block, value, builder);
-            if let Some(copy) = expand(builder, node, &self.args) {
-                return self.define(value, copy, builder);
-            }
-        }
-        // The two commonest kinds need no list of operands.
-        if node.op == Op::GetVariable && !node.is_state() {
-            let copy = builder.get(Variable::new(node.number() as usize));
-            return self.define(value, copy, builder);
-        } else if node.op.is_arithmetic() && node.op.arity() == Some(2) {
-            let (x, y) =
-                (self.operand(source, block, node.x(), builder), self.operand(source, block, node.y(), builder));
-            let copy = builder.binary(node.op, x, y);
-            return self.define(value, copy, builder);
-        }
-        self.copy_operands(source, block, value, builder);
-        let copy = match (node.op, self.args.as_slice()) {
-            (Op::Select, &[condition, x, y]) => builder.select(condition, x, y),
-            (Op::Load | Op::MemoryLoad, &[address]) => builder.read(node.op, node.ty, address, node.access()),
-            (Op::Store | Op::MemoryStore, &[address, x]) => return builder.write(node.op, address, x, node.access()),
-            (Op::VectorUnary | Op::VectorBinary | Op::VectorTernary, operands) => {
-                builder.vector(node.shaped(), operands)
-            }
-            (Op::FrameToken, _) => {
-                if self.return_to.is_some() {
-                    builder
-                        .fail(BuildErrorKind::Control, "a function that uses `frame_token` cannot be inlined".into());
-                }
-                builder.frame_token()
-            }
-            (Op::Fma, &[x, y, z]) => builder.fma(x, y, z),
-            (Op::Fence, _) => return builder.fence(),
-            (Op::DataAddress, _) => builder.data_address(node.data()),
-            (op, operands) if op.is_atomic() => builder.atomic(op, node.ty, operands, node.narrow()),
-            (Op::GetPinned, _) => builder.get_pinned(node.pinned()),
-            (Op::SetPinned, &[x]) => return builder.set_pinned(node.pinned(), x),
-            (Op::ProbeStack, _) => return builder.probe_stack(node.number()),
-            (Op::Call | Op::CallIndirect | Op::Intrinsic, _) => return self.copy_call(source, value, builder),
-            (Op::Result, _) => return,
-            (Op::TrapIf, &[condition]) => return builder.trap_if(condition, node.trap()),
-            (op, _)
-                if op.is_speculative() || node.is_state() || op == Op::SetVariable && source[node.x()].is_state() =>
-            {
-                return self.copy_speculation(source, value, builder);
-            }
-
-            (Op::SetVariable, &[x]) => return builder.set(Variable::new(node.number() as usize), x),
-            (op, &[x]) => builder.convert(op, node.ty, x),
-
-            (op, _) => unreachable!("`{}` is not in a block's body", op.name()),
-        };
-        self.define(value, copy, builder);
-    }
-
-    fn copy_call(&mut self, source: &Function, call: Value, builder: &mut Builder) {
-        let node = &source[call];
-        let address = self.args.pop_if(|_| matches!(node.op, Op::CallIndirect | Op::TailCallIndirect));
-        let signature = &mut self.signature;
-        signature.convention = node.convention();
-        signature.params.clear();
-        signature.params.extend(source.operands(call)[..self.args.len()].iter().map(|&arg| source[arg].ty));
-        signature.results.clear();
-        signature.results.extend(source.result_types(call));
-        let stays_last = node.op.is_tail_call() && self.return_to.is_none();
-        let results = match address {
-            Some(address) if stays_last => return builder.tail_call_indirect(address, signature, &self.args),
-            None if stays_last => return builder.tail_call(node.callee(), signature, &self.args),
-            Some(address) => builder.call_indirect(address, signature, &self.args),
-            None if node.op == Op::Intrinsic => builder.intrinsic(node.intrinsic(), &self.args, &signature.results),
-            None => builder.call(node.callee(), signature, &self.args),
-        };
-        self.args.clear();
-        self.args.extend_from_slice(results);
-        for (index, result) in source.results(call).enumerate() {
-            self.define(result, self.args[index], builder);
-        }
-    }
-
-    fn copy_terminator(&mut self, source: &Function, value: Value, exits: &[(Edge, Replica)], builder: &mut Builder) {
-        let (node, block) = (&source[value], source.homes[value]);
-        self.copy_operands(source, block, value, builder);
-        if node.op.is_tail_call() {
-            // When inlined, it becomes a plain call and a return.
-            self.copy_call(source, value, builder);
-            return self.return_to.into_iter().for_each(|done| builder.jump(done.with(&self.args)));
-        }
-        for &(edge, to) in exits {
-            let start = self.args.len() as u32;
-            for (_, arg) in source.arguments(edge) {
-                let copy = self.operand(source, block, arg, builder);
-                self.args.push(copy);
-            }
-            self.arg_ranges[self.labels[to]] = (start, self.args.len() as u32);
-        }
-        let args = |label: Label| &self.args[self.arg_ranges[label].0 as usize..self.arg_ranges[label].1 as usize];
-        let label = |exit: usize| self.labels[exits[exit].1];
-        let target = |exit: usize| label(exit).with(args(label(exit)));
-        match node.op {
-            Op::Return => match self.return_to {
-                Some(done) => builder.jump(done.with(&self.args)),
-                None => builder.ret(&self.args),
-            },
-            Op::Trap => builder.trap(node.trap()),
-            _ if exits.len() == 1 => builder.jump(target(0)),
-            Op::Branch => builder.fork(self.args[0], target(0), target(1), node.hint()),
-            _ => {
-                self.cases.clear();
-                self.cases.extend(source.cases(value).iter().map(|&exit| label(exit as usize)));
-                let (default, cases) = self.cases.split_last().expect("a switch has a default");
-                builder.switch_with(self.args[0], cases, *default, args);
-            }
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::stream::Reference;
 
 /// How a memory operand's sum becomes an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Mode {
+pub(crate) enum Mode {
     Flat,
     Gs,
     /// With the address-size prefix, which wraps the sum at 32 bits before the segment's base is added.
@@ -20,7 +20,7 @@ pub(super) enum Mode {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Memory {
+pub(crate) struct Memory {
     pub mode: Mode,
     pub base: Reg,
     pub index: Reg,
@@ -44,7 +44,7 @@ impl Memory {
 
 /// A register or memory operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Rm {
+pub(crate) enum Rm {
     Reg(Reg),
     Memory(Memory),
 }

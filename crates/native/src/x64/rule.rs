@@ -2,10 +2,12 @@
 
 use sheerleg_ir::{Convention, DataId, FuncId, Narrow, Op, Pinned, Shape, ShapedOp, Trap, Type, Value, VectorOp};
 
+use super::assembler::Rm;
 use super::packed::Packed;
+use super::relax::Stream;
 use super::shuffle::Pattern;
-
 use crate::calls::Area;
+use crate::registers::Reg;
 
 /// A condition code, numbered as the processor does, or one of two that take a pair of jumps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,8 +143,9 @@ pub(crate) enum Rule {
     Rotate(Op, Type),
     /// result, source
     CountBits(Op, Type, Source),
-    /// result, x
-    SwapBytes(Type),
+    /// result, and up to three temporaries and uses. For an operation that needs no rule of its own, the function
+    /// writes the instructions, given whether they are wide.
+    Sequence(Type, fn(&mut Stream, bool, Reg, [Rm; 3])),
     /// rax by rcx, into rdx.
     MultiplyHigh(Op, Type),
     /// result, z, x, source

@@ -95,14 +95,6 @@ impl Emitter<'_> {
         self.out.op(is_wide(ty), 0xf7, extension(4 + u8::from(op == Op::MulHighS)), RCX);
     }
 
-    pub(super) fn swap_bytes(&mut self, ty: Type) {
-        let (result, x) = (self.reg(), self.rm());
-        self.out.mov(is_wide(ty), result, x);
-        self.out.short_form(is_wide(ty), 0xc8, result);
-        // The escape goes between any prefix and the opcode.
-        self.out.bytes.insert(self.out.bytes.len() - 1, 0x0f);
-    }
-
     pub(super) fn count_bits(&mut self, op: Op, ty: Type, source: Source) {
         let (result, x) = (self.reg(), self.source(source));
         let opcode = match op {

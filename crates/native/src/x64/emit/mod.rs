@@ -110,7 +110,11 @@ impl Emitter<'_> {
             Rule::Shift(op, ty, source) => self.shift(op, ty, source),
             Rule::Rotate(op, ty) => self.rotate(op, ty),
             Rule::CountBits(op, ty, source) => self.count_bits(op, ty, source),
-            Rule::SwapBytes(ty) => self.swap_bytes(ty),
+            Rule::Sequence(ty, write) => {
+                let (result, count) = (self.reg(), usize::from(self.inst.temps + self.inst.uses));
+                let others = std::array::from_fn(|index| if index < count { self.rm() } else { Reg::NONE.into() });
+                write(self.out, is_wide(ty), result, others);
+            }
             Rule::MultiplyHigh(op, ty) => self.multiply_high(op, ty),
             Rule::MultiplyAdd(ty, source) => self.multiply_add(ty, source),
             Rule::Atomic(op, bits) => self.atomic(op, bits),

@@ -50,7 +50,12 @@ impl Select<'_> {
             Op::Clz | Op::Ctz | Op::Popcnt => Rule::CountBits(node.op, node.ty, self.source(node.x(), Rules::REGISTER)),
             Op::Bswap => {
                 self.read_int(node.x(), TIED);
-                Rule::SwapBytes(node.ty)
+                Rule::Sequence(node.ty, |out, wide, result, [x, ..]| {
+                    out.mov(wide, result, x);
+                    out.short_form(wide, 0xc8, result);
+                    // The escape goes between any prefix and the opcode.
+                    out.bytes.insert(out.bytes.len() - 1, 0x0f);
+                })
             }
             Op::Sext8 => self.extend(node.ty, Narrow::S8, node.x()),
             Op::Sext16 => self.extend(node.ty, Narrow::S16, node.x()),
