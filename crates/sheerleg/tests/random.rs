@@ -33,6 +33,26 @@ fn programs_under_register_pressure() {
     for_each_seed(50, |seed| check(seed, &Settings { variables: 12 + seed as usize % 49, ..Settings::default() }));
 }
 
+/// These pass the sizes at which liveness, slot sharing and branches change their method.
+#[test]
+fn large_programs() {
+    for_each_seed(3, |seed| {
+        let (variables, statements) = [(1400, 150), (30, 1500), (200, 400)][seed as usize % 3];
+        check(seed, &Settings { variables, statements, callees: 1, traps: false, ..Settings::varied(seed) });
+    });
+}
+
+#[test]
+fn entries_in_the_middle_of_a_run() {
+    for_each_seed(40, |seed| {
+        let source =
+            sheerleg_testing::Program::random(seed, &Settings { stack_slots: false, ..Settings::varied(seed) });
+        if let Some(resumed) = source.resume(&Input::random(seed), 1 + seed as usize % 13).unwrap() {
+            compare(seed, resumed.module, resumed.entry, vec![resumed.input]);
+        }
+    });
+}
+
 #[test]
 fn every_exit_gives_the_interpreters_frames() {
     for_each_seed(60, |seed| check(seed, &Settings { guards: true, ..Settings::varied(seed) }));

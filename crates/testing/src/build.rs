@@ -21,7 +21,7 @@ impl Program {
             if !routine.blocks.is_empty() {
                 let order = if routine.may_be_irreducible { Order::Any } else { order };
                 builder.start(&routine.signature, order);
-                Emitter::new(self, id.index(), &mut builder).blocks(routine, order);
+                Emitter::new(self, &module, id.index(), &mut builder).blocks(routine, order);
                 module.define(id, builder.finish()?)?;
             }
         }
@@ -29,10 +29,10 @@ impl Program {
     }
 
     /// The function that takes the values of an arrival, and goes on from there.
-    pub(crate) fn build_from(&self, arrival: &Arrival) -> Result<Function, BuildError> {
+    pub(crate) fn build_from(&self, module: &Module, arrival: &Arrival) -> Result<Function, BuildError> {
         let routine = self.routines.last().expect("a program has an entry");
         let mut builder = Builder::new(&routine.signature);
-        let mut emitter = Emitter::new(self, self.routines.len() - 1, &mut builder);
+        let mut emitter = Emitter::new(self, module, self.routines.len() - 1, &mut builder);
         emitter.blocks(routine, Order::Any);
         let types: Vec<_> =
             arrival.passed.iter().chain(arrival.variables.iter().flatten()).map(|value| value.ty()).collect();
@@ -48,6 +48,8 @@ impl Program {
 
 struct Emitter<'a> {
     program: &'a Program,
+    /// The earlier functions.
+    module: &'a Module,
     b: &'a mut Builder,
     variables: Vec<Variable>,
     slots: Vec<Value>,
@@ -57,7 +59,7 @@ struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    fn new(program: &'a Program, function: usize, b: &'a mut Builder) -> Self {
+    fn new(program: &'a Program, module: &'a Module, function: usize, b: &'a mut Builder) -> Self {
         let routine = &program.routines[function];
         let declare = |(index, &ty)| b.variable(if routine.references.contains(&index) { Type::Ref } else { ty });
         let variables = routine.variables.iter().enumerate().map(declare).collect();
@@ -71,7 +73,7 @@ impl<'a> Emitter<'a> {
             label
         };
         let labels = routine.blocks.iter().map(label).collect();
-        Emitter { program, b, variables, slots, labels, function, states }
+        Emitter { program, module, b, variables, slots, labels, function, states }
     }
 
     fn blocks(&mut self, routine: &Routine, order: Order) {
@@ -144,6 +146,11 @@ impl<'a> Emitter<'a> {
                     self.b.call(FuncId::new(*callee), &self.program.routines[*callee].signature, &args).to_vec();
                 self.set_all(results, values);
             }
+            Statement::Call { callee: Callee::Inlined(callee), args, results } => {
+                let (args, body) = (self.values(args), self.module[FuncId::new(*callee)].body());
+                let values = self.b.inline(body.expect("no import is inlined"), &args).to_vec();
+                self.set_all(results, values);
+            }
             Statement::Call { callee: Callee::Indirect(address, signature), args, results } => {
                 let (address, args) = (self.value(address), self.values(args));
                 let values = self.b.call_indirect(address, signature, &args).to_vec();
@@ -203,7 +210,7 @@ impl<'a> Emitter<'a> {
         let operands = match exit {
             Exit::Branch(operand, _) | Exit::Switch(operand, ..) => vec![self.value(operand)],
             Exit::Return(results) => self.values(results),
-            Exit::TailCall(Callee::Direct(_), args) => self.values(args),
+            Exit::TailCall(Callee::Direct(_) | Callee::Inlined(_), args) => self.values(args),
             Exit::TailCall(Callee::Indirect(address, _), args) => {
                 [vec![self.value(address)], self.values(args)].concat()
             }
@@ -222,7 +229,7 @@ impl<'a> Emitter<'a> {
                 self.b.switch_with(operands[0], &labels, default, args);
             }
             Exit::Return(_) => self.b.ret(&operands),
-            Exit::TailCall(Callee::Direct(callee), _) => {
+            Exit::TailCall(Callee::Direct(callee) | Callee::Inlined(callee), _) => {
                 self.b.tail_call(FuncId::new(*callee), &self.program.routines[*callee].signature, &operands);
             }
             Exit::TailCall(Callee::Indirect(_, signature), _) => {
@@ -238,7 +245,7 @@ impl<'a> Emitter<'a> {
 
     fn value(&mut self, expr: &Expr) -> Value {
         match expr {
-            Expr::Const(scalar) => self.b.constant(*scalar),
+            Expr::Const(datum) => self.b.constant(*datum),
             Expr::Get(variable) if self.is_reference(*variable) => {
                 let (reference, displacement) = (self.kept(expr), self.displacement());
                 let address = self.b.address_of(reference);
@@ -269,6 +276,13 @@ impl<'a> Emitter<'a> {
                 address if place.is_raw => self.b.load(*ty, address, place.access),
                 address => self.b.memory_load(*ty, address, place.access),
             },
+            Expr::Late(x) => {
+                let x = self.value(x);
+                let Some(ty) = self.b.type_of(x) else { return x };
+                let header = self.b.label_with(&[ty]);
+                self.b.jump(header.with(&[x]));
+                self.b.bind_loop(header, &[])[0]
+            }
             Expr::Slot(slot) => self.slots[*slot],
             Expr::Function(routine) => self.b.function_address(FuncId::new(*routine)),
             Expr::Context => self.b.get_pinned(Pinned::Context),

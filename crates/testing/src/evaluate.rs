@@ -112,7 +112,7 @@ impl Machine<'_> {
 
     fn call_with(&mut self, callee: &Callee, args: &[Expr], locals: &mut Locals) -> Result<Vec<Datum>, Trap> {
         let callee = match callee {
-            Callee::Direct(callee) => *callee,
+            Callee::Direct(callee) | Callee::Inlined(callee) => *callee,
             Callee::Indirect(address, _) => self.value(address, locals)?.bits() as usize,
         };
         let args = self.values(args, locals)?;
@@ -177,7 +177,7 @@ impl Machine<'_> {
 
     fn value(&mut self, expr: &Expr, locals: &mut Locals) -> Result<Datum, Trap> {
         Ok(match expr {
-            Expr::Const(scalar) => *scalar,
+            Expr::Const(datum) => *datum,
             Expr::Get(variable) => locals.variables[*variable].expect("the generator sets what it reads"),
             Expr::Unary(op, to, x) => eval::unary(*op, *to, self.value(x, locals)?)?,
             Expr::Binary(op, xs) => eval::binary(*op, self.value(&xs[0], locals)?, self.value(&xs[1], locals)?)?,
@@ -206,6 +206,7 @@ impl Machine<'_> {
             Expr::Slot(slot) => ((*slot as u64) << 32).into(),
             Expr::Function(routine) => (*routine as u64).into(),
             Expr::Context => self.context.into(),
+            Expr::Late(x) => self.value(x, locals)?,
         })
     }
 

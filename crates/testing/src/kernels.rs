@@ -6,7 +6,7 @@ use sheerleg_ir::{
 };
 
 use crate::Arithmetic;
-use crate::values::random_scalar;
+use crate::values::random_datum;
 
 /// Each invocation of a kernel keeps to this many bytes, at its id times this.
 pub const INVOCATION_BYTES: usize = 64;
@@ -112,7 +112,7 @@ impl Writer<'_> {
 
     fn int(&mut self, depth: u32) -> Value {
         match self.rng.u8(..if depth == 0 { 3 } else { 12 }) {
-            0 => self.b.constant(random_scalar(&mut self.rng, Type::I32)),
+            0 => self.b.constant(random_datum(&mut self.rng, Type::I32)),
             1 | 2 => self.get(Type::I32),
             3 => {
                 let (address, access) = self.place();

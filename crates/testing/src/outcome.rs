@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use fastrand::Rng;
 use sheerleg_ir::{Datum, Deoptimization, FuncId, Interpreter, Module, Signature, Stop, Trap, Type};
 
-use crate::values::{canonical, random_scalar};
+use crate::values::{canonical, random_datum};
 
 /// The size of the memory that programs expect. They may stray past it, to trap.
 pub const MEMORY_BYTES: usize = 1 << 16;
@@ -61,7 +61,7 @@ impl Input {
         rng.fill(&mut memory[..USED_BYTES]);
         rng.fill(&mut memory[MEMORY_BYTES - USED_BYTES..]);
         memory[DISPLACEMENT..][..8].copy_from_slice(&FIRST_DISPLACEMENT.to_le_bytes());
-        Input { args: ENTRY_PARAMS.map(|ty| random_scalar(&mut rng, ty)).into(), memory, context: rng.u64(..) }
+        Input { args: ENTRY_PARAMS.map(|ty| random_datum(&mut rng, ty)).into(), memory, context: rng.u64(..) }
     }
 }
 
@@ -94,7 +94,7 @@ impl HostCall {
         call.hash(&mut hasher);
         log.push(call);
         let mut rng = Rng::with_seed(hasher.finish());
-        signature.results.iter().map(|&ty| random_scalar(&mut rng, ty)).collect()
+        signature.results.iter().map(|&ty| random_datum(&mut rng, ty)).collect()
     }
 }
 

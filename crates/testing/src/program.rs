@@ -51,6 +51,8 @@ pub(crate) enum Expr {
     Slot(usize),
     Function(usize),
     Context,
+    /// The same value, behind a phi that proves redundant too late for folding.
+    Late(Box<Expr>),
 }
 
 #[derive(Clone, Debug)]
@@ -105,6 +107,8 @@ pub(crate) struct State {
 #[derive(Clone, Debug)]
 pub(crate) enum Callee {
     Direct(usize),
+    /// Never in a tail call.
+    Inlined(usize),
     Indirect(Expr, Signature),
 }
 

@@ -34,7 +34,7 @@ impl Program {
     pub fn resume(&self, input: &Input, edges: usize) -> Result<Option<Resumed>, Box<dyn Error>> {
         let (outcome, Some(arrival)) = self.evaluate_past(input, edges) else { return Ok(None) };
         let (mut module, _) = self.build(Order::Any)?;
-        let body = self.build_from(&arrival)?;
+        let body = self.build_from(&module, &arrival)?;
         let entry = module.declare("resumed", body.signature().clone());
         module.define(entry, body)?;
         let args = arrival.passed.iter().chain(arrival.variables.iter().flatten()).copied().collect();

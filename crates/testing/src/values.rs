@@ -89,11 +89,11 @@ fn floats(ty: Type) -> Vec<Datum> {
 }
 
 /// The same number, with every NaN made the same.
-pub fn canonical(scalar: Datum) -> Datum {
-    match scalar.ty() {
-        Type::F32 if f32::from_bits(scalar.bits() as u32).is_nan() => f32::NAN.into(),
-        Type::F64 if f64::from_bits(scalar.bits()).is_nan() => f64::NAN.into(),
-        _ => scalar,
+pub fn canonical(datum: Datum) -> Datum {
+    match datum.ty() {
+        Type::F32 if f32::from_bits(datum.bits() as u32).is_nan() => f32::NAN.into(),
+        Type::F64 if f64::from_bits(datum.bits()).is_nan() => f64::NAN.into(),
+        _ => datum,
     }
 }
 
@@ -131,11 +131,11 @@ pub fn shuffle_pattern(rng: &mut Rng) -> [u8; 16] {
     pattern
 }
 
-pub(crate) fn random_scalar(rng: &mut Rng, ty: Type) -> Datum {
+pub(crate) fn random_datum(rng: &mut Rng, ty: Type) -> Datum {
     let modest = f64::from(rng.i16(..)) / 64.0;
     match (ty, rng.u8(..8)) {
         (Type::V128, 1) => Datum::from(rng.choice([0, u128::MAX]).expect("there are two")),
-        (Type::V128, 2) => Shape::F32x4.collect(|_| random_scalar(rng, Type::F32).bits()).into(),
+        (Type::V128, 2) => Shape::F32x4.collect(|_| random_datum(rng, Type::F32).bits()).into(),
         (Type::V128, 3) => Shape::I8x16.collect(|_| rng.u64(..20)).into(),
         (Type::V128, 4..) => rng.u128(..).into(),
         (_, 0) | (Type::I32 | Type::I64, 1 | 2) => *rng.choice(boundary_values(ty)).expect("there are some"),

@@ -3,9 +3,9 @@
 use sheerleg_ir::{Op, Type};
 
 use super::Generator;
+use super::expressions::exact;
 use crate::program::{Edge, Exit, Expr, Statement, Var};
 
-const MAX_NESTING: u32 = 4;
 /// No loop starts in a block that may run more often than this.
 const MAX_FREQUENCY: u64 = 30;
 
@@ -15,13 +15,15 @@ impl Generator<'_> {
         self.statements_left = self.statements_left.saturating_sub(1);
         let may_loop = self.frequency <= MAX_FREQUENCY;
         match self.rng.u8(..32) {
-            _ if nesting >= MAX_NESTING => self.statement(),
+            _ if nesting >= self.settings.nesting => self.statement(),
+            0..12 if self.settings.nesting > 4 && self.rng.bool() => self.idle_loop(nesting + 1),
             0..3 => self.choice(nesting + 1),
             3 => self.switch(nesting + 1),
             4..6 if may_loop => self.counted_loop(nesting + 1),
             6 if may_loop => self.state_machine(nesting + 1),
             7 | 8 if may_loop && self.settings.irreducible => self.tangle(nesting + 1),
             9 | 10 => self.escape(),
+            11 if may_loop => self.array_loop(),
             _ => self.statement(),
         }
     }
@@ -136,7 +138,7 @@ impl Generator<'_> {
             let returns = self.rng.bool();
             let condition = if returns && self.one_in(4) { self.condition(0) } else { condition };
             self.branch(condition, [exit, rest]);
-            self.region(exit, MAX_NESTING, |g| match g.trap() {
+            self.region(exit, u32::MAX, |g| match g.trap() {
                 _ if returns => g.ret(),
                 trap => g.close(Exit::Trap(trap)),
             });
@@ -188,6 +190,39 @@ impl Generator<'_> {
         });
     }
 
+    /// A loop whose way back is never taken, so that it can nest at no cost.
+    fn idle_loop(&mut self, nesting: u32) {
+        let (header, done) = (self.label(), self.label());
+        self.jump(header);
+        self.escapes.push(done);
+        self.region(header, nesting, |g| {
+            g.item(nesting);
+            let never = g.unknown(Type::I32).unary(Op::Popcnt, Type::I32).with(Op::GtU, Type::I32, 32);
+            g.branch(never, [header, done]);
+        });
+        self.escapes.pop();
+        self.open(done);
+    }
+
+    /// A tight loop over an array, as unrolling and hoisting want it.
+    fn array_loop(&mut self) {
+        self.repeated(7, |g, counter, done| {
+            let (header, ty) = (g.block(Vec::new()), g.ty());
+            g.jump(header);
+            g.open(header);
+            let [from, to] = [(); 2].map(|()| g.element(counter));
+            let invariant = g.expr(ty, 1);
+            let value = g.mix(ty, Expr::Load(ty, Box::new(from)), invariant);
+            if g.rng.bool() {
+                g.push(Statement::Store(to, ty, exact(ty, value)));
+            } else if let Some(sum) = g.variable_of(ty) {
+                let value = g.mix(ty, Expr::Get(sum), value);
+                g.push(Statement::Set(sum, value));
+            }
+            g.count_down(counter, header, done);
+        });
+    }
+
     /// Handlers that each set the next state, mostly to a constant, and go back to a switch.
     fn state_machine(&mut self, nesting: u32) {
         self.repeated(4, |g, counter, done| {
@@ -227,7 +262,7 @@ impl Generator<'_> {
             }
             for door in doors {
                 let inside = g.pick(&nodes);
-                g.region(door, MAX_NESTING, |g| g.jump(inside));
+                g.region(door, u32::MAX, |g| g.jump(inside));
             }
             nodes.push(done);
             for index in 0..nodes.len() - 1 {

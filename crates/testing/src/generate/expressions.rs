@@ -2,10 +2,10 @@
 
 use sheerleg_ir::{Datum, Op, Type, Typing};
 
-use super::Generator;
+use super::{Generator, Settings};
 use crate::Arithmetic;
 use crate::program::{Expr, Var};
-use crate::values::random_scalar;
+use crate::values::random_datum;
 
 const INT_TESTS: [Op; 10] = [Op::Eq, Op::Ne, Op::LtS, Op::LeS, Op::GtS, Op::GeS, Op::LtU, Op::LeU, Op::GtU, Op::GeU];
 const FLOAT_TESTS: [Op; 6] = [Op::FEq, Op::FNe, Op::FLt, Op::FLe, Op::FGt, Op::FGe];
@@ -13,6 +13,12 @@ const SHIFTS: [Op; 5] = [Op::Shl, Op::ShrS, Op::ShrU, Op::Rotl, Op::Rotr];
 
 impl Generator<'_> {
     pub fn expr(&mut self, ty: Type, depth: u32) -> Expr {
+        // No number derived from a reference may go through a phi, and only the entry block's frame states outlive a
+        // loop with several entries.
+        let Settings { late_values, references, guards, irreducible, .. } = *self.settings;
+        if late_values && !references && !(guards && irreducible) && self.one_in(10) {
+            return Expr::Late(Box::new(self.expr(ty, depth)));
+        }
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(ty) };
         let expr = match self.rng.u8(..20) {
             0..3 => return self.leaf(ty),
@@ -42,7 +48,7 @@ impl Generator<'_> {
     }
 
     pub fn constant(&mut self, ty: Type) -> Expr {
-        Expr::Const(random_scalar(&mut self.rng, ty))
+        Expr::Const(random_datum(&mut self.rng, ty))
     }
 
     pub fn variable_of(&mut self, ty: Type) -> Option<Var> {

@@ -46,6 +46,10 @@ pub struct Settings {
     pub guards: bool,
     /// Whether some variables are kept as references.
     pub references: bool,
+    /// Whether some values hide from folding, so that selection meets what the builder would have simplified.
+    pub late_values: bool,
+    /// How deeply constructs may nest. Past four, loops seldom repeat.
+    pub nesting: u32,
 }
 
 impl Default for Settings {
@@ -66,6 +70,8 @@ impl Default for Settings {
             traps: true,
             guards: false,
             references: false,
+            late_values: false,
+            nesting: 4,
         }
     }
 }
@@ -89,6 +95,8 @@ impl Settings {
             references: false,
             vectors: rng.bool(),
             tail_calls: rng.bool(),
+            late_values: rng.u8(..3) == 0,
+            nesting: if rng.u8(..8) == 0 { 12 } else { 4 },
         }
     }
 }

@@ -8,7 +8,7 @@ use super::Generator;
 use super::expressions::exact;
 use crate::MEMORY_BYTES;
 use crate::outcome::USED_BYTES;
-use crate::program::{Expr, Place, Statement};
+use crate::program::{Expr, Place, Statement, Var};
 
 pub(super) const POINTER_ROOM: u32 = 16;
 /// Slot `n` is in class `n + 1`.
@@ -79,6 +79,17 @@ impl Generator<'_> {
             self.recent_places.push((ty, place.clone()));
         }
         place
+    }
+
+    /// The element of an array in memory that a small counter indexes.
+    pub fn element(&mut self, counter: Var) -> Place {
+        let index = match self.routine.variables[counter] {
+            Type::I32 => Expr::Get(counter),
+            _ => Expr::Get(counter).unary(Op::Wrap, Type::I32),
+        };
+        let start = self.unknown(Type::I32).with(Op::And, Type::I32, 24);
+        let address = index.with(Op::Shl, Type::I32, self.rng.i64(0..5)).binary(Op::Add, start);
+        Place { is_raw: false, address, access: Access::at(self.pick(&[0, 8, 64])).class(MEMORY_CLASS) }
     }
 
     fn vector_place(&mut self, depth: u32) -> Place {

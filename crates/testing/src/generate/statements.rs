@@ -125,7 +125,15 @@ impl Generator<'_> {
     }
 
     fn call(&mut self) {
-        let Some((callee, signature)) = self.callee(|_| true) else { return };
+        let Some((mut callee, signature)) = self.callee(|_| true) else { return };
+        // A failed guard ends the function that it has been inlined into, which the evaluator does not know.
+        if let Callee::Direct(chosen) = callee
+            && (1..30).contains(&self.callees[chosen].blocks.len())
+            && !self.settings.guards
+            && self.one_in(3)
+        {
+            callee = Callee::Inlined(chosen);
+        }
         let args = self.exprs(&signature.params);
         let results = signature.results.iter().map(|&ty| self.destination(ty)).collect();
         self.push(Statement::Call { callee, args, results });

@@ -2,7 +2,6 @@
 
 mod bad_input;
 mod bulk_memory;
-mod differential;
 mod gotos;
 mod host;
 mod inlining;

@@ -1,0 +1,12 @@
+//! Random WebAssembly modules, run by Sheerleg and judged by wasmi. The tests and the fuzzers share them.
+
+mod judge;
+mod machines;
+mod smith;
+mod structured;
+mod taming;
+
+pub use judge::{Route, compare};
+pub use machines::state_machine;
+pub use smith::smith_module;
+pub use structured::structured_module;

@@ -1,0 +1,72 @@
+//! Random modules against wasmi. With just one seed, its module is saved as `target/tmp/random.wasm`.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use sheerleg::structured::wasm;
+use sheerleg_differential::{Route, compare, smith_module, state_machine, structured_module};
+use sheerleg_testing::{Settings, for_each_seed, random_module, seeds};
+use sheerleg_wasm::{Error, Module};
+
+fn smith(seed: u64) -> Vec<u8> {
+    let mut entropy = vec![0; 16 << 10];
+    fastrand::Rng::with_seed(seed).fill(&mut entropy);
+    smith_module(&entropy).unwrap()
+}
+
+/// Random IR after Wasm output, where its irreducible loops have become dispatchers.
+fn written(seed: u64) -> Vec<u8> {
+    let (module, _) = random_module(seed, &Settings { native: false, ..Settings::varied(seed) });
+    wasm::write(&module, &wasm::Options { memory_pages: 1, stack_pages: 1, ..wasm::Options::default() }).unwrap()
+}
+
+/// Every other pair of seeds goes through Wasm output first.
+fn compare_all(count: u64, generate: fn(u64) -> Vec<u8>) {
+    let (returned, tried) = (AtomicUsize::new(0), seeds(count).count());
+    for_each_seed(count, |seed| {
+        let bytes = generate(seed);
+        if tried == 1 {
+            std::fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/random.wasm"), &bytes).unwrap();
+        }
+        let route = if seed & 2 == 0 { Route::Direct } else { Route::Rewritten };
+        returned.fetch_add(compare(&bytes, route, seed), Ordering::Relaxed);
+    });
+    let returned = returned.into_inner();
+    assert!(tried < count as usize || returned > tried, "only {returned} calls returned");
+}
+
+#[test]
+fn modules_from_wasm_smith() {
+    compare_all(120, smith);
+}
+
+#[test]
+fn structured_modules() {
+    compare_all(60, structured_module);
+}
+
+#[test]
+fn state_machines() {
+    compare_all(300, state_machine);
+}
+
+#[test]
+fn modules_from_random_ir() {
+    compare_all(30, written);
+}
+
+#[test]
+fn damaged_modules_are_refused_or_behave() {
+    for_each_seed(60, |seed| {
+        let (random, mut bytes) = (&mut fastrand::Rng::with_seed(seed), smith(seed));
+        for _ in 0..4 {
+            let index = random.usize(..bytes.len());
+            bytes[index] = if random.bool() { random.u8(..) } else { bytes[index] ^ 1 };
+            match Module::translate(&bytes) {
+                Ok(ir) => ir.iter().filter_map(|(_, function)| function.body()).for_each(|body| body.verify().unwrap()),
+                Err(Error::Invalid { .. } | Error::Unsupported { .. } | Error::Limit(_)) => return,
+                Err(other) => panic!("{other}"),
+            }
+            compare(&bytes, Route::Direct, seed);
+        }
+    });
+}
