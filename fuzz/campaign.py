@@ -24,7 +24,7 @@ ON_BOTH_PROCESSORS = [
     ("sheerleg", "random", "varied_programs", 3),
     ("sheerleg", "random", "programs_under_register_pressure", 2),
     ("sheerleg", "random", "large_programs", 1),
-    ("sheerleg", "random", "entries_in_the_middle_of_a_run", 1),
+    ("sheerleg", "random", "an_entry_at_any_block_finishes_the_run", 1),
     ("sheerleg", "random", "every_exit_gives_the_interpreters_frames", 2),
     ("sheerleg", "random", "references_survive_a_collector_that_moves_them_at_every_host_call", 2),
     ("sheerleg", "fusion", "integer_expressions_as_results_and_conditions", 1),
@@ -133,7 +133,9 @@ def guided_jobs() -> list[Job]:
             folder.mkdir(parents=True, exist_ok=True)
         binary = kept(next((ROOT / "fuzz" / "target").glob(f"*/release/{name}")), name)
         options = ["-max_len=6000", "-timeout=120", "-print_final_stats=1", f"-artifact_prefix={artifacts}/"]
-        jobs.append(Job(f"cargo fuzz: {name}", GUIDED_SHARE, [binary, str(corpus / name), *options], is_guided=True))
+        samples = [str(folder) for folder in (ROOT / "fuzz" / "starters").glob(name)]
+        command = [binary, str(corpus / name), *samples, *options]
+        jobs.append(Job(f"cargo fuzz: {name}", GUIDED_SHARE, command, is_guided=True))
     return jobs
 
 

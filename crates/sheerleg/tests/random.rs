@@ -43,17 +43,6 @@ fn large_programs() {
 }
 
 #[test]
-fn entries_in_the_middle_of_a_run() {
-    for_each_seed(40, |seed| {
-        let source =
-            sheerleg_testing::Program::random(seed, &Settings { stack_slots: false, ..Settings::varied(seed) });
-        if let Some(resumed) = source.resume(&Input::random(seed), 1 + seed as usize % 13).unwrap() {
-            compare(seed, resumed.module, resumed.entry, vec![resumed.input]);
-        }
-    });
-}
-
-#[test]
 fn every_exit_gives_the_interpreters_frames() {
     for_each_seed(60, |seed| check(seed, &Settings { guards: true, ..Settings::varied(seed) }));
 }

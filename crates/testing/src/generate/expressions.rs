@@ -138,12 +138,12 @@ impl Generator<'_> {
         match op {
             Op::Bitcast => exact(from, x).unary(op, ty),
             Op::FCopysign => x.binary(op, exact(from, self.expr(from, depth))),
-            Op::TruncS | Op::TruncU if !self.takes_risk(8) => {
+            Op::TruncS | Op::TruncU if !self.takes_risk(3) => {
                 let least = if op == Op::TruncS { -2e9 } else { -0.5 };
                 let in_range = x.clone().binary(Op::FGt, float(from, least));
                 in_range.select(x.binary(Op::FMin, float(from, 2e9)), float(from, 1.5)).unary(op, ty)
             }
-            Op::DivS | Op::DivU | Op::RemS | Op::RemU if !self.takes_risk(8) => {
+            Op::DivS | Op::DivU | Op::RemS | Op::RemU if !self.takes_risk(3) => {
                 // Neither 0 nor -1.
                 x.binary(op, self.expr(from, depth).with(Op::Or, from, 2).with(Op::And, from, -2))
             }

@@ -147,7 +147,7 @@ impl Generator<'_> {
         let index = self.expr(I32, depth).with(Op::And, I32, self.pick(&[1, 7, 31]));
         let mut offset = self.pick(&[0, 0, 0, 1, 4, 8, 127, 128]);
         let address = match self.rng.u8(..8) {
-            _ if self.takes_risk(60) => {
+            _ if self.takes_risk(25) => {
                 offset = self.pick(&[0, 1, 0x7fff_ffff, 0x8000_0000, u32::MAX]);
                 index.with(Op::Add, I32, self.pick(&[MEMORY_BYTES as i64 - 12, -8, 0]))
             }

@@ -73,7 +73,7 @@ impl Generator<'_> {
         let ty = self.int_type();
         let x = self.expr(ty, 1);
         match self.rng.u8(..3) {
-            _ if self.takes_risk(10) => self.condition(1),
+            _ if self.takes_risk(5) => self.condition(1),
             _ if self.takes_risk(2) => x.with(Op::And, ty, 31).with(Op::Eq, ty, 13),
             0 => x.with(Op::Or, ty, 4).with(Op::And, ty, 6).with(Op::Eq, ty, 0),
             1 => x.with(Op::ShrU, ty, 20).with(Op::GeU, ty, 1 << (ty.bits() - 20)),
