@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
+use sheerleg_flow::Loops;
 use sheerleg_ir::{Builder, FuncId, Function, Module, Op, Order};
-use sheerleg_opt::{Observer, Optimizer};
+use sheerleg_opt::{Goal, Observer, Optimizer};
 use sheerleg_testing::{Input, Settings, for_each_seed, interpret, random_module};
 
 struct Phases<'a>(&'a Mutex<BTreeSet<&'static str>>);
@@ -29,15 +30,39 @@ fn check(seed: u64, settings: &Settings, mut rewrite: impl FnMut(&Function) -> F
     assert_eq!(interpret(&changed, entry, &input).difference(&interpret(&module, entry, &input)), None, "seed {seed}");
 }
 
+/// Half of them have blocks small enough to thread.
+fn settings(seed: u64) -> Settings {
+    let varied = Settings::varied(seed);
+    if seed.is_multiple_of(2) { Settings { variables: 2, statements: 3, ..varied } } else { varied }
+}
+
 #[test]
 fn optimized_programs_do_the_same() {
     let phases = Mutex::default();
     for_each_seed(200, |seed| {
-        let (varied, mut optimizer) = (Settings::varied(seed), Optimizer::default());
-        let settings = if seed % 2 == 0 { Settings { variables: 2, statements: 3, ..varied } } else { varied };
-        check(seed, &settings, |body| optimizer.run(body, &mut Phases(&phases)).0.clone());
+        let mut optimizer = Optimizer::default();
+        check(seed, &settings(seed), |body| optimizer.run(body, &mut Phases(&phases)).0.clone());
     });
     assert!(phases.lock().unwrap().contains("thread jumps"));
+}
+
+fn is_reducible(function: &Function) -> bool {
+    Loops::of(function, &[Function::ENTRY]).iter().all(|(_, info)| !info.irreducible)
+}
+
+#[test]
+fn a_structured_target_gets_no_new_irreducible_loop() {
+    let phases = Mutex::default();
+    for_each_seed(200, |seed| {
+        let mut optimizer = Optimizer::new(Goal::Structured);
+        check(seed, &Settings { irreducible: false, ..settings(seed) }, |body| {
+            let optimized = optimizer.run(body, &mut Phases(&phases)).0;
+            assert!(is_reducible(optimized) || !is_reducible(body), "seed {seed}");
+            optimized.clone()
+        });
+    });
+    // It runs only where threading every jump would have made one.
+    assert!(phases.lock().unwrap().contains("thread forward jumps"));
 }
 
 #[test]

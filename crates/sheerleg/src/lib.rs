@@ -42,6 +42,5 @@ pub use sheerleg_native::c::{CError, CFunction, CType};
 pub use sheerleg_native::{Code, CompileError, Compiler, Relocation, Target};
 pub use sheerleg_native::{FrameRow, SavedRegisters};
 pub use sheerleg_opt::{Limits, Observer, Schedule, Stopped, Timings};
-#[cfg(any(feature = "wasm-output", feature = "wgsl-output"))]
 pub use sheerleg_structured as structured;
 pub use speculation::{Slot, visit_references};

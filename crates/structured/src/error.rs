@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-#[cfg(any(feature = "wasm", feature = "wgsl"))]
 use sheerleg_ir::Op;
 
 /// A language that this crate writes.
@@ -26,7 +25,6 @@ pub struct Error {
     pub function: Option<String>,
 }
 
-#[cfg(any(feature = "wasm", feature = "wgsl"))]
 impl Target {
     #[cold]
     pub(crate) fn lacks(self, what: impl Into<String>) -> Error {
@@ -39,7 +37,6 @@ impl Target {
     }
 }
 
-#[cfg(any(feature = "wasm", feature = "wgsl"))]
 impl Error {
     pub(crate) fn within(self, function: &str) -> Error {
         Error { function: Some(function.into()), ..self }

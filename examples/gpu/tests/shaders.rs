@@ -4,7 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::LazyLock;
 
 use sheerleg::structured::wgsl::{self, Options};
-use sheerleg::{Access, Builder, FuncId, Module, Narrow, Op, Datum, Signature, Trap, Type, Value};
+use sheerleg::{Access, Builder, Datum, FuncId, Module, Narrow, Op, Signature, Trap, Type, Value};
 use sheerleg_gpu_example::Gpu;
 use sheerleg_testing::{Arithmetic, INVOCATION_BYTES, boundary_values, for_each_seed, interpret_kernel, random_kernel};
 
@@ -66,9 +66,7 @@ fn random_kernels() {
 #[test]
 fn arithmetic_at_boundary_values() {
     let is_narrow = |ty| matches!(ty, Type::I32 | Type::F32);
-    for &Arithmetic { op, from, to } in
-        Arithmetic::all().iter().filter(|a| is_narrow(a.from) && is_narrow(a.to) && !a.op.is_native())
-    {
+    for &Arithmetic { op, from, to } in Arithmetic::all().iter().filter(|a| is_narrow(a.from) && is_narrow(a.to)) {
         let values = match op {
             Op::FAdd | Op::FSub | Op::FMul | Op::FDiv => [0.25f32, -2.0, 1.0, 64.0].map(Datum::from).to_vec(),
             Op::FSqrt => [0.25f32, 1.0, 64.0].map(Datum::from).to_vec(),

@@ -18,6 +18,7 @@ mod arithmetic;
 mod body;
 mod coalesce;
 mod control;
+mod data;
 mod gates;
 mod lives;
 mod locals;

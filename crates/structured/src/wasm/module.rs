@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use sheerleg_flow::IdMap;
-use sheerleg_ir::{Convention, FuncId, Module, Signature};
+use sheerleg_ir::{Convention, DataId, FuncId, Module, Signature};
 use wasm_encoder::{
     CodeSection, ConstExpr, ElementSection, Elements, EntityType, ExportKind, ExportSection, FunctionSection,
     GlobalSection, GlobalType, ImportSection, MemorySection, MemoryType, NameMap, NameSection, RefType, TableSection,
@@ -12,7 +12,7 @@ use wasm_encoder::{
 
 use super::arithmetic::val_type;
 use super::operations::Surroundings;
-use super::{BodyWriter, gates};
+use super::{BodyWriter, data, gates};
 use crate::{Error, Target};
 
 pub(super) const CONTEXT: u32 = 0;
@@ -32,7 +32,7 @@ const MAX_VALUES: usize = 1000;
 pub struct Options {
     /// The pages of 64 KiB that the program may use, from address 0. The default is 16.
     pub memory_pages: u16,
-    /// The pages of the shadow stack, which follows them if any function has a stack slot. The default is 16.
+    /// The pages of the shadow stack, which comes last if any function has a stack slot. The default is 16.
     pub stack_pages: u16,
     /// The first part of each import's name. The default is `env`.
     pub import_module: String,
@@ -49,6 +49,9 @@ impl Default for Options {
 pub(super) struct Layout {
     /// What a call of each function goes to.
     pub indices: IdMap<FuncId, u32>,
+    pub data: IdMap<DataId, u64>,
+    /// Where the program's own pages end, if data objects or the shadow stack follow.
+    pub program_end: Option<u32>,
     pub stack_start: Option<u32>,
     types: TypeSection,
     type_indices: HashMap<Signature, u32>,
@@ -87,10 +90,17 @@ impl Layout {
 /// pinned context and the top of the shadow stack.
 pub fn write(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
     let has_stack = module.iter().filter_map(|(_, declared)| declared.body()).any(|body| body.stack_bytes() > 0);
-    let pages = options.memory_pages.checked_add(if has_stack { options.stack_pages } else { 0 });
-    let pages = u32::from(pages.ok_or_else(|| Target::Wasm.lacks("a memory and stack of 4 GiB or more"))?);
-    let stack_start = has_stack.then_some(u32::from(options.memory_pages) * PAGE_BYTES);
-    let mut layout = Layout { stack_start, ..Layout::default() };
+    let program_end = u32::from(options.memory_pages) * PAGE_BYTES;
+    let (data, data_end) = data::place(module, program_end.into())?;
+    let stack_pages = if has_stack { options.stack_pages } else { 0 };
+    let pages = u16::try_from(data_end.div_ceil(PAGE_BYTES.into()) + u64::from(stack_pages));
+    let pages = u32::from(pages.map_err(|_| Target::Wasm.lacks("a memory of 4 GiB or more, with its data and stack"))?);
+    let mut layout = Layout {
+        data,
+        program_end: (pages > options.memory_pages.into()).then_some(program_end),
+        stack_start: has_stack.then_some((pages - u32::from(stack_pages)) * PAGE_BYTES),
+        ..Layout::default()
+    };
 
     let mut order: Vec<_> = module.iter().collect();
     order.sort_by_key(|(_, declared)| declared.body().is_some());
@@ -128,7 +138,7 @@ pub fn write(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
     }
     OWN_EXPORTS.iter().for_each(|&(name, kind, index)| _ = exports.export(name, kind, index));
 
-    let mut output = wasm_encoder::Module::new();
+    let (mut output, data) = (wasm_encoder::Module::new(), data::section(module, &mut layout));
     output.section(&layout.types).section(&imports).section(&functions);
     if layout.calls_indirectly {
         output.section(&table(layout.elements.len() as u64 + 1));
@@ -140,7 +150,9 @@ pub fn write(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
     }
     let mut name_section = NameSection::new();
     name_section.functions(&names);
-    output.section(&code).section(&name_section);
+    output.section(&code);
+    data.inspect(|data| _ = output.section(data));
+    output.section(&name_section);
     Ok(output.finish())
 }
 

@@ -195,6 +195,10 @@ impl Operations<'_, '_> {
                 let address = self.layout(node.op)?.address(node.callee());
                 self.sink().i64_const(address.into());
             }
+            Op::DataAddress => {
+                let address = self.layout(node.op)?.data[node.data()];
+                self.sink().i64_const(address as i64);
+            }
             Op::Select => arithmetic::select(&mut self.sink(), node.ty),
             Op::Load | Op::Store | Op::MemoryLoad | Op::MemoryStore => self.access(value)?,
             Op::GetPinned | Op::SetPinned => {
@@ -263,8 +267,8 @@ impl Operations<'_, '_> {
                     self.sink().i32_wrap_i64();
                 }
             }
-            (Surroundings::Own(Layout { stack_start: Some(end), .. }), _) => {
-                // The shadow stack is out of bounds too, so an address in it becomes one past every memory.
+            (Surroundings::Own(Layout { program_end: Some(end), .. }), _) => {
+                // Data and the shadow stack are out of bounds too, so an address in them becomes one past every memory.
                 let room = (end + 1).saturating_sub(access.offset.saturating_add(access.bits(node.ty) / 8));
                 let scratch = self.extra(Extra::Scratch);
                 self.sink()
@@ -291,7 +295,7 @@ impl Operations<'_, '_> {
                 return Ok(());
             }
         }
-        arithmetic::access(&mut self.sink(), node.op, is_load, node.ty, access)
+        arithmetic::access(&mut self.sink(), node.op, node.ty, access)
     }
 }
 

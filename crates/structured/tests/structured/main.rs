@@ -5,6 +5,8 @@
 
 mod engine;
 mod modules;
+mod native;
+mod optimizing;
 mod random;
 #[cfg(feature = "wgsl")]
 mod shaders;

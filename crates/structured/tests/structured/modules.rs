@@ -8,7 +8,7 @@ use crate::engine::Running;
 use crate::parse;
 
 /// The locals and instructions of a module's last function, on one line.
-fn code(functions: &str) -> String {
+pub fn code(functions: &str) -> String {
     let text = wasmprinter::print_bytes(wasm::write(&parse(functions), &Options::default()).unwrap()).unwrap();
     let lines = text.rsplit("\n  (func").next().unwrap().lines().skip(1).take_while(|line| *line != "  )");
     let lines = lines.map(|line| line.split(" ;;").next().unwrap().split(" (;").next().unwrap().trim());
@@ -177,5 +177,6 @@ fn refusals_name_the_operation_the_target_and_the_function() {
         let found = refusal(&format!("function f({params}) {{\n {line}\n return\n}}"));
         assert_eq!(found, format!("WebAssembly cannot express {what}, in `f`"));
     }
+    assert_eq!(refusal("import data d"), "WebAssembly cannot express the imported data `d`");
     assert!(refusal("function memory() {\n return\n}").contains("a function named `memory`"));
 }

@@ -1,31 +1,42 @@
 //! The operators that leave control flow and locals alone. Each method has the name of wasmparser's.
 
-use sheerleg::{Access, Datum, Narrow, Op, Type};
+use sheerleg::Narrow::*;
+use sheerleg::{Access, Datum, Op, Type};
 use wasmparser::{HeapType, Ieee32, Ieee64, MemArg, ValType};
 
 use super::{Environment, Rare, Translator};
 
 macro_rules! operators {
     (
-        binary { $($binary:ident: $($binary_visit:ident)*;)* }
-        unary { $($unary:ident: $($result:ident $unary_visit:ident),*;)* }
-        loads { $($load:ident $loaded:ident $($load_width:ident)?;)* }
-        stores { $($store:ident $($store_width:ident)?;)* }
-        rare { $($rare:ident($($immediate:tt),*) $operands:literal $instruction:expr;)* }
+        binary { $($binary:ident: $($_operands:ident $combine:ident),*;)* }
+        unary { $($unary:ident: $($_from:ident $to:ident $apply:ident),*;)* }
+        loads { $($loaded:ident: $($load_width:expr => $load:ident),*;)* }
+        stores { $($_stored:ident: $($store_width:expr => $store:ident),*;)* }
     ) => {
+        pastey::paste! {
+            impl<E: Environment> Translator<'_, E> {
+                $($(#[inline] pub(super) fn [<visit_ $combine>](&mut self) {
+                    self.binary(Op::$binary);
+                })*)*
+                $($(#[inline] pub(super) fn [<visit_ $apply>](&mut self) {
+                    self.unary(Op::$unary, Type::$to);
+                })*)*
+                $($(#[inline] pub(super) fn [<visit_ $load>](&mut self, immediates: MemArg) {
+                    self.load(Type::$loaded, Access { narrow: $load_width, ..Access::at(immediates.offset as u32) });
+                })*)*
+                $($(#[inline] pub(super) fn [<visit_ $store>](&mut self, immediates: MemArg) {
+                    self.store(Access { narrow: $store_width, ..Access::at(immediates.offset as u32) });
+                })*)*
+            }
+        }
+    };
+}
+
+sheerleg::structured::with_scalar_instructions!(operators);
+
+macro_rules! rare_operators {
+    ($($rare:ident($($immediate:tt),*) $operands:literal $instruction:expr;)*) => {
         impl<E: Environment> Translator<'_, E> {
-            $($(#[inline] pub(super) fn $binary_visit(&mut self) {
-                self.binary(Op::$binary);
-            })*)*
-            $($(#[inline] pub(super) fn $unary_visit(&mut self) {
-                self.unary(Op::$unary, Type::$result);
-            })*)*
-            $(#[inline] pub(super) fn $load(&mut self, immediates: MemArg) {
-                self.load(Type::$loaded, Access::at(immediates.offset as u32)$(.narrow(Narrow::$load_width))?);
-            })*
-            $(#[inline] pub(super) fn $store(&mut self, immediates: MemArg) {
-                self.store(Access::at(immediates.offset as u32)$(.narrow(Narrow::$store_width))?);
-            })*
             $(pub(super) fn $rare(&mut self, $($immediate: u32),*) {
                 let operands = self.pop_array::<$operands>();
                 self.stack.extend(self.environment.rare(&mut self.builder, $instruction, &operands));
@@ -34,101 +45,16 @@ macro_rules! operators {
     };
 }
 
-operators! {
-    binary {
-        Add: visit_i32_add visit_i64_add;
-        Sub: visit_i32_sub visit_i64_sub;
-        Mul: visit_i32_mul visit_i64_mul;
-        DivS: visit_i32_div_s visit_i64_div_s;
-        DivU: visit_i32_div_u visit_i64_div_u;
-        RemS: visit_i32_rem_s visit_i64_rem_s;
-        RemU: visit_i32_rem_u visit_i64_rem_u;
-        And: visit_i32_and visit_i64_and;
-        Or: visit_i32_or visit_i64_or;
-        Xor: visit_i32_xor visit_i64_xor;
-        Shl: visit_i32_shl visit_i64_shl;
-        ShrS: visit_i32_shr_s visit_i64_shr_s;
-        ShrU: visit_i32_shr_u visit_i64_shr_u;
-        Rotl: visit_i32_rotl visit_i64_rotl;
-        Rotr: visit_i32_rotr visit_i64_rotr;
-        Eq: visit_i32_eq visit_i64_eq;
-        Ne: visit_i32_ne visit_i64_ne;
-        LtS: visit_i32_lt_s visit_i64_lt_s;
-        LeS: visit_i32_le_s visit_i64_le_s;
-        GtS: visit_i32_gt_s visit_i64_gt_s;
-        GeS: visit_i32_ge_s visit_i64_ge_s;
-        LtU: visit_i32_lt_u visit_i64_lt_u;
-        LeU: visit_i32_le_u visit_i64_le_u;
-        GtU: visit_i32_gt_u visit_i64_gt_u;
-        GeU: visit_i32_ge_u visit_i64_ge_u;
-        FAdd: visit_f32_add visit_f64_add;
-        FSub: visit_f32_sub visit_f64_sub;
-        FMul: visit_f32_mul visit_f64_mul;
-        FDiv: visit_f32_div visit_f64_div;
-        FMin: visit_f32_min visit_f64_min;
-        FMax: visit_f32_max visit_f64_max;
-        FCopysign: visit_f32_copysign visit_f64_copysign;
-        FEq: visit_f32_eq visit_f64_eq;
-        FNe: visit_f32_ne visit_f64_ne;
-        FLt: visit_f32_lt visit_f64_lt;
-        FLe: visit_f32_le visit_f64_le;
-        FGt: visit_f32_gt visit_f64_gt;
-        FGe: visit_f32_ge visit_f64_ge;
-    }
-    unary {
-        Clz: I32 visit_i32_clz, I64 visit_i64_clz;
-        Ctz: I32 visit_i32_ctz, I64 visit_i64_ctz;
-        Popcnt: I32 visit_i32_popcnt, I64 visit_i64_popcnt;
-        Sext8: I32 visit_i32_extend8_s, I64 visit_i64_extend8_s;
-        Sext16: I32 visit_i32_extend16_s, I64 visit_i64_extend16_s;
-        FNeg: F32 visit_f32_neg, F64 visit_f64_neg;
-        FAbs: F32 visit_f32_abs, F64 visit_f64_abs;
-        FSqrt: F32 visit_f32_sqrt, F64 visit_f64_sqrt;
-        FCeil: F32 visit_f32_ceil, F64 visit_f64_ceil;
-        FFloor: F32 visit_f32_floor, F64 visit_f64_floor;
-        FTrunc: F32 visit_f32_trunc, F64 visit_f64_trunc;
-        FNearest: F32 visit_f32_nearest, F64 visit_f64_nearest;
-        Wrap: I32 visit_i32_wrap_i64;
-        ExtendS: I64 visit_i64_extend_i32_s;
-        ExtendU: I64 visit_i64_extend_i32_u;
-        Promote: F64 visit_f64_promote_f32;
-        Demote: F32 visit_f32_demote_f64;
-        TruncS: I32 visit_i32_trunc_f32_s, I32 visit_i32_trunc_f64_s;
-        TruncS: I64 visit_i64_trunc_f32_s, I64 visit_i64_trunc_f64_s;
-        TruncU: I32 visit_i32_trunc_f32_u, I32 visit_i32_trunc_f64_u;
-        TruncU: I64 visit_i64_trunc_f32_u, I64 visit_i64_trunc_f64_u;
-        TruncSatS: I32 visit_i32_trunc_sat_f32_s, I32 visit_i32_trunc_sat_f64_s;
-        TruncSatS: I64 visit_i64_trunc_sat_f32_s, I64 visit_i64_trunc_sat_f64_s;
-        TruncSatU: I32 visit_i32_trunc_sat_f32_u, I32 visit_i32_trunc_sat_f64_u;
-        TruncSatU: I64 visit_i64_trunc_sat_f32_u, I64 visit_i64_trunc_sat_f64_u;
-        ConvertS: F32 visit_f32_convert_i32_s, F32 visit_f32_convert_i64_s;
-        ConvertS: F64 visit_f64_convert_i32_s, F64 visit_f64_convert_i64_s;
-        ConvertU: F32 visit_f32_convert_i32_u, F32 visit_f32_convert_i64_u;
-        ConvertU: F64 visit_f64_convert_i32_u, F64 visit_f64_convert_i64_u;
-        Bitcast: I32 visit_i32_reinterpret_f32, F32 visit_f32_reinterpret_i32;
-        Bitcast: I64 visit_i64_reinterpret_f64, F64 visit_f64_reinterpret_i64;
-    }
-    loads {
-        visit_i32_load I32; visit_i64_load I64; visit_f32_load F32; visit_f64_load F64; visit_i32_load8_s I32 S8;
-        visit_i32_load8_u I32 U8; visit_i32_load16_s I32 S16; visit_i32_load16_u I32 U16; visit_i64_load8_s I64 S8;
-        visit_i64_load8_u I64 U8; visit_i64_load16_s I64 S16; visit_i64_load16_u I64 U16; visit_i64_load32_s I64 S32;
-        visit_i64_load32_u I64 U32;
-    }
-    stores {
-        visit_i32_store; visit_i64_store; visit_f32_store; visit_f64_store; visit_i32_store8 U8; visit_i32_store16 U16;
-        visit_i64_store8 U8; visit_i64_store16 U16; visit_i64_store32 U32;
-    }
-    rare {
-        visit_memory_grow(_) 1 Rare::MemoryGrow;
-        visit_memory_init(segment, _) 3 Rare::MemoryInit { segment };
-        visit_data_drop(segment) 0 Rare::DataDrop { segment };
-        visit_table_set(table) 2 Rare::TableSet { table };
-        visit_table_grow(table) 2 Rare::TableGrow { table };
-        visit_table_fill(table) 3 Rare::TableFill { table };
-        visit_table_copy(to, from) 3 Rare::TableCopy { to, from };
-        visit_table_init(segment, table) 3 Rare::TableInit { table, segment };
-        visit_elem_drop(segment) 0 Rare::ElemDrop { segment };
-    }
+rare_operators! {
+    visit_memory_grow(_) 1 Rare::MemoryGrow;
+    visit_memory_init(segment, _) 3 Rare::MemoryInit { segment };
+    visit_data_drop(segment) 0 Rare::DataDrop { segment };
+    visit_table_set(table) 2 Rare::TableSet { table };
+    visit_table_grow(table) 2 Rare::TableGrow { table };
+    visit_table_fill(table) 3 Rare::TableFill { table };
+    visit_table_copy(to, from) 3 Rare::TableCopy { to, from };
+    visit_table_init(segment, table) 3 Rare::TableInit { table, segment };
+    visit_elem_drop(segment) 0 Rare::ElemDrop { segment };
 }
 
 impl<E: Environment> Translator<'_, E> {

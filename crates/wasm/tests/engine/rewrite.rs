@@ -1,6 +1,8 @@
 //! WebAssembly to WebAssembly. Random modules are in `differential`.
 
-use sheerleg_wasm::{Error, rewrite};
+use std::num::NonZero;
+
+use sheerleg_wasm::{Error, rewrite, rewrite_on_threads};
 
 use crate::binary;
 
@@ -68,4 +70,33 @@ fn bad_modules_are_refused() {
     assert!(matches!(rewrite(&binary("(module (func (result i32)))")), Err(Error::Invalid { .. })));
     let object = rewrite(&binary(r#"(module (@custom "linking" "\02"))"#)).unwrap_err();
     assert!(object.to_string().contains("object file"), "{object}");
+}
+
+#[test]
+fn an_invariant_leaves_its_loop() {
+    let before = binary(
+        "(module (memory 1) (func (param $a i32) (param $b i32) (param $at i32)
+           (loop (i32.store (local.get $at) (i32.mul (local.get $a) (local.get $b)))
+                 (br_if 0 (local.tee $at (i32.sub (local.get $at) (i32.const 4)))))))",
+    );
+    let after = text(&rewrite(&before).unwrap());
+    assert!(after.find("i32.mul").unwrap() < after.find("loop").unwrap(), "{after}");
+}
+
+#[test]
+fn neither_the_bytes_nor_the_first_error_depend_on_the_threads() {
+    let module = |faulty: &[usize]| {
+        let function = |index| {
+            let result = if faulty.contains(&index) { "i64" } else { "i32" };
+            format!("(func (result {result}) {} (call 0 (i32.const {index})))", "nop ".repeat(3000))
+        };
+        let functions: String = (0..30).map(function).collect();
+        binary(&format!(r#"(module (import "host" "f" (func (param i32) (result i32))) {functions})"#))
+    };
+    for faulty in [&[][..], &[11, 12, 29]] {
+        let before = module(faulty);
+        let [one, four] =
+            [1, 4].map(|count| rewrite_on_threads(&before, NonZero::new(count)).map_err(|e| e.to_string()));
+        assert!(one == four && one.is_ok() == faulty.is_empty(), "{:?}", four.err());
+    }
 }
