@@ -1,43 +1,57 @@
-//! A Brainfuck compiler with no `unsafe`. The tape is a guarded memory, so leaving it traps and nothing checks bounds.
+//! A Brainfuck compiler in one pass. The tape is a guarded memory, so leaving it traps and nothing checks bounds.
 //!
 //!     cargo run --example brainfuck [FILE]
 
-use std::error::Error;
-use std::io::{self, Read, Write};
+#![forbid(unsafe_code)]
+
+use std::io::{self, BufReader, Read, Write};
 use std::sync::Mutex;
 
-use sheerleg::{Access, Builder, GuardedMemory, Hosts, Module, Narrow, Program, Signature, Type};
+use sheerleg::{Access, Builder, GuardedMemory, Hosts, Module, Narrow, Order, Program, Sandboxed, Signature, Type};
 
-const TAPE_BYTES: usize = 1 << 16;
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// The memory rounds this up to whole pages.
+const CELLS: usize = 30_000;
 const CELL: Access = Access::at(0).narrow(Narrow::U8);
 /// Counts up to the letter A, and prints it and the 25 that follow.
 const ALPHABET: &str = "+++++[>+++++++++++++>+++++>++<<<-]>>+[<.+>-]>.";
 
-fn main() -> Result<(), Box<dyn Error>> {
+fn main() -> Result<()> {
     let source = std::env::args_os().nth(1).map_or(Ok(ALPHABET.into()), std::fs::read)?;
-    run(&source, io::stdin(), io::stdout())
+    run(&compile(&source, io::stdin(), io::stdout())?)
 }
 
-fn run(
+fn run(program: &Sandboxed<(), ()>) -> Result<()> {
+    program.call(&mut GuardedMemory::with_size(CELLS)?, ()).map_err(|error| {
+        let position = error.backtrace().frames.iter().find_map(|frame| frame.positions.first());
+        position.map_or_else(|| error.to_string(), |byte| format!("{error} at byte {byte}")).into()
+    })
+}
+
+fn compile(
     source: &[u8],
     input: impl Read + Send + 'static,
     output: impl Write + Send + 'static,
-) -> Result<(), Box<dyn Error>> {
+) -> Result<Sandboxed<(), ()>> {
     let (mut module, mut hosts) = (Module::new(), Hosts::new());
-    let (input, output) = (Mutex::new(io::BufReader::new(input).bytes()), Mutex::new(output));
-    // An error from either closure stops the program, and comes out of `call`. The end of the input reads as zero.
+    // Any thread may call a program, so what its closures change needs a lock. An error from either stops it.
+    let (input, output) = (Mutex::new(BufReader::new(input).bytes()), Mutex::new(output));
     let get = hosts.declare(&mut module, "get", move || input.lock().unwrap().next().unwrap_or(Ok(0)).map(u32::from));
     let put = hosts.declare(&mut module, "put", move |byte: u32| {
         let mut output = output.lock().unwrap();
         output.write_all(&[byte as u8]).and_then(|()| output.flush())
     });
 
-    let mut b = Builder::new(&Signature::new(&[], &[]));
-    let (head, mut open_loops) = (b.variable_with(0), Vec::new());
-    for (position, &command) in source.iter().enumerate() {
-        let step = if matches!(command, b'+' | b'>') { 1 } else { -1 };
-        match command {
-            // The builder folds a run of these into one addition.
+    let mut b = Builder::default();
+    b.start(&Signature::new(&[], &[]), Order::Promised);
+    let (head, mut open_loops, mut position) = (b.variable_with(0), Vec::new(), 0);
+    // The builder removes no store, so each run of `+` or `-` is taken as one.
+    for commands in source.chunk_by(|command, next| command == next && b"+-<>".contains(command)) {
+        b.set_position(position);
+        let count = i32::try_from(commands.len())?;
+        let step = if matches!(commands[0], b'+' | b'>') { count } else { -count };
+        match commands[0] {
             b'>' | b'<' => {
                 let moved = b.add(head, step);
                 b.set(head, moved);
@@ -64,6 +78,7 @@ fn run(
             b']' => b.end_loop(open_loops.pop().ok_or_else(|| format!("the ] at byte {position} has no ["))?.0),
             _ => {}
         }
+        position += count.cast_unsigned();
     }
     if let Some((_, position)) = open_loops.pop() {
         return Err(format!("the [ at byte {position} has no ]").into());
@@ -71,18 +86,17 @@ fn run(
     b.ret(&[]);
 
     let main = module.add("main", b.finish()?)?;
-    let main = Program::new(&module, &hosts)?.sandboxed::<(), ()>(main)?;
-    Ok(main.call(&mut GuardedMemory::with_size(TAPE_BYTES)?, ())?)
+    Ok(Program::new(&module, &hosts)?.sandboxed(main)?)
 }
 
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
     use super::*;
 
-    fn output_of(source: &str, input: &'static str) -> Result<String, String> {
-        let (reader, writer) = io::pipe().unwrap();
-        run(source.as_bytes(), input.as_bytes(), writer).map_err(|error| error.to_string())?;
-        Ok(io::read_to_string(reader).unwrap())
+    fn output_of(source: &str, input: &'static str) -> Result<String> {
+        let (reader, writer) = io::pipe()?;
+        run(&compile(source.as_bytes(), input.as_bytes(), writer)?)?;
+        Ok(io::read_to_string(reader)?)
     }
 
     #[test]
@@ -90,14 +104,19 @@ mod tests {
         assert_eq!(output_of(ALPHABET, "").unwrap(), "ABCDEFGHIJKLMNOPQRSTUVWXYZ\n");
         assert_eq!(output_of("reverse >,[>,]<[.<]", "stressed").unwrap(), "desserts");
         assert_eq!(output_of("cells wrap -[->+<]>++.", "").unwrap(), "\u{1}");
+        assert_eq!(output_of(&format!("{}+.", ">".repeat(CELLS - 1)), "").unwrap(), "\u{1}");
         assert_eq!(output_of(&format!("+{}-{}.", "[".repeat(2000), "]".repeat(2000)), "").unwrap(), "\0");
     }
 
     #[test]
-    fn mistakes_are_errors() {
-        assert_eq!(output_of("<+", "").unwrap_err(), "out of bounds memory access");
-        assert_eq!(output_of("+[>+]", "").unwrap_err(), "out of bounds memory access");
-        assert_eq!(output_of("+[[]", "").unwrap_err(), "the [ at byte 1 has no ]");
-        assert_eq!(output_of("[]]", "").unwrap_err(), "the ] at byte 2 has no [");
+    fn mistakes_are_errors_that_say_where() {
+        for (source, message) in [
+            ("><<<+", "out of bounds memory access at byte 4"),
+            ("++[>+]", "out of bounds memory access at byte 4"),
+            ("+[[]", "the [ at byte 1 has no ]"),
+            ("[]]", "the ] at byte 2 has no ["),
+        ] {
+            assert_eq!(output_of(source, "").unwrap_err().to_string(), message);
+        }
     }
 }
