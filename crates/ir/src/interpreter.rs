@@ -54,7 +54,8 @@ impl std::error::Error for Stop {}
 /// Runs functions without compiling them. Raw loads and stores reach only the live stack slots and the data objects.
 ///
 /// ```
-/// use sheerleg_ir::{Interpreter, Module};
+/// # use sheerleg_ir as sheerleg;
+/// use sheerleg::{Interpreter, Module};
 ///
 /// let module: Module = "sir 1
 /// function square(x: i32) -> i32 {

@@ -12,7 +12,8 @@ use crate::{FuncId, Function, Op, Signature, Value};
 /// A set of named functions and data objects. One that is not defined is an import, which the host supplies.
 ///
 /// ```
-/// use sheerleg_ir::{Builder, Module, Signature, Type};
+/// # use sheerleg_ir as sheerleg;
+/// use sheerleg::{Builder, Module, Signature, Type};
 ///
 /// let signature = Signature::new(&[Type::I32], &[Type::I32]);
 /// let mut module = Module::new();

@@ -159,10 +159,12 @@ macro_rules! datum_from {
 }
 
 datum_from! {
+    bool => I32, u32::from;
     i32 => I32, i32::cast_unsigned;
     i64 => I64, i64::cast_unsigned;
     u32 => I32, u32::from;
     u64 => I64, u64::from;
+    usize => I64, |size| size as u64;
     f32 => F32, f32::to_bits;
     f64 => F64, f64::to_bits;
 }

@@ -26,10 +26,10 @@ impl GuardedMemory {
         Ok(GuardedMemory { mapping, size: AtomicUsize::new(0) })
     }
 
-    /// A memory with this many bytes of zeros, as [`grow_to`](Self::grow_to) takes them.
+    /// A memory with this many bytes of zeros, rounded up to whole pages of the system's. A multiple of 64 KiB is exact.
     pub fn with_size(size: usize) -> Result<Self, Error> {
         let memory = Self::reserve()?;
-        memory.grow_to(size).map(|()| memory)
+        memory.grow_to(size.checked_next_multiple_of(os::page_size()).unwrap_or(size)).map(|()| memory)
     }
 
     /// Makes the first `size` bytes accessible, which must be a whole number of the system's pages, as any multiple

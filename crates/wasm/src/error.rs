@@ -60,6 +60,11 @@ impl Error {
         if let Error::Run(error) = self { error.trap() } else { None }
     }
 
+    /// The error of a host function, if this is one of that type.
+    pub fn host_error<E: std::error::Error + 'static>(&self) -> Option<&E> {
+        if let Error::Run(error) = self { error.host_error() } else { None }
+    }
+
     /// Lets a trap that a host function passes on stay a trap, and keep its backtrace.
     pub(crate) fn unwrap_run(error: HostError) -> HostError {
         match error.downcast::<Error>().map(|error| *error) {

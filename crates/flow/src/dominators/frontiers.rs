@@ -37,8 +37,18 @@ impl<N: Id> Frontiers<N> {
         frontiers
     }
 
+    /// As [`of`](Self::of), but gives up once the frontiers have more than `most` entries in all.
+    pub fn at_most(most: usize, walk: &DepthFirst<N>, dominators: &Dominators<N>) -> Option<Self> {
+        let mut frontiers = Self::default();
+        frontiers.try_compute(most, walk, dominators).then_some(frontiers)
+    }
+
     /// Replaces the contents with the frontiers of a walked graph.
     pub fn compute(&mut self, walk: &DepthFirst<N>, dominators: &Dominators<N>) {
+        self.try_compute(usize::MAX, walk, dominators);
+    }
+
+    fn try_compute(&mut self, most: usize, walk: &DepthFirst<N>, dominators: &Dominators<N>) -> bool {
         self.pairs.clear();
         self.last.reset(dominators.node_count(), None);
         for join in (0..dominators.node_count()).map(N::new) {
@@ -53,8 +63,12 @@ impl<N: Id> Frontiers<N> {
                     runner = dominators.immediate(node);
                 }
             }
+            if self.pairs.len() > most {
+                return false;
+            }
         }
         self.frontiers.fill(dominators.node_count(), self.pairs.iter().map(|&(node, join)| (node.index(), join)));
+        true
     }
 
     /// The frontier of a node, by ascending index.

@@ -23,7 +23,7 @@ const INVARIANT: u32 = u32::MAX - 1;
 const PINNED: u32 = u32::MAX;
 
 crate::define_id! {
-    /// A variable of a [`VariableTable`].
+    /// A name for a value, which can be set again.
     pub struct Variable;
     /// The values of all variables at the end of a block.
     pub struct Snapshot;

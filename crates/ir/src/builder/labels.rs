@@ -272,7 +272,8 @@ impl Builder {
             match data.binding {
                 Binding::Unbound if data.first_edge != Edge::NONE => {
                     self.place = data.declared_at;
-                    self.fail(BuildErrorKind::Control, format!("label {} is jumped to but never bound", label.index()));
+                    let problem = "is jumped to but never bound, or its choice or loop is never ended";
+                    self.fail(BuildErrorKind::Control, format!("label {} {problem}", label.index()));
                 }
                 Binding::Recorded(block) => {
                     let mut edge = data.first_edge;

@@ -62,7 +62,8 @@ pub enum Order {
 /// fails: the first mistake is kept, and [`finish`](Builder::finish) returns it.
 ///
 /// ```
-/// use sheerleg_ir::{Builder, Signature, Type};
+/// # use sheerleg_ir as sheerleg;
+/// use sheerleg::{Builder, Signature, Type};
 ///
 /// // The sum of 0..n.
 /// let mut b = Builder::new(&Signature::new(&[Type::I32], &[Type::I32]));

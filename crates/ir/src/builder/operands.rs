@@ -3,13 +3,14 @@
 use super::Builder;
 use crate::{BuildErrorKind, Datum, Type, Value, Variable};
 
-/// A [`Value`], a [`Variable`], which is read there, or a Rust number.
+/// A [`Value`], a [`Variable`], which is read there, or a Rust number or `bool`.
 ///
 /// A number takes its type from the other operand, the variable or the operation, and keeps its own where nothing
 /// shows one. An integer must fit that type, as signed or as unsigned. A float is rounded to it.
 ///
 /// ```
-/// use sheerleg_ir::{Builder, Signature, Type};
+/// # use sheerleg_ir as sheerleg;
+/// use sheerleg::{Builder, Signature, Type};
 ///
 /// let mut b = Builder::new(&Signature::new(&[Type::I64], &[Type::I64]));
 /// let x = b.variable_with(b.param(0));
@@ -68,6 +69,7 @@ macro_rules! numbers {
 }
 
 numbers! {
+    bool => I32, integer as i128;
     u8 => I32, integer as i128;
     i32 => I32, integer as i128;
     u32 => I32, integer as i128;

@@ -11,7 +11,8 @@ impl Builder {
     /// The signed sum, and whether it overflowed.
     ///
     /// ```
-    /// use sheerleg_ir::{Builder, Signature, Trap, Type};
+    /// # use sheerleg_ir as sheerleg;
+    /// use sheerleg::{Builder, Signature, Trap, Type};
     ///
     /// let mut b = Builder::new(&Signature::new(&[Type::I64], &[Type::I64]));
     /// let (next, overflowed) = b.overflowing_add_s(b.param(0), 1);

@@ -135,7 +135,8 @@ impl Builder {
     /// Builds two arms, and gives the values of the one that ran.
     ///
     /// ```
-    /// use sheerleg_ir::{Builder, Signature, Type};
+    /// # use sheerleg_ir as sheerleg;
+    /// use sheerleg::{Builder, Signature, Type};
     ///
     /// let mut b = Builder::new(&Signature::new(&[Type::I32], &[Type::I32]));
     /// let n = b.param(0);

@@ -38,18 +38,19 @@ impl Builder {
     #[track_caller]
     pub fn branch_hinted<'a>(
         &mut self,
-        condition: Value,
+        condition: impl Operand,
         if_true: impl Into<JumpTarget<'a>>,
         if_false: impl Into<JumpTarget<'a>>,
         likely: bool,
     ) {
+        let condition = condition.to_value(self, Some(Type::I32));
         self.enter();
         self.fork(condition, if_true.into(), if_false.into(), Some(likely));
     }
 
     /// Goes to the case at an unsigned `i32` index, or to the default if there is none.
     #[track_caller]
-    pub fn switch(&mut self, index: Value, cases: &[Label], default: Label) {
+    pub fn switch(&mut self, index: impl Operand, cases: &[Label], default: Label) {
         self.switch_with(index, cases, default, |_| &[]);
     }
 
@@ -57,11 +58,12 @@ impl Builder {
     #[track_caller]
     pub fn switch_with<'a>(
         &mut self,
-        index: Value,
+        index: impl Operand,
         cases: &[Label],
         default: Label,
         args: impl Fn(Label) -> &'a [Value],
     ) {
+        let index = index.to_value(self, Some(Type::I32));
         self.enter();
         self.expect(index, Type::I32, "the index of a switch");
         let labels = cases.iter().copied().chain([default]);
@@ -115,7 +117,8 @@ impl Builder {
 
     /// Stops the program unless the `i32` condition is zero. The block stays open.
     #[track_caller]
-    pub fn trap_if(&mut self, condition: Value, trap: Trap) {
+    pub fn trap_if(&mut self, condition: impl Operand, trap: Trap) {
+        let condition = condition.to_value(self, Some(Type::I32));
         self.enter();
         self.expect(condition, Type::I32, "a condition");
         if self.is_open() && self.known_condition(condition) != Some(false) {

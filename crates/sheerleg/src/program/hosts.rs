@@ -119,6 +119,11 @@ fn signature_of<P: Values, F: HostFunction<P>>() -> Signature {
 }
 
 /// A closure that takes up to twelve [`Word`]s, which make the tuple `P`, and returns a [`HostResult`].
+#[diagnostic::on_unimplemented(
+    message = "this closure cannot be a host function",
+    note = "its parameters and results must each be i32, u32, i64, u64, usize, f32, f64 or a raw pointer",
+    note = "it must be `Fn + Send + Sync + 'static`, so what it changes needs a `Mutex` or an atomic"
+)]
 pub trait HostFunction<P>: Send + Sync + 'static {
     /// What it returns.
     type Output: HostResult;

@@ -7,7 +7,7 @@ use crate::{Datum, Type};
 /// The longest tuple that is [`Values`].
 pub(super) const MOST_VALUES: usize = 12;
 
-/// A Rust type that stands for one IR [`Type`]: `i32`, `u32`, `i64`, `u64`, `f32`, `f64` or a raw pointer.
+/// A Rust type that stands for one IR [`Type`]: `i32`, `u32`, `i64`, `u64`, `usize`, `f32`, `f64` or a raw pointer.
 pub trait Word: sealed::Word {}
 
 /// The parameters or results of a function: `()`, one [`Word`], or a tuple of up to twelve.
@@ -56,6 +56,7 @@ numbers! {
     u32, I32, |word| word as u32;
     i64, I64, u64::cast_signed;
     u64, I64, u64::from;
+    usize, I64, |word| word as usize;
     f32, F32, |word| f32::from_bits(word as u32);
     f64, F64, f64::from_bits;
 }

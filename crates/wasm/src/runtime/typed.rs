@@ -136,10 +136,18 @@ impl Func {
 
     /// Checks that the function takes `P` and returns `R`.
     pub fn typed<P: WasmValues, R: WasmValues>(self, store: &StoreView<impl Sized>) -> Result<TypedFunc<P, R>> {
+        self.typed_as(store, format_args!("the function"))
+    }
+
+    fn typed_as<P: WasmValues, R: WasmValues>(
+        self,
+        store: &StoreView<impl Sized>,
+        subject: std::fmt::Arguments,
+    ) -> Result<TypedFunc<P, R>> {
         let (found, wanted) = (self.ty(store)?, FuncType::new(P::TYPES, R::TYPES));
         match *found == wanted {
             true => Ok(TypedFunc { func: self, types: PhantomData }),
-            false => Err(Error::Usage(format!("the function has the type {found}, not {wanted}"))),
+            false => Err(Error::Usage(format!("{subject} has the type {found}, not {wanted}"))),
         }
     }
 }
@@ -151,7 +159,7 @@ impl super::Instance {
         store: &StoreView<impl Sized>,
         name: &str,
     ) -> Result<TypedFunc<P, R>> {
-        self.func(store, name)?.typed(store)
+        self.func(store, name)?.typed_as(store, format_args!("the export `{}`", name.escape_debug()))
     }
 }
 
