@@ -1,6 +1,5 @@
 //! `sheerleg compile --emit wasm` and `--emit wgsl`.
 
-use std::io::{self, IsTerminal};
 use std::num::NonZero;
 use std::path::Path;
 
@@ -27,7 +26,6 @@ pub struct Args {
 }
 
 pub fn wasm(input: &Input, args: &Args, threads: Option<NonZero<usize>>, destination: &Path) -> Result<()> {
-    ensure!(destination != "-" || !io::stdout().is_terminal(), "a WebAssembly module is binary; name a file with -o");
     let bytes = match input.source()? {
         Source::Wasm(bytes) => {
             ensure!(args.memory_pages.is_none(), "{}: WebAssembly keeps its own memory size", input.name);
