@@ -35,7 +35,7 @@ pub use dominators::{Dominators, DynamicDominators, Frontiers, IteratedFrontier,
 pub use graph::{EdgeList, Graph};
 pub use id::{Id, IdMap};
 pub use loops::{Loop, LoopInfo, Loops};
-pub use parallel_moves::{DuplicateDestination, Location, MoveTarget, ParallelMoves};
+pub use parallel_moves::{DuplicateDestination, Location, MoveTarget, ParallelMoves, Transfer, sequence_copies};
 pub use redundant_phis::RedundantPhis;
 pub use structure::{Edge, Label, Region, RegionKind, Regions, Step, Structured};
 pub use variables::{

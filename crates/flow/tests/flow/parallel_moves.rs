@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use sheerleg_flow::{DuplicateDestination, ParallelMoves};
+use sheerleg_flow::{DuplicateDestination, ParallelMoves, Transfer, sequence_copies};
 
 use crate::graphs::for_seeds;
 use crate::workloads::Place::{self, Constant, Register, Slot};
@@ -131,4 +131,21 @@ fn a_second_copy_to_one_place_is_an_error_and_emits_nothing() {
         assert_eq!(moves.resolve(&mut machine), Err(DuplicateDestination(Slot(0))));
         assert_eq!((machine.operations, moves.is_empty()), (0, true));
     }
+}
+
+#[test]
+fn plain_lists_of_copies_are_sequenced() {
+    for_seeds(200, |rng| {
+        let count = rng.usize(..30);
+        let copies: Vec<(usize, usize)> = (0..count).map(|to| (to, rng.usize(..count))).collect();
+        let mut registers: Vec<usize> = (0..count).collect();
+        for transfer in sequence_copies(&copies).unwrap() {
+            match transfer {
+                Transfer::Copy { to, from } => registers[to] = registers[from],
+                Transfer::Swap(a, b) => registers.swap(a, b),
+            }
+        }
+        assert!(copies.iter().all(|&(to, from)| registers[to] == from));
+    });
+    assert_eq!(sequence_copies::<u32>(&[(1, 2), (1, 3)]), Err(DuplicateDestination(1)));
 }

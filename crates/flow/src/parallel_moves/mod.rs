@@ -3,10 +3,13 @@
 //! A copy whose destination nobody still reads is a leaf, and goes first. What remains is disjoint cycles. A cycle
 //! of n registers takes n - 1 exchanges, and any other is broken through one temporary. Constants are loaded last.
 
+mod registers;
+
 use alloc::vec::Vec;
 use core::{fmt, iter};
 
 use crate::id::NONE;
+pub use registers::{Transfer, sequence_copies};
 
 /// Up to this many copies, comparing all pairs stands in for sorting.
 const FEW: usize = 12;
@@ -52,34 +55,9 @@ impl<L: fmt::Debug> fmt::Display for DuplicateDestination<L> {
 
 impl<L: fmt::Debug> core::error::Error for DuplicateDestination<L> {}
 
-/// A set of copies that happen at once.
+/// A set of copies that happen at once: [`push`](Self::push) each, then [`resolve`](Self::resolve) them.
 ///
-/// ```
-/// # use sheerleg_flow::{Location, MoveTarget, ParallelMoves};
-/// # #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-/// # struct Register(u8);
-/// # impl Location for Register {
-/// #     fn is_memory(self) -> bool { false }
-/// #     fn is_constant(self) -> bool { false }
-/// #     fn key(self) -> u64 { self.0.into() }
-/// # }
-/// # struct Listing(Vec<String>);
-/// # impl MoveTarget for Listing {
-/// #     type Location = Register;
-/// #     type Width = ();
-/// #     fn can_swap(&self, _: Register, _: Register) -> bool { true }
-/// #     fn temporary(&mut self, (): ()) -> Register { Register(14) }
-/// #     fn scratch(&mut self, (): ()) -> Register { Register(15) }
-/// #     fn copy(&mut self, to: Register, from: Register, (): ()) { self.0.push(format!("r{} = r{}", to.0, from.0)) }
-/// #     fn swap(&mut self, a: Register, b: Register) { self.0.push(format!("swap r{}, r{}", a.0, b.0)) }
-/// # }
-/// let (mut moves, mut listing) = (ParallelMoves::default(), Listing(Vec::new()));
-/// for (to, from) in [(0, 1), (1, 0), (2, 0)] {
-///     moves.push(Register(to), Register(from), ());
-/// }
-/// moves.resolve(&mut listing).unwrap();
-/// assert_eq!(listing.0, ["r2 = r0", "swap r1, r0"]);
-/// ```
+/// Among registers alone, [`sequence_copies`] does that with no trait to implement.
 #[derive(Clone, Debug)]
 pub struct ParallelMoves<L, W> {
     moves: Vec<Move<L, W>>,
