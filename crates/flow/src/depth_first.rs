@@ -12,6 +12,14 @@ use crate::id::NONE;
 use crate::{Cancelled, Graph, Id, IdMap, cancel};
 
 /// A depth-first spanning forest, with the predecessors of every reachable node.
+///
+/// ```
+/// use sheerleg_flow::{DepthFirst, EdgeList};
+///
+/// let walk = DepthFirst::of(&EdgeList::<u32>::new(&[(0, 2), (0, 1), (2, 1), (3, 1)]), &[0]);
+/// assert!(walk.preorder().eq([0, 2, 1]) && walk.postorder().eq([1, 2, 0]));
+/// assert_eq!(walk.predecessors(1).count(), 2);
+/// ```
 #[derive(Clone, Debug)]
 pub struct DepthFirst<N> {
     /// Each node's vertex, or `NONE`.

@@ -5,7 +5,6 @@
 //! case: a long chain that ends in many targets which the top also reaches.
 
 mod dynamic;
-mod editable;
 mod frontiers;
 mod post;
 

@@ -1,8 +1,6 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use sheerleg_flow::{
-    Ancestry, Cancelled, DepthFirst, Dominators, DynamicDominators, Frontiers, Graph, IteratedFrontier, PostDominators,
-};
+use sheerleg_flow::{Ancestry, Cancelled, DepthFirst, Dominators, Frontiers, Graph, IteratedFrontier, PostDominators};
 
 use crate::graphs::{Plain, Set, for_seeds, last_shared};
 
@@ -75,42 +73,6 @@ fn frontiers_match_their_definition() {
         let assigned: Vec<usize> = (0..rng.usize(..4)).map(|_| rng.usize(graph.nodes())).collect();
         let first: Vec<usize> = assigned.iter().flat_map(|&node| steps.successors(node)).collect();
         assert_eq!(iterated.compute(&graph, &dominators, assigned), Vec::from_iter(steps.reach(&first, |_| true)));
-    });
-}
-
-/// The judge is `Dominators`, which the first test holds to the definition.
-#[test]
-fn dynamic_dominators_are_right_after_every_change() {
-    let mut dynamic = DynamicDominators::default();
-    for_seeds(400, |rng| {
-        let mut graph = Plain::random(rng, 40);
-        let roots = graph.random_roots(rng);
-        dynamic.compute(&graph, &roots);
-        for _ in 0..60 {
-            let from = rng.usize(graph.nodes());
-            let to = if rng.bool() { rng.usize(graph.nodes()) } else { (from + rng.usize(..4)) % graph.0.len() };
-            if rng.u8(..30) == 0 {
-                assert_eq!(dynamic.add_node(), graph.0.len());
-                graph.0.push(Vec::new());
-            } else if rng.bool() && !graph.0[from].is_empty() {
-                let index = rng.usize(..graph.0[from].len());
-                assert!(dynamic.remove_edge(from, graph.0[from].remove(index)));
-            } else {
-                assert!(graph.0[from].contains(&to) || !dynamic.remove_edge(from, to));
-                graph.0[from].push(to);
-                dynamic.insert_edge(from, to);
-            }
-            let fresh = Dominators::of(&graph, &roots);
-            // Now and then, ask enough that the index is rebuilt.
-            let rounds = if rng.u8(..20) == 0 { 10 } else { 1 };
-            for node in graph.nodes().cycle().take(rounds * graph.0.len()) {
-                let other = rng.usize(graph.nodes());
-                assert_eq!((dynamic.immediate(node), dynamic.depth(node)), (fresh.immediate(node), fresh.depth(node)));
-                assert_eq!(dynamic.is_reachable(node), fresh.is_reachable(node));
-                assert_eq!(dynamic.dominates(other, node), fresh.dominates(other, node));
-                assert_eq!(dynamic.common(other, node), fresh.common(other, node));
-            }
-        }
     });
 }
 

@@ -2,6 +2,7 @@
 
 mod code_motion;
 mod dominators;
+mod dynamic_dominators;
 mod graphs;
 mod large;
 mod loops;

@@ -52,7 +52,7 @@ pub const WORKLOADS: [(&str, Workload); 11] = [
         Box::new(|| assert_eq!(PostDominators::of(&shape.graph).tree().preorder().len(), shape.graph.node_count()))
     }),
     ("frontiers", |shape| Box::new(|| frontiers(shape))),
-    ("dynamic dominators", |shape| Box::new(|| cut_and_restore(shape))),
+    ("dynamic dominators", |shape| Box::new(|| edit_and_restore(shape))),
     ("loops", |shape| Box::new(|| assert_eq!(Loops::of(&shape.graph, &[0]).order().len(), shape.graph.node_count()))),
     ("regions", |shape| {
         Box::new(|| {
@@ -84,7 +84,7 @@ fn frontiers(shape: &Shape) {
     }
 }
 
-fn cut_and_restore(shape: &Shape) {
+fn edit_and_restore(shape: &Shape) {
     let mut dynamic = DynamicDominators::of(&shape.graph, &[0]);
     let last = shape.graph.node_count() as u32 - 1;
     let before = (dynamic.immediate(last), dynamic.depth(last));
@@ -92,6 +92,8 @@ fn cut_and_restore(shape: &Shape) {
         assert!(dynamic.remove_edge(from, to));
         dynamic.insert_edge(from, to);
     }
+    dynamic.insert_edge(last / 8, last / 3);
+    assert!(dynamic.depth(last / 3) <= dynamic.depth(last / 8) + 1 && dynamic.remove_edge(last / 8, last / 3));
     assert_eq!((dynamic.immediate(last), dynamic.depth(last)), before);
 }
 
