@@ -1,14 +1,16 @@
 //! `sheerleg run`.
 
-use std::env;
 use std::ffi::OsString;
 use std::mem::ManuallyDrop;
 use std::num::NonZero;
 use std::path::Path;
-use std::process::ExitCode;
+use std::process::{self, ExitCode};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::time::Duration;
+use std::{env, thread};
 
-use anyhow::{Context, Result, bail};
-use sheerleg::{Cause, Datum, Hosts, Program, RunError};
+use anyhow::{Context, Result, bail, ensure};
+use sheerleg::{Cause, Datum, Hosts, Interrupt, Program, RunError, Trap};
 use sheerleg_wasm::wasi::Wasi;
 use sheerleg_wasm::{Error, ExternType, FuncType, Linker, Module, Options, Store, Val};
 
@@ -18,6 +20,9 @@ use crate::{output, progress};
 
 /// What a shell reports for a process that aborted.
 const TRAPPED: u8 = 134;
+/// How long a guest whose time is up may take to stop and be reported. Only a stalled disk or a full standard error
+/// makes that slow.
+const GRACE: Duration = Duration::from_secs(2);
 
 /// Compile a program and run it
 #[derive(clap::Args)]
@@ -32,6 +37,12 @@ pub struct Args {
     /// Set an environment variable of the guest's. Without a value, pass on this process's own
     #[arg(long, value_name = "K[=V]")]
     env: Vec<String>,
+    /// Stop the program with a trap once it has run this long: seconds, or a time such as 500ms or 2m
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    timeout: Option<Duration>,
+    /// Let the guest's memory and tables take at most this many bytes, such as 65536, 64M or 1GiB
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    max_memory: Option<u64>,
     /// Compile on at most this many threads [default: one per processor]
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<usize>>,
@@ -45,6 +56,19 @@ pub struct Args {
     /// A .sir file is not sandboxed
     #[arg(value_name = "FILE", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
+}
+
+fn parse_time(text: &str) -> Result<Duration> {
+    let time = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
+        Err(_) => humantime::parse_duration(text)?,
+    };
+    ensure!(!time.is_zero(), "it must be more than zero");
+    Ok(time)
+}
+
+fn parse_size(text: &str) -> Result<u64> {
+    Ok(parse_size::Config::new().with_binary().parse_size(text)?)
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
@@ -91,14 +115,20 @@ impl Args {
 }
 
 fn run_ir(module: &sheerleg::Module, args: &Args) -> Result<ExitCode> {
+    ensure!(args.max_memory.is_none(), "--max-memory is for WebAssembly: a .sir file is not sandboxed");
     let name = args.invoke.as_deref().unwrap_or("main");
     let id = module.find(name).with_context(|| format!("there is no function `{name}`; name one with --invoke"))?;
     let params = parse_arguments(name, &module[id].signature().params, args.guest_args())?;
     let program = Program::new(module, &Hosts::new())?;
     // SAFETY: a `.sir` file is native code, which the user vouches for by running it, as the help says.
-    match unsafe { program.dynamic_unchecked(id) }?.call(&params) {
-        Ok(results) => print_results(results.iter().map(Datum::to_string)),
-        Err(error) => stopped(error),
+    let mut function = unsafe { program.dynamic_unchecked(id) }?;
+    let deadline = args.timeout.map(Deadline::start).transpose()?;
+    if let Some(deadline) = &deadline {
+        function = function.with_interrupt(&deadline.interrupt);
+    }
+    match function.call(&params) {
+        Ok(results) => print_results(results.iter().map(Datum::to_string), deadline),
+        Err(error) => stopped(error, deadline),
     }
 }
 
@@ -107,16 +137,47 @@ fn run_wasm(bytes: &[u8], args: &Args) -> Result<ExitCode> {
     let mut store = ManuallyDrop::new(Store::new(args.wasi()?));
     let module = ManuallyDrop::new(progress::compile(bytes, Options { threads: args.threads, ..Options::default() })?);
     let calls = plan_calls(&module, args)?;
+    store.limit_memory(args.max_memory.unwrap_or(u64::MAX));
+    let deadline = args.timeout.map(Deadline::start).transpose()?;
+    if let Some(deadline) = &deadline {
+        store.set_interrupt(&deadline.interrupt);
+    }
     let mut run = || {
         let instance = Linker::new().wasi(|wasi| wasi).instantiate(&mut store, &module)?;
         calls.iter().try_fold(Vec::new(), |_, (name, params)| instance.func(&store, name)?.call(&mut store, params))
     };
     match run() {
-        Ok(results) => print_results(results.into_iter().map(numbers::show)),
+        Ok(results) => print_results(results.into_iter().map(numbers::show), deadline),
         // The system keeps only the low byte, which must not turn a failure into a success.
         Err(Error::Exit(status)) => Ok((status as u8).max(u8::from(status != 0)).into()),
-        Err(Error::Run(error)) => stopped(error),
+        Err(Error::Run(error)) => stopped(error, deadline),
         Err(error) => Err(error.into()),
+    }
+}
+
+/// Raises an interrupt when its time is up, and then ends the process, unless it is dropped first.
+struct Deadline {
+    time: Duration,
+    interrupt: Interrupt,
+    _alive: Sender<()>,
+}
+
+impl Deadline {
+    fn start(time: Duration) -> Result<Self> {
+        let (interrupt, (alive, watched)) = (Interrupt::new(), mpsc::channel());
+        let own = interrupt.clone();
+        let watch = move || {
+            let outlasts = |time| watched.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
+            if outlasts(time) {
+                // If that fails, the exit stops the guest.
+                _ = own.raise();
+                if outlasts(GRACE) {
+                    process::exit(TRAPPED.into());
+                }
+            }
+        };
+        thread::Builder::new().spawn(watch).context("cannot start a thread for --timeout")?;
+        Ok(Deadline { time, interrupt, _alive: alive })
     }
 }
 
@@ -154,14 +215,19 @@ fn wasm_arguments(name: &str, ty: &FuncType, args: &[OsString]) -> Result<Vec<Va
     Ok(parse_arguments(name, &types, args)?.into_iter().map(numbers::to_val).collect())
 }
 
-fn print_results(results: impl Iterator<Item = String>) -> Result<ExitCode> {
+/// A program that has returned is in time, however slowly its results are read.
+fn print_results(results: impl Iterator<Item = String>, deadline: Option<Deadline>) -> Result<ExitCode> {
+    drop(deadline);
     output::print(results.map(|result| result + "\n").collect::<String>()).map(|()| ExitCode::SUCCESS)
 }
 
-fn stopped(error: RunError) -> Result<ExitCode> {
-    if let Cause::Setup(_) = error.cause() {
-        return Err(error.into());
+fn stopped(error: RunError, deadline: Option<Deadline>) -> Result<ExitCode> {
+    match (error.cause(), &deadline) {
+        (Cause::Setup(_), _) => return Err(error.into()),
+        (Cause::Trap(Trap::Interrupted), Some(Deadline { time, interrupt, .. })) if interrupt.is_raised() => {
+            output::report(format_args!("trap: the timeout of {time:?} has passed: {error:#}"));
+        }
+        _ => output::report(format_args!("trap: {error:#}")),
     }
-    output::report(format_args!("trap: {error:#}"));
     Ok(TRAPPED.into())
 }

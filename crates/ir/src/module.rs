@@ -129,6 +129,9 @@ impl Module {
     }
 
     fn check_references(&self, body: &Function) -> Result<(), String> {
+        if body.block_count() == 0 {
+            return Err("has a body that no builder finished".into());
+        }
         for (index, node) in body.nodes().iter().enumerate() {
             if node.op == Op::DataAddress && self.data(node.data()).is_none() {
                 return Err(format!("refers to data {}, which is not declared", node.data().index()));

@@ -26,6 +26,7 @@ traps! {
     TableOutOfBounds "table_out_of_bounds" "out of bounds table access",
     NullCall "null_call" "uninitialized element",
     SignatureMismatch "signature_mismatch" "indirect call type mismatch",
+    Interrupted "interrupted" "interrupted",
 }
 
 impl Trap {

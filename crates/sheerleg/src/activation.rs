@@ -13,12 +13,13 @@ use std::ptr;
 
 use crate::image::Site;
 use crate::os::{self, Fault, Landing, Registers, Stack};
-use crate::{Backtrace, HostError, RunError, Target, Trap};
+use crate::speculation::Links;
+use crate::{Backtrace, HostError, Interrupt, RunError, Target, Trap};
 
 /// The size of the stack on which [`enter`] runs code.
 pub const STACK_SIZE: usize = 8 << 20;
 /// The size of the guard below that stack. It bounds what [`probe_stack`](crate::Builder::probe_stack) can show.
-pub const STACK_GUARD: u32 = 256 << 10;
+pub(crate) const STACK_GUARD: u32 = 256 << 10;
 /// The room that a host function should have: pass it to [`probe_stack`](crate::Builder::probe_stack) before the call.
 pub const HOST_RESERVE: u32 = 128 << 10;
 
@@ -30,11 +31,14 @@ struct Activation {
     stack: Range<usize>,
     /// Set while a Rust frame lies between here and any generated code that runs.
     in_host: Cell<bool>,
+    /// Null, or what the call heeds.
+    interrupt: *const Interrupt,
     stop: Cell<Option<Stop>>,
     trap: Cell<Option<Trap>>,
     /// One more than is kept, to show that there were more.
     trace: [Cell<MaybeUninit<usize>>; Backtrace::MAX_FRAMES + 1],
     trace_len: Cell<usize>,
+    trace_is_cut: Cell<bool>,
 }
 
 enum Stop {
@@ -56,23 +60,25 @@ thread_local! {
 /// # Safety
 /// `code` must be a function of an [`Image`](crate::Image), in the C convention, that takes at most these integers
 /// and has at most one result. Running it must be sound, and every image that it runs must live until this returns.
-/// A host function that it calls may run code that traps only through another `enter`.
+/// A host function that it calls may run generated code only within [`catch_host`] or through another `enter`.
 #[inline]
 pub unsafe fn enter<const N: usize>(code: *const u8, args: [u64; N]) -> Result<u64, RunError> {
-    const { assert!(N <= Registers::INTS, "`enter` passes at most six arguments") };
-    let mut registers = Registers::default();
-    registers.ints[..N].copy_from_slice(&args);
     // SAFETY: the caller's promise is the same.
-    unsafe { enter_with(code, &mut registers) }.map(|()| registers.ints[0])
+    unsafe { enter_with(code, &mut Registers::of(args), None) }
 }
 
-/// [`enter`] with floats as well. The result is left in the first register of its kind.
+/// [`enter`] with floats as well. A float result is left in its first register.
 ///
 /// # Safety
-/// As for [`enter`].
+/// As for [`enter`] or, with an interrupt, for [`Interrupt::enter`].
 #[inline]
-pub(crate) unsafe fn enter_with(code: *const u8, registers: &mut Registers) -> Result<(), RunError> {
-    let outer = INNERMOST.get();
+pub(crate) unsafe fn enter_with(
+    code: *const u8,
+    registers: &mut Registers,
+    interrupt: Option<&Interrupt>,
+) -> Result<u64, RunError> {
+    let _watch = interrupt.map(Interrupt::watch).transpose()?;
+    let (outer, links) = (INNERMOST.get(), Links::now());
     let here = ptr::from_ref(&outer).addr();
     // SAFETY: an activation is reachable from `INNERMOST` only while its frame is live.
     let running_on = unsafe { outer.as_ref() }.map(|outer| outer.stack.clone()).filter(|stack| stack.contains(&here));
@@ -89,10 +95,12 @@ pub(crate) unsafe fn enter_with(code: *const u8, registers: &mut Registers) -> R
         landing: UnsafeCell::default(),
         stack,
         in_host: Cell::new(false),
+        interrupt: interrupt.map_or(ptr::null(), ptr::from_ref),
         stop: Cell::new(None),
         trap: Cell::new(None),
         trace: [const { Cell::new(MaybeUninit::uninit()) }; _],
         trace_len: Cell::new(0),
+        trace_is_cut: Cell::new(false),
     };
     INNERMOST.set(&activation);
     // SAFETY: the caller vouches for the code. A stack exists, so the host was checked, and one that was taken is idle.
@@ -102,14 +110,16 @@ pub(crate) unsafe fn enter_with(code: *const u8, registers: &mut Registers) -> R
         // If the thread is ending, the stack is dropped instead.
         _ = IDLE_STACK.try_with(|idle| idle.set(taken));
     }
-    match activation.trap.get() {
-        None => Ok(()),
-        // SAFETY: the caller keeps alive every image that ran.
-        Some(trap) => Err(unsafe { activation.conclude(trap) }),
+    let Some(trap) = activation.trap.get() else { return Ok(registers.ints[0]) };
+    // SAFETY: the frames that held links before the call are its callers. The caller keeps alive every image that ran.
+    unsafe {
+        links.restore();
+        Err(activation.conclude(trap))
     }
 }
 
-/// Runs the body of a host function, and gives 0 if it succeeded or 1 if it failed or panicked.
+/// Runs the body of a host function, and gives 0 if it succeeded. It gives 1 if the body failed or panicked, or the
+/// call's [`Interrupt`] is raised.
 ///
 /// On 1, the host function must return, and the generated code that called it must trap, with any reason:
 /// [`enter`] then returns the body's error or resumes its panic. Outside `enter`, the error is dropped.
@@ -119,7 +129,8 @@ pub fn catch_host(body: impl FnOnce() -> Result<(), HostError>) -> u32 {
     let activation = unsafe { INNERMOST.get().as_ref() };
     let was_in_host = activation.is_some_and(|activation| activation.in_host.replace(true));
     let stop = match panic::catch_unwind(AssertUnwindSafe(body)) {
-        Ok(result) => result.err().map(Stop::Error),
+        Ok(Ok(())) => activation.is_some_and(Activation::is_interrupted).then(|| Stop::Error(Trap::Interrupted.into())),
+        Ok(Err(error)) => Some(Stop::Error(error)),
         Err(payload) => Some(Stop::Panic(payload)),
     };
     let failed = stop.is_some();
@@ -136,17 +147,10 @@ pub fn catch_host(body: impl FnOnce() -> Result<(), HostError>) -> u32 {
 ///
 /// # Safety
 /// The fault must be the one that interrupted this thread.
-#[cfg_attr(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))), allow(dead_code))]
 pub(crate) unsafe fn recover(fault: &Fault) -> Option<Landing> {
-    // SAFETY: code that is running is alive.
-    let site = unsafe { Site::at(fault.pc) }?;
-    // SAFETY: an activation is reachable from `INNERMOST` only while its frame is live.
-    let activation = unsafe { INNERMOST.get().as_ref() }.filter(|activation| !activation.in_host.get())?;
-    let guard = activation.stack.start - STACK_GUARD as usize..activation.stack.start;
-    if !(guard.start..=activation.stack.end).contains(&fault.sp) {
-        return None;
-    }
-    let overflow = fault.address.is_some_and(|address| guard.contains(&address)).then_some(Trap::StackOverflow);
+    // SAFETY: the caller's promise is the same.
+    let (site, activation) = unsafe { locate(fault) }?;
+    let overflow = fault.address.filter(|address| activation.guard().contains(address)).map(|_| Trap::StackOverflow);
     activation.trap.set(Some(Target::default().trap_at(site.code()).or(overflow)?));
     // SAFETY: the fault is in the activation's own generated code, and `os::call` filled in the landing before that.
     unsafe {
@@ -155,7 +159,45 @@ pub(crate) unsafe fn recover(fault: &Fault) -> Option<Landing> {
     }
 }
 
+/// If a signal has found generated code running that should stop, records the trap and says where to resume.
+///
+/// # Safety
+/// As for [`recover`].
+pub(crate) unsafe fn abandon(place: &Fault) -> Option<Landing> {
+    // SAFETY: the caller's promise is the same.
+    let (_, activation) = unsafe { locate(place) }.filter(|(_, activation)| activation.is_interrupted())?;
+    activation.trap.set(Some(Trap::Interrupted));
+    // The unwind tables hold only at calls and faults, so the callers cannot be found from here.
+    activation.trace[0].set(MaybeUninit::new(place.pc));
+    activation.trace_len.set(1);
+    activation.trace_is_cut.set(true);
+    // SAFETY: the activation's generated code is running, and `os::call` filled in the landing before that.
+    Some(unsafe { *activation.landing.get() })
+}
+
+/// Where a signal arrived, if only generated frames lie between there and the innermost activation.
+///
+/// # Safety
+/// As for [`recover`]. The results last until the handler returns.
+unsafe fn locate(fault: &Fault) -> Option<(Site<'_>, &Activation)> {
+    // SAFETY: code that is running is alive.
+    let site = unsafe { Site::at(fault.pc) }?;
+    // SAFETY: an activation is reachable from `INNERMOST` only while its frame is live.
+    let activation = unsafe { INNERMOST.get().as_ref() }.filter(|activation| !activation.in_host.get())?;
+    (activation.guard().start..=activation.stack.end).contains(&fault.sp).then_some((site, activation))
+}
+
 impl Activation {
+    fn guard(&self) -> Range<usize> {
+        self.stack.start - STACK_GUARD as usize..self.stack.start
+    }
+
+    #[inline]
+    fn is_interrupted(&self) -> bool {
+        // SAFETY: `enter_with` borrows the interrupt for as long as it has the activation.
+        unsafe { self.interrupt.as_ref() }.is_some_and(Interrupt::is_raised)
+    }
+
     /// # Safety
     /// The fault must be in this activation's innermost frame.
     unsafe fn record_trace(&self, &Fault { mut pc, mut sp, mut link, .. }: &Fault) {
@@ -187,8 +229,8 @@ impl Activation {
             None => RunError::from(trap),
         };
         let trace = &self.trace[..self.trace_len.get()];
-        // SAFETY: `record_trace` wrote these slots, and the caller keeps their images alive.
+        // SAFETY: the signal handler wrote these slots, and the caller keeps their images alive.
         let frames = trace.iter().filter_map(|pc| unsafe { Site::at(pc.get().assume_init()) }?.frame()).collect();
-        error.through(Backtrace { frames, truncated: trace.len() > Backtrace::MAX_FRAMES })
+        error.through(Backtrace { frames, truncated: self.trace_is_cut.get() || trace.len() > Backtrace::MAX_FRAMES })
     }
 }

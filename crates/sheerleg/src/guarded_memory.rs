@@ -22,7 +22,10 @@ impl GuardedMemory {
     pub fn reserve() -> Result<Self, Error> {
         // An address and an offset each reach 4 GiB, and the access itself a little further.
         let bytes = usize::try_from(2 * Self::MAX_SIZE + PAGE as u64).unwrap_or(usize::MAX);
-        let mapping = Mapping::new(bytes, Protection::None)?;
+        let mapping = Mapping::new(bytes, Protection::None).map_err(|refusal| match refusal {
+            Error::System { error, .. } => Error::System { action: "reserve a memory's 8 GiB of address space", error },
+            other => other,
+        })?;
         Ok(GuardedMemory { mapping, size: AtomicUsize::new(0) })
     }
 

@@ -6,8 +6,16 @@
 #![doc = include_str!("../examples/divide.rs")]
 //! ```
 //!
+//! An [`Interrupt`] stops a call from another thread.
+//!
 //! A front end that manages its own functions uses the layer beneath: [`Compiler`], [`Linker`], [`Image`], [`enter`],
 //! [`catch_host`] and [`GuardedMemory`]. Code for any [`Target`] compiles anywhere, and runs on Linux on that processor.
+
+// Elsewhere nothing runs, so nothing reaches the code that running needs.
+#![cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    allow(dead_code, unused_imports)
+)]
 
 mod activation;
 mod code_memory;
@@ -17,6 +25,7 @@ mod elf;
 mod error;
 mod guarded_memory;
 mod image;
+mod interrupt;
 mod linker;
 mod os;
 mod program;
@@ -25,7 +34,7 @@ mod run_error;
 mod speculation;
 mod veneers;
 
-pub use activation::{HOST_RESERVE, STACK_GUARD, STACK_SIZE, catch_host, enter};
+pub use activation::{HOST_RESERVE, STACK_SIZE, catch_host, enter};
 #[cfg(all(feature = "gdb", target_os = "linux"))]
 pub use debugging::name_for_gdb;
 pub use debugging::name_for_perf;
@@ -34,6 +43,7 @@ pub use elf::to_object;
 pub use error::Error;
 pub use guarded_memory::GuardedMemory;
 pub use image::{Image, MachineCode};
+pub use interrupt::Interrupt;
 pub use linker::Linker;
 pub use program::{Dynamic, HostFunction, HostResult, Hosts, Program, Sandboxed, Typed, Values, Word};
 pub use run_error::{Backtrace, Cause, Frame, HostError, RunError};

@@ -28,7 +28,8 @@ pub enum Cause {
 pub struct Backtrace {
     /// The frames, innermost first.
     pub frames: Vec<Frame>,
-    /// Whether outer frames were left out, as there were more than [`Backtrace::MAX_FRAMES`].
+    /// Whether outer frames were left out: there were more than [`Backtrace::MAX_FRAMES`], or the code was interrupted
+    /// in mid-function, where only the innermost is known.
     pub truncated: bool,
 }
 

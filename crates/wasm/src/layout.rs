@@ -9,6 +9,11 @@ pub(crate) const PAGE_BITS: u32 = 16;
 
 /// The word of a store's objects that holds the frame token for which a tail bridge waits, or else zero.
 pub(crate) const RESTORED_FRAME: usize = 1;
+/// The word of a store's objects that holds the address of a byte that is not zero while the store is interrupted.
+pub(crate) const INTERRUPT_FLAG: usize = 2;
+
+/// The most bytes that an instruction or a WASI call moves before it looks for an interrupt: some milliseconds' work.
+pub(crate) const BYTES_AT_ONCE: usize = 16 << 20;
 
 /// The indices of a context's words. The hot ones come first, where one byte reaches them.
 pub(crate) struct Layout {

@@ -1,3 +1,6 @@
+use std::io::Write;
+use std::process::{Command, Stdio};
+
 use crate::{ADD_SIR, ADD_WAT, command, finish, sheerleg};
 
 #[test]
@@ -92,4 +95,68 @@ fn bad_usage_gives_2() {
     for args in [&[][..], &["run"], &["run", "--nonsense", "x"], &["compile", "--threads", "0", "x"], &["wast"]] {
         assert_eq!(sheerleg(args, "").status, Some(2), "{args:?}");
     }
+}
+
+#[test]
+fn a_timeout_stops_loops_start_functions_and_ir() {
+    for text in [
+        r#"(module (func (export "_start") (loop (br 0))))"#,
+        "(module (func $again (return_call $again)) (start $again))",
+        "sir 1\nfunction main() {\n jump again\nagain:\n jump again\n}",
+    ] {
+        let ran = sheerleg(&["run", "--timeout", "0.02", "-"], text);
+        assert_eq!(ran.status, Some(134));
+        assert!(ran.stderr.starts_with("trap: the timeout of 20ms has passed: interrupted"), "{ran:?}");
+    }
+    for text in [ADD_WAT, ADD_SIR] {
+        assert_eq!(sheerleg(&["run", "--timeout", "1h 30m", "--invoke", "add", "-", "1", "2"], text).ok(), "3\n");
+    }
+}
+
+/// The guest fills the pipe that the report would go to.
+#[test]
+fn a_timeout_ends_the_command_even_if_nobody_reads() {
+    let wat = r#"(module (func $write (import "wasi_snapshot_preview1" "fd_write") (param i32 i32 i32 i32) (result i32))
+        (memory 1) (data (i32.const 0) "\00\00\00\00\00\10\00\00")
+        (func (export "_start") (loop (br_if 0 (i32.eqz (call $write (i32.const 2) (i32.const 0) (i32.const 1) (i32.const 8)))))))"#;
+    let mut child = command(&["run", "--timeout", "50ms", "-"]).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(wat.as_bytes()).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(134));
+}
+
+#[test]
+fn max_memory_caps_the_memory_and_the_tables() {
+    let wat = r#"(module (memory 2) (table 0 funcref) (func (export "grow") (param i32 i32) (result i32 i32)
+        (memory.grow (local.get 0)) (table.grow (ref.null func) (local.get 1))))"#;
+    let grow =
+        |cap, pages, elements| sheerleg(&["run", "--max-memory", cap, "--invoke", "grow", "-", pages, elements], wat);
+    assert_eq!(grow("1M", "14", "1").ok(), "2\n-1\n");
+    assert_eq!(grow("1MiB", "15", "1").ok(), "-1\n0\n");
+    grow("131071", "0", "0").refuses("memories and tables would take 131072 bytes, but the limit is 131071");
+    sheerleg(&["run", "--max-memory", "1M", "-"], ADD_SIR).refuses("a .sir file is not sandboxed");
+}
+
+#[test]
+fn a_bad_time_or_size_is_bad_usage() {
+    for option in
+        ["--timeout=0", "--timeout=-1", "--timeout=nan", "--timeout=soon", "--max-memory=-1", "--max-memory=1X"]
+    {
+        let ran = sheerleg(&["run", option, "-"], ADD_WAT);
+        assert!(ran.status == Some(2) && ran.stderr.contains("invalid value"), "{option}: {ran:?}");
+    }
+}
+
+#[test]
+fn too_little_address_space_is_an_error() {
+    // An emulator keeps the limit for itself.
+    if sheerleg_testing::emulator().is_some() {
+        return;
+    }
+    let within = |kibibytes: u32, text: &str| {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("ulimit -v {kibibytes}; exec \"$0\" run -"), env!("CARGO_BIN_EXE_sheerleg")]);
+        finish(shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()), text.as_bytes())
+    };
+    within(1 << 20, "(module (memory 1))").refuses("cannot reserve a memory's 8 GiB of address space");
+    within(150_000, "(module (table 10000000 funcref))").refuses("out of memory");
 }

@@ -16,7 +16,10 @@ use sheerleg_flow::{DepthFirst, Dominators, Graph, IdMap, Loop, Loops};
 
 use crate::builder::Entry;
 use crate::error::Place;
-use crate::{Block, BuildError, Builder, Effect, FrameState, Function, Label, Node, Order, Signature, Value, Variable};
+use crate::{
+    Block, BuildError, BuildErrorKind, Builder, Effect, FrameState, Function, Label, Node, Order, Signature, Value,
+    Variable,
+};
 
 /// Builds what stands for a [native](Op::is_native) operation, given its operands in the copy, and gives its value
 /// (any, if it has no result). With `None` the operation is copied as it is.
@@ -76,6 +79,11 @@ impl Copier {
     ) -> Result<Function, BuildError> {
         builder.start(source.signature(), Order::Promised);
         builder.limit_phis(phi_steps);
+        // The copy is not checked for dominance, which follows from the plan's paths being the source's.
+        if !plan.fits(source) {
+            builder.fail(BuildErrorKind::Control, "the plan was made for another function".into());
+            return builder.finish();
+        }
         self.search.compute(plan, &[Plan::first(Function::ENTRY)]);
         self.run(source, plan, None, builder);
         builder.finish()

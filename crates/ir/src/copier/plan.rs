@@ -74,6 +74,23 @@ impl Plan {
         &self.exits[data.first_exit as usize..][..data.exit_count as usize]
     }
 
+    /// Whether it was made for this function's graph, so that each of its paths is one of the function's.
+    pub(super) fn fits(&self, function: &Function) -> bool {
+        let is_replica = |replica: Replica| {
+            let (block, exits) = (self.source(replica), self.exits(replica));
+            let is_own = |&(edge, to): &(Edge, Replica)| {
+                edge.index() < function.edge_count()
+                    && function.source(edge) == block
+                    && self.replicas.get(to).is_some_and(|to| to.source == function.target(edge))
+            };
+            block.index() < function.block_count()
+                && (exits.len() == 1 || exits.len() == function.outgoing(block).len())
+                && exits.iter().all(is_own)
+        };
+        let firsts = self.replicas.values().iter().take(function.block_count()).map(|data| data.source);
+        function.block_count() > 0 && firsts.eq(function.blocks()) && self.replicas.ids().all(is_replica)
+    }
+
     fn push(&mut self, function: &Function, source: Block, edges: impl ExactSizeIterator<Item = Edge>) -> Replica {
         let data = ReplicaData { source, first_exit: self.exits.len() as u32, exit_count: edges.len() as u32 };
         self.exits.extend(edges.map(|edge| (edge, Plan::first(function.target(edge)))));

@@ -8,8 +8,8 @@
 mod host;
 
 pub(crate) use host::{
-    CONTEXT_REGISTER, Mapping, Stack, append_to_own_file, call, exit_entry, fork_count, link_entry, page_size,
-    publish_code,
+    CONTEXT_REGISTER, Mapping, Stack, Thread, Timer, append_to_own_file, call, exit_entry, fork_count, link_entry,
+    page_size, publish_code,
 };
 
 use crate::{Error, Target};
@@ -42,6 +42,14 @@ pub(crate) struct Registers {
 impl Registers {
     pub const INTS: usize = 6;
     pub const FLOATS: usize = 8;
+
+    #[inline]
+    pub fn of<const N: usize>(args: [u64; N]) -> Self {
+        const { assert!(N <= Registers::INTS, "`enter` passes at most six arguments") };
+        let mut registers = Registers::default();
+        registers.ints[..N].copy_from_slice(&args);
+        registers
+    }
 }
 
 /// The registers at a failed guard, by the compiler's numbers.
@@ -57,7 +65,7 @@ pub(crate) struct Landing {
     memory_base: usize,
 }
 
-/// An instruction that the processor refused.
+/// An instruction that the processor refused, or at which a signal arrived.
 pub(crate) struct Fault {
     pub pc: usize,
     pub sp: usize,

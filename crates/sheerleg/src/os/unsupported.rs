@@ -69,6 +69,24 @@ impl Stack {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Thread;
+
+impl Thread {
+    pub fn current() -> Self {
+        Thread
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum Timer {}
+
+impl Timer {
+    pub fn start(_: Thread) -> Result<Self, Error> {
+        refuse()
+    }
+}
+
 pub(crate) unsafe fn call(_: *const u8, _: &mut Registers, _: Option<usize>, _: *mut Landing) {
     unreachable!("a call needs a stack")
 }

@@ -35,7 +35,7 @@ impl Storage {
         Ok(Storage(places))
     }
 
-    /// Gives each object its contents. No code of the image may have run.
+    /// Gives each object its contents. The image must be runnable, and none of its code may have run.
     pub fn initialize(&mut self, module: &Module, image: &Image) {
         let address_of = |pointee| match pointee {
             Pointee::Function(id) => image.address(id).expect("every function was linked").expose_provenance() as u64,

@@ -7,7 +7,7 @@ use super::values::{MOST_VALUES, Values};
 use super::{Program, adapters, compile, with_spare_compiler};
 use crate::activation::enter_with;
 use crate::os::Registers;
-use crate::{Convention, Datum, Error, FuncId, Function, Image, Linker, RunError, Signature, Type, enter};
+use crate::{Convention, Datum, Error, FuncId, Function, Image, Interrupt, Linker, RunError, Signature, Type};
 
 /// A function that takes and returns [`Datum`]s. It keeps its code alive, and any thread may call it.
 #[derive(Clone)]
@@ -20,7 +20,7 @@ pub struct Dynamic {
 /// A function that takes `P` and returns `R`. It keeps its code alive, and any thread may call it.
 #[derive(Clone)]
 pub struct Typed<P, R> {
-    function: Dynamic,
+    pub(super) function: Dynamic,
     types: PhantomData<fn(P) -> R>,
 }
 
@@ -32,6 +32,7 @@ pub(super) struct Entry {
     is_plain: bool,
     /// An adapter and its address, if the values do not all fit the registers of the C convention.
     adapter: Option<(Image, usize)>,
+    interrupt: Option<Interrupt>,
 }
 
 impl Entry {
@@ -42,7 +43,17 @@ impl Entry {
         let has_vector = signature.params.contains(&Type::V128) || signature.results.contains(&Type::V128);
         let fits = is_c && !has_vector && ints <= Registers::INTS && signature.params.len() - ints <= Registers::FLOATS;
         let adapter = if fits { None } else { Some(link_adapter(&adapters::from_words(signature, address)?)?) };
-        Ok(Entry { address, is_plain: is_c && cannot_trap, adapter })
+        Ok(Entry { address, is_plain: is_c && cannot_trap, adapter, interrupt: None })
+    }
+
+    /// Runs the function or an adapter to it.
+    ///
+    /// # Safety
+    /// As for [`enter_with`].
+    #[inline]
+    pub unsafe fn enter(&self, code: usize, registers: &mut Registers) -> Result<u64, RunError> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { enter_with(ptr::with_exposed_provenance(code), registers, self.interrupt.as_ref()) }
     }
 
     /// Calls the function on the arguments in `words`, and leaves its results there.
@@ -54,7 +65,7 @@ impl Entry {
         if let Some((_, adapter)) = self.adapter {
             let words = words.as_mut_ptr().expose_provenance() as u64;
             // SAFETY: the adapter takes the array's address, and lives in `self`.
-            return unsafe { enter(ptr::with_exposed_provenance(adapter), [words]) }.map(drop);
+            return unsafe { self.enter(adapter, &mut Registers::of([words])) }.map(drop);
         }
         let mut registers = Registers::default();
         let (mut ints, mut floats) = (registers.ints.iter_mut(), registers.floats.iter_mut());
@@ -64,9 +75,9 @@ impl Entry {
             }
         }
         // SAFETY: there is no adapter, so it is a C function whose values all travel in these registers.
-        unsafe { enter_with(ptr::with_exposed_provenance(self.address), &mut registers) }?;
+        let int = unsafe { self.enter(self.address, &mut registers) }?;
         if let [ty] = results {
-            words[0] = if ty.is_float() { registers.floats[0] } else { registers.ints[0] };
+            words[0] = if ty.is_float() { registers.floats[0] } else { int };
         }
         Ok(())
     }
@@ -96,6 +107,13 @@ impl Dynamic {
         // SAFETY: the types were just checked. Obtaining the handle showed, or promised, that calls are sound.
         unsafe { self.entry.call(&signature.params, &signature.results, &mut words) }?;
         Ok(adapters::unpack(&signature.results, &words))
+    }
+
+    /// The same function, with calls that an interrupt can stop at any instruction.
+    #[must_use]
+    pub fn with_interrupt(mut self, interrupt: &Interrupt) -> Self {
+        (self.entry.interrupt, self.entry.is_plain) = (Some(interrupt.clone()), false);
+        self
     }
 
     /// What the function takes and returns.
@@ -145,8 +163,14 @@ impl<P: Values, R: Values> Typed<P, R> {
         Ok(R::read(&words))
     }
 
-    /// Whether a call is a plain C call: the function has the C convention and at most one result, and nothing that it
-    /// reaches can trap, recurse, call a closure or need much stack.
+    /// The same function, with calls that an interrupt can stop at any instruction.
+    #[must_use]
+    pub fn with_interrupt(self, interrupt: &Interrupt) -> Self {
+        Typed { function: self.function.with_interrupt(interrupt), ..self }
+    }
+
+    /// Whether a call is a plain C call: it heeds no interrupt, the function has the C convention and at most one
+    /// result, and nothing that it reaches can trap, recurse, call a closure or need much stack.
     pub fn is_plain(&self) -> bool {
         self.function.entry.is_plain
     }

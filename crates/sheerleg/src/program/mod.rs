@@ -94,7 +94,9 @@ impl Program {
             entry: OnceLock::new(),
         });
         let image = linker.finish()?;
-        data.initialize(module, &image);
+        if image.check_runnable().is_ok() {
+            data.initialize(module, &image);
+        }
         Ok(Program(Arc::new(Compiled { image, data, functions: functions.collect(), _closures: closures })))
     }
 
@@ -106,7 +108,8 @@ impl Program {
     /// A handle that takes and returns [`Datum`](crate::Datum)s.
     pub fn dynamic(&self, id: FuncId) -> Result<Dynamic, Error> {
         self.refuse_hazards(id, |_| true)?;
-        // SAFETY: all that the function can reach is arithmetic, closures, and calls that the module has checked.
+        // SAFETY: all that the function can reach is arithmetic, closures, and calls that the module has checked. It
+        // writes no memory but its own frames, so it can be abandoned anywhere.
         unsafe { self.dynamic_unchecked(id) }
     }
 
@@ -136,7 +139,8 @@ impl Program {
     /// # Safety
     /// Every call made through the handle must be sound: raw addresses valid, indirect callees and host addresses
     /// alive and of the right signature, and pinned registers set before use and restored. Code at a host address
-    /// may run generated code that traps only through a handle or [`enter`](crate::enter).
+    /// may run generated code only within [`catch_host`](crate::catch_host) or through [`enter`](crate::enter). If the
+    /// handle is given an [interrupt](Dynamic::with_interrupt), it must be sound to abandon a call at any instruction.
     pub unsafe fn dynamic_unchecked(&self, id: FuncId) -> Result<Dynamic, Error> {
         let callable = self.callable(id)?;
         let entry = match callable.entry.get() {
@@ -151,9 +155,9 @@ impl Program {
         Ok(Dynamic { program: self.clone(), id, entry: entry.clone() })
     }
 
-    /// Where a data object lies, for as long as the program lives.
+    /// Where a data object lies, for as long as the program lives. A program that cannot run here has no addresses.
     pub fn data_address(&self, id: DataId) -> Option<*mut u8> {
-        self.0.data.address(id)
+        self.image().check_runnable().ok().and(self.0.data.address(id))
     }
 
     /// The linked code, with its addresses, bytes and size.

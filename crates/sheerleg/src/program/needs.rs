@@ -1,6 +1,7 @@
 //! What it takes to call a function, counting all that it calls in turn.
 
-use crate::{Code, Effect, FuncId, Function, Module, Op, STACK_GUARD};
+use crate::activation::STACK_GUARD;
+use crate::{Code, Effect, FuncId, Function, Module, Node, Op};
 
 /// The most stack that a plain call may use. It runs on the caller's stack, like a modest Rust function.
 const MOST_PLAIN_STACK: usize = 32 << 10;
@@ -27,19 +28,7 @@ impl Needs {
     pub fn of(id: FuncId, body: &Function, code: &Code) -> Self {
         let mut needs = Needs { hazard: None, plain_stack: frame_bound(body, code) };
         for node in body.nodes() {
-            let is_hazard = match node.op {
-                Op::Load | Op::Store => true,
-                Op::CallIndirect | Op::TailCallIndirect | Op::GetPinned | Op::SetPinned => true,
-                op if op.is_atomic() => true,
-                // A longer probe could step over the guard.
-                Op::ProbeStack => node.number() > STACK_GUARD / 2,
-                _ => false,
-            };
-            if is_hazard {
-                needs.note(Some((id, Hazard::Operation(node.op))));
-            } else if matches!(node.op, Op::MemoryLoad | Op::MemoryStore) {
-                needs.note(Some((id, Hazard::Memory)));
-            }
+            needs.note(hazard(node).map(|hazard| (id, hazard)));
             let is_indirect = matches!(node.op, Op::CallIndirect | Op::TailCallIndirect);
             if is_indirect || node.op.effect() == Effect::Traps || matches!(node.op, Op::Trap | Op::MemoryStore) {
                 needs.plain_stack = UNBOUNDED;
@@ -70,6 +59,24 @@ impl Needs {
     /// Whether it can be called as a C function, with nothing to catch.
     pub fn is_plain(self) -> bool {
         self.plain_stack <= MOST_PLAIN_STACK
+    }
+}
+
+/// An operation is a hazard unless it is listed as harmless, so a new one starts out refused.
+#[inline]
+fn hazard(node: &Node) -> Option<Hazard> {
+    use Op::*;
+    match node.op {
+        op if matches!(op.effect(), Effect::Constant | Effect::Pure) || op.is_arithmetic() || op.is_speculative() => {
+            None
+        }
+        Param | Result | Nop | Jump | Branch | Switch | Return | Call | TailCall | Trap | TrapIf | Fence => None,
+        // These only give numbers. Using one as an address takes a hazard.
+        DataAddress | FrameToken => None,
+        // A longer probe could step over the guard.
+        ProbeStack if node.number() <= STACK_GUARD / 2 => None,
+        MemoryLoad | MemoryStore => Some(Hazard::Memory),
+        op => Some(Hazard::Operation(op)),
     }
 }
 

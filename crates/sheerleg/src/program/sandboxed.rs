@@ -1,12 +1,13 @@
 //! Safe handles to functions that use `memory_load` and `memory_store`.
 
-use std::{fmt, ptr};
+use std::fmt;
 
 use super::handles::link_adapter;
 use super::needs::Hazard;
 use super::values::MOST_VALUES;
 use super::{Program, Typed, Values, adapters};
-use crate::{Builder, Error, FuncId, GuardedMemory, Image, Pinned, RunError, Signature, Type, enter};
+use crate::os::Registers;
+use crate::{Builder, Error, FuncId, GuardedMemory, Image, Interrupt, Pinned, RunError, Signature, Type};
 
 /// A function that takes `P` and returns `R`, and can reach no memory but the one that each call lends it.
 #[derive(Clone)]
@@ -21,7 +22,7 @@ impl Program {
     /// checks: an access outside the memory traps.
     pub fn sandboxed<P: Values, R: Values>(&self, id: FuncId) -> Result<Sandboxed<P, R>, Error> {
         self.refuse_hazards(id, |hazard| !matches!(hazard, Hazard::Memory))?;
-        // SAFETY: nothing is called through this handle.
+        // SAFETY: the handle is private, and is entered only through the adapter, which sets the memory base.
         let function = unsafe { self.typed_unchecked(id) }?;
         let address = self.image().address(id).expect("every function of the module was linked");
         let call = adapters::from_words(&self.callable(id)?.signature, address.expose_provenance())?;
@@ -42,10 +43,17 @@ impl<P: Values, R: Values> Sandboxed<P, R> {
         let mut words = [0; MOST_VALUES];
         args.write(&mut words);
         let addresses = [words.as_mut_ptr().expose_provenance(), memory.base().expose_provenance()];
+        let mut registers = Registers::of(addresses.map(|address| address as u64));
         // SAFETY: the adapter takes these two addresses, and the types were checked. The function's only hazard is the
-        // memory, which is borrowed exclusively and guarded as far as an access can reach.
-        unsafe { enter(ptr::with_exposed_provenance(self.adapter.1), addresses.map(|address| address as u64)) }?;
+        // memory, which is borrowed exclusively, may hold any bytes, and is guarded as far as an access can reach.
+        unsafe { self.function.function.entry.enter(self.adapter.1, &mut registers) }?;
         Ok(R::read(&words))
+    }
+
+    /// The same function, with calls that an interrupt can stop at any instruction.
+    #[must_use]
+    pub fn with_interrupt(self, interrupt: &Interrupt) -> Self {
+        Sandboxed { function: self.function.with_interrupt(interrupt), ..self }
     }
 }
 

@@ -16,7 +16,6 @@ pub(crate) type Handler = dyn Fn(&Deoptimization) -> Result<Vec<Datum>, HostErro
 /// # Safety
 /// `pc` must be where an exit's call of the runtime returns to, `sp` the stack pointer at that call, and `exit` and
 /// `registers` as that exit left them.
-#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(crate) unsafe extern "C" fn deoptimize(registers: &mut SavedRegisters, exit: u32, pc: usize, sp: usize) -> u32 {
     catch_host(|| {
         // SAFETY: code that is waiting for a call to return is alive.

@@ -27,6 +27,24 @@ thread_local! {
     static INNERMOST: Cell<*const Link> = const { Cell::new(ptr::null()) };
 }
 
+/// The list as it was at some moment.
+pub(crate) struct Links(*const Link);
+
+impl Links {
+    #[inline]
+    pub fn now() -> Self {
+        Links(INNERMOST.get())
+    }
+
+    /// Drops the links of frames that a trap has skipped.
+    ///
+    /// # Safety
+    /// The frames that held links at that moment must still be waiting.
+    pub unsafe fn restore(self) {
+        INNERMOST.set(self.0);
+    }
+}
+
 /// Shows a moving collector each reference that this thread's generated frames will use again, to read and update.
 /// Null references are left out, and so are constants, stack slots and the arguments of calls in progress.
 ///
@@ -80,7 +98,6 @@ pub(super) fn with_frames<T>(pc: usize, sp: usize, body: impl FnOnce() -> T) -> 
 ///
 /// # Safety
 /// `link` must be writable, in the frame that `pc` and `sp` describe.
-#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(crate) unsafe extern "C" fn link(link: *mut Link, pc: usize, sp: usize) -> *mut *const Link {
     // SAFETY: the caller's promise.
     unsafe { link.write(Link { outer: INNERMOST.replace(link), pc, sp }) };
@@ -100,7 +117,6 @@ pub(crate) fn host_adapter(signature: &Signature, address: usize) -> Result<Func
 
 /// Emits a call of the host with the caller's frame in the list. Only its arguments may be references.
 pub(crate) fn call_host(b: &mut Builder, address: usize, signature: &Signature, args: &[Value]) -> Vec<Value> {
-    // Nothing can trap between linking and unlinking, which would leave the link in the list.
     b.probe_stack(HOST_RESERVE);
     // A map of the first call would outlive its slots, so the references cross it as addresses.
     let is_reference = |index: usize| signature.params[index] == Type::Ref;

@@ -146,3 +146,13 @@ fn running_out_of_address_space_is_an_error() {
     });
     assert!(status.success());
 }
+
+#[test]
+fn a_limit_on_the_size_of_files_does_not_touch_code() {
+    let status = in_own_process(|| {
+        // SAFETY: the limit is a valid structure.
+        unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) };
+        assert_eq!(run(&link(&constant(1, 0))), 1);
+    });
+    assert!(status.success());
+}

@@ -84,3 +84,12 @@ fn code_for_another_processor_can_be_read_but_not_run() {
         format!("`function 0` was compiled for {other}, not {}", Target::default())
     );
 }
+
+#[test]
+fn a_program_for_another_processor_may_have_data_that_points_to_code() {
+    let module = crate::parse("data table = [function f]\nfunction f() {\n return\n}");
+    let mut compiler = sheerleg::Compiler::default();
+    compiler.target = sheerleg::Target::ALL.into_iter().find(|&target| target != compiler.target).unwrap();
+    let program = sheerleg::Program::with_compiler(&module, &sheerleg::Hosts::new(), &mut compiler, &mut ()).unwrap();
+    assert_eq!(program.data_address(module.find_data("table").unwrap()), None);
+}

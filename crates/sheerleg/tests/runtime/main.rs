@@ -4,7 +4,9 @@
 
 mod calls;
 mod code_memory;
+mod determinism;
 mod hosts;
+mod interrupts;
 mod linking;
 mod reach;
 mod safety;

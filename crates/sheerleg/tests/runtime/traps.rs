@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::mpsc;
 use std::thread;
 
-use sheerleg::{Backtrace, GuardedMemory, Hosts, Trap, Typed};
+use sheerleg::{Backtrace, GuardedMemory, Hosts, STACK_SIZE, Trap, Typed};
 
 use crate::{Compiled, DIVIDE, frames};
 
@@ -66,12 +66,19 @@ fn runaway_recursion_is_a_trap_even_on_a_tiny_thread() {
     }
 }
 
+/// Each frame reports where its slot lies, and none may lie beyond the guard's first page.
 #[test]
-fn a_frame_larger_than_the_guard_cannot_step_over_it() {
-    for bytes in [5_000, 300_000, 3_000_000, 200_000_000] {
-        let text = format!("function f(x: i64) {{\n s = stack_slot {bytes}\n call f(s)\n call f(x)\n return\n}}");
-        let error = Compiled::new(&text).typed::<i64, ()>("f").call(0).unwrap_err();
+fn no_frame_can_step_over_the_guard() {
+    for bytes in [3_500, 4_080, 4_096, 5_000, 130_000, 262_144, 300_000, 380_000, 3_000_000, 200_000_000] {
+        let text = format!(
+            "function f() {{\n s = stack_slot {bytes}\n top: i64 = memory_load 0\n is_first = eq top, 0
+             first = select is_first, s, top\n memory_store 0, first\n memory_store 8, s\n call f()\n return\n}}"
+        );
+        let (compiled, mut memory) = (Compiled::new(&text), GuardedMemory::with_size(65536).unwrap());
+        let error = compiled.program.sandboxed::<(), ()>(compiled.id("f")).unwrap().call(&mut memory, ()).unwrap_err();
         assert_eq!((error.trap(), frames(&error)[0]), (Some(Trap::StackOverflow), "f"), "{bytes} bytes");
+        let [first, last] = [0, 1].map(|word| usize::from_le_bytes(memory.bytes().as_chunks().0[word]));
+        assert!(first == 0 && bytes > STACK_SIZE || first + bytes - last < STACK_SIZE + 4096, "{bytes} bytes");
     }
 }
 

@@ -5,8 +5,8 @@
 
 use sheerleg::{Access, Builder, Narrow, Trap, Type, Value};
 
-use super::{Lowering, MEMORY};
-use crate::layout::Layout;
+use super::{Lowering, MEMORY, field, word};
+use crate::layout::{BYTES_AT_ONCE, INTERRUPT_FLAG, Layout};
 use crate::runtime::Builtin;
 
 /// The largest constant size that is expanded in place.
@@ -40,6 +40,7 @@ impl Lowering<'_> {
             let second = (b.add(to, rest), b.add(from, rest));
             copy_runs(b, &[(to, from), second], half);
         });
+        self.divert(b, Builtin::LongCopy, [to, from, size]);
         let args = [self.host_address(b, to), self.host_address(b, from), b.extend_u(size)];
         self.call_builtin(b, Builtin::Memmove, &args);
         b.ret(&[]);
@@ -52,9 +53,30 @@ impl Lowering<'_> {
             let second = b.add(to, rest);
             fill_runs(b, &[to, second], byte, half);
         });
+        self.divert(b, Builtin::LongFill, [to, byte, size]);
         let args = [self.host_address(b, to), byte, b.extend_u(size)];
         self.call_builtin(b, Builtin::Memset, &args);
         b.ret(&[]);
+    }
+
+    /// The C library cannot be interrupted, so a builtin takes a run that is very long or comes after an interrupt.
+    /// Leaves the block for the other runs open.
+    fn divert(&self, b: &mut Builder, builtin: Builtin, operands @ [.., size]: [Value; 3]) {
+        let (diverted, not_long, usual) = (b.label(), b.label(), b.label());
+        b.mark_cold(diverted);
+        let is_long = b.gt_u(size, BYTES_AT_ONCE as u32);
+        b.branch(is_long, diverted, not_long);
+
+        b.bind(not_long);
+        let store = self.read(b, Type::I64, Layout::STORE);
+        let flag = b.load(Type::I64, store, word(INTERRUPT_FLAG));
+        let is_interrupted = b.load(Type::I32, flag, field(0).narrow(Narrow::U8));
+        b.branch(is_interrupted, diverted, usual);
+
+        b.bind(diverted);
+        self.call_instruction(b, builtin, &operands);
+        b.ret(&[]);
+        b.bind(usual);
     }
 
     fn check_run(&self, b: &mut Builder, start: Value, size: Value) {

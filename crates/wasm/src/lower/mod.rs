@@ -118,6 +118,15 @@ impl<'m> Lowering<'m> {
         b.probe_stack(if builtin == Builtin::CallHost { HOST_RESERVE } else { Builtin::STACK_BYTES });
         b.call(Symbol::Builtin(builtin).id(self.module), &builtin.signature(), args)[0]
     }
+
+    /// Calls a builtin that does an instruction's work, and gives its result as an `i64`.
+    fn call_instruction(&self, b: &mut Builder, builtin: Builtin, args: &[Value]) -> Value {
+        let outcome = self.call_builtin(b, builtin, &[&[self.context], args].concat());
+        let failed = b.lt_s(outcome, 0);
+        // The builtin's own trap takes the place of this one.
+        b.trap_if(failed, Trap::Unreachable);
+        outcome
+    }
 }
 
 impl Environment for Lowering<'_> {
@@ -231,17 +240,9 @@ impl Environment for Lowering<'_> {
             Rare::TableInit { table, segment } => (Builtin::TableInit, &[table, segment]),
             Rare::ElemDrop { segment } => (Builtin::ElemDrop, &[segment]),
         };
-        let mut args = vec![self.context];
-        args.extend(immediates.iter().map(|&immediate| b.constant(immediate)));
-        args.extend(operands);
-        let outcome = self.call_builtin(b, builtin, &args);
-        match instruction {
-            Rare::MemoryGrow | Rare::TableGrow { .. } => return Some(outcome),
-            Rare::DataDrop { .. } | Rare::ElemDrop { .. } => {}
-            Rare::MemoryInit { .. } => b.trap_if(outcome, Trap::MemoryOutOfBounds),
-            _ => b.trap_if(outcome, Trap::TableOutOfBounds),
-        }
-        None
+        let immediates: Vec<_> = immediates.iter().map(|&immediate| b.constant(immediate)).collect();
+        let result = self.call_instruction(b, builtin, &[&immediates, operands].concat());
+        matches!(instruction, Rare::MemoryGrow | Rare::TableGrow { .. }).then(|| b.wrap(result))
     }
 }
 

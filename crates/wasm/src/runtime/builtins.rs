@@ -2,8 +2,9 @@
 
 use std::{ptr, slice};
 
-use sheerleg::Signature;
+use libc::{memmove, memset};
 use sheerleg::Type::{I32, I64};
+use sheerleg::{Signature, Trap, catch_host};
 
 use super::store::Objects;
 use crate::layout::Layout;
@@ -33,20 +34,20 @@ macro_rules! builtins {
     };
 }
 
-use libc::{memmove, memset};
-
-// An instruction's function takes the context, the immediates and the operands. It returns the instruction's result
-// if it has one, and otherwise whether it was out of bounds.
+// An instruction's function takes the context, the immediates and the operands. It returns the instruction's result,
+// or a negative number if the guest must trap.
 builtins! {
-    MemoryGrow memory_grow (I64 I32) I32;
-    MemoryInit memory_init (I64 I32 I32 I32 I32) I32;
-    DataDrop data_drop (I64 I32) I32;
-    TableSet table_set (I64 I32 I32 I64) I32;
-    TableGrow table_grow (I64 I32 I64 I32) I32;
-    TableFill table_fill (I64 I32 I32 I64 I32) I32;
-    TableCopy table_copy (I64 I32 I32 I32 I32 I32) I32;
-    TableInit table_init (I64 I32 I32 I32 I32 I32) I32;
-    ElemDrop elem_drop (I64 I32) I32;
+    MemoryGrow memory_grow (I64 I32) I64;
+    MemoryInit memory_init (I64 I32 I32 I32 I32) I64;
+    LongCopy long_copy (I64 I32 I32 I32) I64;
+    LongFill long_fill (I64 I32 I32 I32) I64;
+    DataDrop data_drop (I64 I32) I64;
+    TableSet table_set (I64 I32 I32 I64) I64;
+    TableGrow table_grow (I64 I32 I64 I32) I64;
+    TableFill table_fill (I64 I32 I32 I64 I32) I64;
+    TableCopy table_copy (I64 I32 I32 I32 I32 I32) I64;
+    TableInit table_init (I64 I32 I32 I32 I32 I32) I64;
+    ElemDrop elem_drop (I64 I32) I64;
     CallHost call_host (I64 I32 I64 I32) I32;
     Memmove memmove (I64 I64 I64) I64;
     Memset memset (I64 I32 I64) I64;
@@ -68,71 +69,87 @@ impl Running {
         (ptr::with_exposed_provenance_mut(store as usize), instance as usize)
     }
 
-    fn open(&mut self) -> (&mut Objects, usize) {
-        let (objects, instance) = self.locate();
-        // SAFETY: the call that entered generated code lent it the store, and that code is waiting for us.
-        (unsafe { &mut *objects }, instance)
+    /// Does an instruction that has a result, given the store's objects and the instance's index.
+    #[inline]
+    fn compute(self, instruction: impl FnOnce(&mut Objects, usize) -> Result<u32, Trap>) -> i64 {
+        let ((objects, instance), mut result) = (self.locate(), 0);
+        let failed = catch_host(|| {
+            // SAFETY: the call that entered generated code lent it the store, and that code is waiting for us.
+            result = instruction(unsafe { &mut *objects }, instance)?;
+            Ok(())
+        });
+        if failed == 0 { result.into() } else { -1 }
     }
 
-    /// The objects, and the index in them of one of the instance's tables.
-    fn open_table(&mut self, table: u32) -> (&mut Objects, usize) {
-        let (objects, instance) = self.open();
-        let table = objects.instances[instance].tables[table as usize];
-        (objects, table as usize)
+    #[inline]
+    fn perform(self, instruction: impl FnOnce(&mut Objects, usize) -> Result<(), Trap>) -> i64 {
+        self.compute(|objects, instance| instruction(objects, instance).map(|()| 0))
     }
 }
 
-extern "C" fn memory_grow(mut running: Running, pages: u32) -> u32 {
-    let (objects, instance) = running.open();
-    objects.memories[objects.instances[instance].memory_index()].grow(pages).unwrap_or(u32::MAX)
+extern "C" fn memory_grow(running: Running, pages: u32) -> i64 {
+    running.compute(|objects, instance| {
+        Ok(objects.grow_memory(objects.instances[instance].memory_index(), pages).unwrap_or(u32::MAX))
+    })
 }
 
-extern "C" fn memory_init(mut running: Running, segment: u32, to: u32, from: u32, count: u32) -> u32 {
-    let (objects, instance) = running.open();
-    objects.init_memory(instance, segment, [to, from, count]).is_none().into()
+extern "C" fn memory_init(running: Running, segment: u32, to: u32, from: u32, count: u32) -> i64 {
+    running.perform(|objects, instance| objects.init_memory(instance, segment, [to, from, count]))
 }
 
-extern "C" fn data_drop(mut running: Running, segment: u32) -> u32 {
-    let (objects, instance) = running.open();
-    objects.instances[instance].dropped_data[segment as usize] = true;
-    0
+extern "C" fn long_copy(running: Running, to: u32, from: u32, count: u32) -> i64 {
+    running.perform(|objects, instance| objects.copy_memory(instance, [to, from, count]))
 }
 
-extern "C" fn table_set(running: Running, table: u32, index: u32, reference: u64) -> u32 {
+extern "C" fn long_fill(running: Running, to: u32, byte: u32, count: u32) -> i64 {
+    running.perform(|objects, instance| objects.fill_memory(instance, [to, byte, count]))
+}
+
+extern "C" fn data_drop(running: Running, segment: u32) -> i64 {
+    running.perform(|objects, instance| {
+        objects.instances[instance].dropped_data[segment as usize] = true;
+        Ok(())
+    })
+}
+
+extern "C" fn table_set(running: Running, table: u32, index: u32, reference: u64) -> i64 {
     table_fill(running, table, index, reference, 1)
 }
 
-extern "C" fn table_grow(mut running: Running, table: u32, reference: u64, count: u32) -> u32 {
-    let (objects, table) = running.open_table(table);
-    objects.grow_table(table, reference, count).unwrap_or(u32::MAX)
+extern "C" fn table_grow(running: Running, table: u32, reference: u64, count: u32) -> i64 {
+    running.compute(|objects, instance| {
+        Ok(objects.grow_table(objects.instances[instance].table_index(table), reference, count).unwrap_or(u32::MAX))
+    })
 }
 
-extern "C" fn table_fill(mut running: Running, table: u32, start: u32, reference: u64, count: u32) -> u32 {
-    let (objects, table) = running.open_table(table);
-    objects.fill_table(table, start, reference, count).is_none().into()
+extern "C" fn table_fill(running: Running, table: u32, start: u32, reference: u64, count: u32) -> i64 {
+    running.perform(|objects, instance| {
+        objects.fill_table(objects.instances[instance].table_index(table), start, reference, count)
+    })
 }
 
-extern "C" fn table_copy(mut running: Running, table: u32, source: u32, to: u32, from: u32, count: u32) -> u32 {
-    let (_, source) = running.open_table(source);
-    let (objects, table) = running.open_table(table);
-    objects.copy_table((table, to), (source, from), count).is_none().into()
+extern "C" fn table_copy(running: Running, table: u32, source: u32, to: u32, from: u32, count: u32) -> i64 {
+    running.perform(|objects, instance| {
+        let [table, source] = [table, source].map(|table| objects.instances[instance].table_index(table));
+        objects.copy_table((table, to), (source, from), count)
+    })
 }
 
-extern "C" fn table_init(mut running: Running, table: u32, segment: u32, to: u32, from: u32, count: u32) -> u32 {
-    let (objects, instance) = running.open();
-    objects.init_table(instance, table, segment, [to, from, count]).is_none().into()
+extern "C" fn table_init(running: Running, table: u32, segment: u32, to: u32, from: u32, count: u32) -> i64 {
+    running.perform(|objects, instance| objects.init_table(instance, table, segment, [to, from, count]))
 }
 
-extern "C" fn elem_drop(mut running: Running, segment: u32) -> u32 {
-    let (objects, instance) = running.open();
-    objects.instances[instance].dropped_elements[segment as usize] = true;
-    0
+extern "C" fn elem_drop(running: Running, segment: u32) -> i64 {
+    running.perform(|objects, instance| {
+        objects.instances[instance].dropped_elements[segment as usize] = true;
+        Ok(())
+    })
 }
 
 extern "C" fn call_host(running: Running, reference: u32, words: *mut u64, count: u32) -> u32 {
     let (objects, instance) = running.locate();
     // SAFETY: the bridge filled so many words of its frame. The store is lent to it, and `call_host` suits the store.
-    sheerleg::catch_host(|| unsafe {
+    catch_host(|| unsafe {
         ((*objects).call_host)(objects, instance as u32, reference, slice::from_raw_parts_mut(words, count as usize))
     })
 }

@@ -83,11 +83,13 @@ impl Func {
         let entry = instance.module.address(Symbol::Entry(ty)).expect("a function that escapes has an entry");
         // A trap may have left the token of a frame that is gone.
         store.objects.restored_frame = 0;
+        let interrupt = store.objects.interrupt.clone();
         store.address();
         let args = [record.context, record.code, words.as_mut_ptr().expose_provenance() as u64];
         // SAFETY: the entry takes these three arguments, and the caller vouches for the words. The code comes from
-        // validated modules, which the store keeps alive. It has the use of the store until it returns.
-        unsafe { sheerleg::enter(entry, args) }?;
+        // validated modules, which the store keeps alive, and has the use of the store until it returns. It may be
+        // abandoned anywhere: it writes a reference with one instruction, and only Rust changes the store's tables.
+        unsafe { interrupt.map_or_else(|| sheerleg::enter(entry, args), |interrupt| interrupt.enter(entry, args)) }?;
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
-//! Instances, their exports and their segments.
+//! Instances and their exports.
 
 use super::context::Context;
-use super::span;
+
 use super::store::{Handle, Objects};
 use crate::constant::Constant;
 use crate::declarations::Item;
@@ -113,6 +113,10 @@ impl InstanceData {
         self.memory.expect("validation found the memory") as usize
     }
 
+    pub fn table_index(&self, table: u32) -> usize {
+        self.tables[table as usize] as usize
+    }
+
     pub fn reference(&self, function: u32) -> u64 {
         let source = &self.module.source;
         match (function as usize) < source.declarations.imported_functions {
@@ -126,30 +130,5 @@ impl InstanceData {
         let (layout, globals) = (&self.module.source.layout, &self.module.source.declarations.globals);
         let global = |index| self.context.get_value(layout.global(index), globals[index as usize].0.content);
         constant.evaluate(|index| self.reference(index), global)
-    }
-}
-
-/// `table.init` and `memory.init`, which give `None` if they are out of bounds.
-impl Objects {
-    pub fn init_table(&mut self, instance: usize, table: u32, segment: u32, [to, from, count]: [u32; 3]) -> Option<()> {
-        fn items(instance: &InstanceData, segment: usize) -> &[Constant] {
-            let contents = &instance.module.source.declarations.elements[segment].contents;
-            if instance.dropped_elements[segment] { &[] } else { contents }
-        }
-        let from = span(from, count, items(&self.instances[instance], segment as usize).len())?.start;
-        self.write_table(self.instances[instance].tables[table as usize] as usize, to, count, |objects, index| {
-            let instance = &objects.instances[instance];
-            instance.evaluate(&items(instance, segment as usize)[from + index]) as u64
-        })
-    }
-
-    pub fn init_memory(&mut self, instance: usize, segment: u32, [to, from, count]: [u32; 3]) -> Option<()> {
-        let instance = &self.instances[instance];
-        let module = &instance.module.source.declarations;
-        let bytes = match instance.dropped_data[segment as usize] {
-            true => &[],
-            false => &module.data_bytes[module.data[segment as usize].contents.clone()],
-        };
-        self.memories[instance.memory_index()].write(to, &bytes[span(from, count, bytes.len())?])
     }
 }

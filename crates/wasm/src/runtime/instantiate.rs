@@ -5,10 +5,10 @@ use sheerleg::Trap;
 use super::context::Context;
 use super::global::GlobalData;
 use super::instance::InstanceData;
-use super::memory::MemoryData;
+
 use super::store::Objects;
 use crate::declarations::Mode;
-use crate::layout::{FuncRecord, Layout, key_within_instance};
+use crate::layout::{FuncRecord, Layout, PAGE_BITS, key_within_instance};
 use crate::lower::Symbol;
 use crate::{Error, Extern, Func, Global, Instance, Memory, Module, Result, StoreView, Table, push};
 
@@ -64,10 +64,15 @@ impl Objects {
         instance.context.set(Layout::INSTANCE, self.instances.len() as u64);
         self.take_imports(&mut instance, imports)?;
 
-        if let Some(limits) = declared.memory.filter(|_| instance.memory.is_none()) {
-            instance.memory = Some(push(&mut self.memories, MemoryData::new(limits)?));
+        let (memory, tables) =
+            (declared.memory.filter(|_| instance.memory.is_none()), &declared.tables[instance.tables.len()..]);
+        // A module that is refused must not use up part of the store's limit.
+        let elements = tables.iter().map(|table| u64::from(table.limits.minimum)).sum();
+        self.check_growth(elements, memory.map_or(0, |pages| u64::from(pages.minimum) << PAGE_BITS))?;
+        if let Some(limits) = memory {
+            instance.memory = Some(self.add_memory(limits)?);
         }
-        for &ty in &declared.tables[instance.tables.len()..] {
+        for &ty in tables {
             instance.tables.push(self.add_table(ty, instance.first_key)?);
         }
         if let Some(memory) = instance.memory {
@@ -141,14 +146,14 @@ impl Objects {
         for (index, segment) in (0..).zip(&declared.elements) {
             if let Mode::Active { target, offset } = &segment.mode {
                 let operands = [self.instances[instance].evaluate(offset) as u32, 0, segment.contents.len() as u32];
-                self.init_table(instance, *target, index, operands).ok_or(Trap::TableOutOfBounds)?;
+                self.init_table(instance, *target, index, operands)?;
             }
             self.instances[instance].dropped_elements[index as usize] = !matches!(segment.mode, Mode::Passive);
         }
         for (index, segment) in (0..).zip(&declared.data) {
             if let Mode::Active { offset, .. } = &segment.mode {
                 let operands = [self.instances[instance].evaluate(offset) as u32, 0, segment.contents.len() as u32];
-                self.init_memory(instance, index, operands).ok_or(Trap::MemoryOutOfBounds)?;
+                self.init_memory(instance, index, operands)?;
                 self.instances[instance].dropped_data[index as usize] = true;
             }
         }

@@ -1,11 +1,10 @@
 //! Linear memories.
 
-use std::slice;
-
 use sheerleg::{GuardedMemory, Trap};
 
 use super::context::Context;
-use super::store::Handle;
+use super::memory_span;
+use super::store::{Handle, Objects};
 use crate::layout::{Layout, PAGE_BITS};
 use crate::{Error, Limits, Result, StoreView, push};
 
@@ -26,7 +25,7 @@ impl Memory {
 
     /// Makes a memory of zeros.
     pub fn new<T>(store: &mut StoreView<T>, pages: Limits) -> Result<Memory> {
-        let index = push(&mut store.objects.memories, MemoryData::new(pages)?);
+        let index = store.objects.add_memory(pages)?;
         Ok(Memory(store.objects.handle(index)))
     }
 
@@ -38,12 +37,12 @@ impl Memory {
     /// Adds pages of zeros, and gives the number of pages before.
     pub fn grow<T>(self, store: &mut StoreView<T>, pages: u32) -> Result<u32> {
         let index = store.objects.index(self.0)?;
-        store.objects.memories[index].grow(pages)
+        store.objects.grow_memory(index, pages)
     }
 
     /// Its bytes.
     pub fn data<T>(self, store: &StoreView<T>) -> Result<&[u8]> {
-        Ok(store.objects.memories[store.objects.index(self.0)?].bytes())
+        Ok(store.objects.memories[store.objects.index(self.0)?].mapping.bytes())
     }
 
     /// Its bytes, to change.
@@ -60,23 +59,18 @@ impl Memory {
     /// The bytes at an address that a guest gave. Out of bounds, the error is a trap.
     pub fn read<T>(self, store: &StoreView<T>, address: u32, size: u32) -> Result<&[u8]> {
         let bytes = self.data(store)?;
-        Ok(&bytes[super::span(address, size, bytes.len()).ok_or(Trap::MemoryOutOfBounds)?])
+        Ok(&bytes[memory_span(address, size, bytes.len())?])
     }
 
     /// Writes at an address that a guest gave. Out of bounds, the error is a trap and nothing is written.
     pub fn write<T>(self, store: &mut StoreView<T>, address: u32, bytes: &[u8]) -> Result<()> {
-        let index = store.objects.index(self.0)?;
-        Ok(store.objects.memories[index].write(address, bytes).ok_or(Trap::MemoryOutOfBounds)?)
+        let run = self.data_mut(store)?.get_mut(address as usize..).and_then(|rest| rest.get_mut(..bytes.len()));
+        run.ok_or(Trap::MemoryOutOfBounds)?.copy_from_slice(bytes);
+        Ok(())
     }
 }
 
 impl MemoryData {
-    pub fn new(limits: Limits) -> Result<Self> {
-        let mut memory = MemoryData { mapping: GuardedMemory::reserve()?, maximum: limits.maximum, users: Vec::new() };
-        memory.grow(limits.minimum)?;
-        Ok(memory)
-    }
-
     pub fn limits(&self) -> Limits {
         Limits::new((self.mapping.size() >> PAGE_BITS) as u32, self.maximum)
     }
@@ -87,29 +81,35 @@ impl MemoryData {
         self.users.push(context.clone());
     }
 
-    pub fn grow(&mut self, pages: u32) -> Result<u32> {
-        let (before, most) = (self.limits().minimum, self.maximum.unwrap_or(u32::MAX).min(Memory::MAX_PAGES));
-        let after = u64::from(before) + u64::from(pages);
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        self.mapping.bytes_mut()
+    }
+
+    pub fn run_mut(&mut self, address: u32, size: u32) -> Result<&mut [u8], Trap> {
+        let run = memory_span(address, size, self.mapping.size())?;
+        Ok(&mut self.bytes_mut()[run])
+    }
+}
+
+/// An operation that fails changes nothing.
+impl Objects {
+    pub fn add_memory(&mut self, limits: Limits) -> Result<u32> {
+        let memory = MemoryData { mapping: GuardedMemory::reserve()?, maximum: limits.maximum, users: Vec::new() };
+        let index = push(&mut self.memories, memory);
+        self.grow_memory(index as usize, limits.minimum).map(|_| index).inspect_err(|_| drop(self.memories.pop()))
+    }
+
+    pub fn grow_memory(&mut self, memory: usize, pages: u32) -> Result<u32> {
+        let memory = &self.memories[memory];
+        let (before, most) = (memory.limits().minimum, memory.maximum.unwrap_or(u32::MAX).min(Memory::MAX_PAGES));
+        let (after, more) = (u64::from(before) + u64::from(pages), u64::from(pages) << PAGE_BITS);
         if after > u64::from(most) {
             return Err(Error::Limit(format!("a memory of at most {most} pages cannot have {after}")));
         }
-        self.mapping.grow_to((after << PAGE_BITS) as usize)?;
-        self.users.iter().for_each(|user| user.set(Layout::MEMORY_BYTES, after << PAGE_BITS));
+        self.check_growth(0, more)?;
+        memory.mapping.grow_to((after << PAGE_BITS) as usize)?;
+        memory.users.iter().for_each(|user| user.set(Layout::MEMORY_BYTES, after << PAGE_BITS));
+        self.memory_bytes += more;
         Ok(before)
-    }
-
-    pub fn write(&mut self, address: u32, bytes: &[u8]) -> Option<()> {
-        self.bytes_mut().get_mut(address as usize..)?.get_mut(..bytes.len())?.copy_from_slice(bytes);
-        Some(())
-    }
-
-    fn bytes(&self) -> &[u8] {
-        // SAFETY: these bytes are mapped, and code that writes them runs only while the store is borrowed mutably.
-        unsafe { slice::from_raw_parts(self.mapping.base(), self.mapping.size()) }
-    }
-
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
-        // SAFETY: these bytes are mapped, and no code can run while the store is borrowed.
-        unsafe { slice::from_raw_parts_mut(self.mapping.base(), self.mapping.size()) }
     }
 }

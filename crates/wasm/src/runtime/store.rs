@@ -3,16 +3,19 @@
 use std::any::Any;
 use std::collections::HashMap;
 use std::fmt;
+use std::mem::offset_of;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
+
+use sheerleg::Interrupt;
 
 use super::func::{self, HostDispatch, HostFunc};
 use super::global::GlobalData;
 use super::instance::InstanceData;
 use super::memory::MemoryData;
 use super::table::TableData;
-use crate::layout::FuncRecord;
-use crate::{Error, FuncType, Result, push};
+use crate::layout::{Entry, FuncRecord, INTERRUPT_FLAG, RESTORED_FRAME};
+use crate::{Error, FuncType, Result, Table, push};
 
 /// Owns instances, their functions, tables, memories and globals, and a value of the host's. All of them last until
 /// the store is dropped. Pass `&store` or `&mut store` wherever a [`StoreView`] is wanted.
@@ -31,10 +34,11 @@ pub struct StoreView<T, Unsized: ?Sized = [()]> {
 /// The part of a store that does not depend on the host's type.
 #[repr(C)]
 pub(super) struct Objects {
-    /// The address of `funcs`. Generated code expects it first.
+    /// The address of `funcs`. Generated code expects it first, and [`layout`](crate::layout) describes the next two.
     func_records: u64,
-    /// Generated code expects it at [`RESTORED_FRAME`](crate::layout::RESTORED_FRAME).
     pub restored_frame: u64,
+    interrupt_flag: u64,
+    pub interrupt: Option<Interrupt>,
     id: u64,
     pub call_host: HostDispatch,
     /// This and `externs` are indexed by references, so they start with a stand-in for null.
@@ -50,7 +54,15 @@ pub(super) struct Objects {
     pub next_key: u32,
     /// The sum of the tables' sizes.
     pub table_elements: u32,
+    /// The sum of the memories' sizes.
+    pub memory_bytes: u64,
+    memory_limit: u64,
 }
+
+const _: () = assert!(
+    offset_of!(Objects, restored_frame) == 8 * RESTORED_FRAME
+        && offset_of!(Objects, interrupt_flag) == 8 * INTERRUPT_FLAG
+);
 
 /// Names an object of one store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,9 +75,12 @@ impl<T> Store<T> {
     /// An empty store that holds `data` for the host's functions.
     pub fn new(data: T) -> Self {
         static STORES: AtomicU64 = AtomicU64::new(0);
+        static NEVER_INTERRUPTED: u8 = 0;
         let mut objects = Objects {
             func_records: 0,
             restored_frame: 0,
+            interrupt_flag: (&raw const NEVER_INTERRUPTED).expose_provenance() as u64,
+            interrupt: None,
             id: STORES.fetch_add(1, Ordering::Relaxed),
             call_host: func::dispatch::<T>,
             funcs: Vec::new(),
@@ -78,9 +93,38 @@ impl<T> Store<T> {
             signature_numbers: HashMap::new(),
             next_key: 0,
             table_elements: 0,
+            memory_bytes: 0,
+            memory_limit: u64::MAX,
         };
         objects.add_funcs([FuncRecord::default()]);
         Store(Box::new(StoreView { objects, closures: Vec::new(), data, tail: [(); 0] }))
+    }
+
+    /// Lets an interrupt stop this store's guests from any thread, in place of any earlier one. A call that it stops
+    /// ends with [`Trap::Interrupted`](crate::Trap). Once it is cleared, the store can be used as after any trap.
+    ///
+    /// ```
+    /// use sheerleg_wasm::{Instance, Interrupt, Module, Store, Trap};
+    ///
+    /// let module = Module::new(&wat::parse_str("(func $spin (loop (br 0))) (start $spin)")?)?;
+    /// let (mut store, interrupt) = (Store::new(()), Interrupt::new());
+    /// store.set_interrupt(&interrupt);
+    /// std::thread::spawn(move || {
+    ///     std::thread::sleep(std::time::Duration::from_millis(10));
+    ///     interrupt.raise()
+    /// });
+    /// assert_eq!(Instance::new(&mut store, &module, &[]).unwrap_err().trap(), Some(Trap::Interrupted));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn set_interrupt(&mut self, interrupt: &Interrupt) {
+        self.objects.interrupt_flag = interrupt.flag_address().expose_provenance() as u64;
+        self.objects.interrupt = Some(interrupt.clone());
+    }
+
+    /// Caps [`memory_used`](StoreView::memory_used). Beyond it, `memory.grow` and `table.grow` give -1, and the host
+    /// gets [`Error::Limit`] from instantiating, making or growing.
+    pub fn limit_memory(&mut self, bytes: u64) {
+        self.objects.memory_limit = bytes;
     }
 
     /// Frees everything but the host's value.
@@ -98,6 +142,11 @@ impl<T> StoreView<T> {
     /// The host's value, to change.
     pub fn data_mut(&mut self) -> &mut T {
         &mut self.data
+    }
+
+    /// The bytes of all its memories, plus 16 for each element of its tables.
+    pub fn memory_used(&self) -> u64 {
+        self.objects.memory_used()
     }
 
     /// The address that contexts hold, which never changes. Asking for it lends the store to generated code.
@@ -128,6 +177,23 @@ impl Objects {
             true => Ok(()),
             false => Err(Error::Limit("the store is full".into())),
         }
+    }
+
+    /// Checks that the store may have so many more elements, and bytes of memory besides.
+    pub fn check_growth(&self, elements: u64, bytes: u64) -> Result<()> {
+        let more = elements * size_of::<Entry>() as u64 + bytes;
+        let (used, limit) = (self.memory_used(), self.memory_limit);
+        if elements > u64::from(Table::MAX_ELEMENTS - self.table_elements) {
+            Err(Error::Limit(format!("a store's tables may hold at most {} elements", Table::MAX_ELEMENTS)))
+        } else if more > limit.saturating_sub(used) {
+            Err(Error::Limit(format!("memories and tables would take {} bytes, but the limit is {limit}", used + more)))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn memory_used(&self) -> u64 {
+        self.memory_bytes + u64::from(self.table_elements) * size_of::<Entry>() as u64
     }
 
     pub fn funcs(&self) -> &[FuncRecord] {

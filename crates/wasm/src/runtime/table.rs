@@ -3,8 +3,8 @@
 use sheerleg::Trap;
 
 use super::context::Context;
-use super::span;
 use super::store::{Handle, Objects};
+use super::table_span;
 use crate::layout::{Entry, Layout};
 use crate::{Error, Limits, Result, StoreView, TableType, Val, ValType, push};
 
@@ -52,7 +52,7 @@ impl Table {
     /// Replaces an element. Out of bounds, the error is a trap.
     pub fn set<T>(self, store: &mut StoreView<T>, index: u32, value: Val) -> Result<()> {
         let (table, reference) = self.accept(&store.objects, value)?;
-        Ok(store.objects.fill_table(table, index, reference, 1).ok_or(Trap::TableOutOfBounds)?)
+        Ok(store.objects.fill_table(table, index, reference, 1)?)
     }
 
     /// Adds copies of a value, and gives the size before.
@@ -79,25 +79,24 @@ impl TableData {
     }
 }
 
-/// An operation that gives `None` was out of bounds, and changed nothing.
+/// An operation that fails changes nothing.
 impl Objects {
     pub fn add_table(&mut self, TableType { element, limits }: TableType, first_key: u32) -> Result<u32> {
         let table = TableData { element, maximum: limits.maximum, entries: Vec::new(), first_key, users: Vec::new() };
         let index = push(&mut self.tables, table);
-        self.grow_table(index as usize, 0, limits.minimum)?;
-        Ok(index)
+        self.grow_table(index as usize, 0, limits.minimum).map(|_| index).inspect_err(|_| drop(self.tables.pop()))
     }
 
     pub fn grow_table(&mut self, table: usize, reference: u64, count: u32) -> Result<u32> {
         let entry = self.entry(table, reference);
-        let table = &mut self.tables[table];
-        let (before, most) = (table.entries.len(), table.maximum.unwrap_or(u32::MAX));
+        let (before, most) = (self.tables[table].entries.len(), self.tables[table].maximum.unwrap_or(u32::MAX));
         let after = before + count as usize;
         if after > most as usize {
             return Err(Error::Limit(format!("a table of at most {most} elements cannot have {after}")));
-        } else if count > Table::MAX_ELEMENTS - self.table_elements {
-            return Err(Error::Limit(format!("a store's tables may hold at most {} elements", Table::MAX_ELEMENTS)));
-        } else if table.entries.try_reserve(count as usize).is_err() {
+        }
+        self.check_growth(count.into(), 0)?;
+        let table = &mut self.tables[table];
+        if table.entries.try_reserve(count as usize).is_err() {
             return Err(Error::Limit(format!("there is no memory for a table of {after} elements")));
         }
         self.table_elements += count;
@@ -106,22 +105,28 @@ impl Objects {
         Ok(before as u32)
     }
 
-    pub fn fill_table(&mut self, table: usize, start: u32, reference: u64, count: u32) -> Option<()> {
-        let (range, entry) = (span(start, count, self.tables[table].entries.len())?, self.entry(table, reference));
+    pub fn fill_table(&mut self, table: usize, start: u32, reference: u64, count: u32) -> Result<(), Trap> {
+        let (range, entry) =
+            (table_span(start, count, self.tables[table].entries.len())?, self.entry(table, reference));
         self.tables[table].entries[range].fill(entry);
-        Some(())
+        Ok(())
     }
 
-    pub fn copy_table(&mut self, (table, to): (usize, u32), (source, from): (usize, u32), count: u32) -> Option<()> {
-        let from = span(from, count, self.tables[source].entries.len())?;
+    pub fn copy_table(
+        &mut self,
+        (table, to): (usize, u32),
+        (source, from): (usize, u32),
+        count: u32,
+    ) -> Result<(), Trap> {
+        let from = table_span(from, count, self.tables[source].entries.len())?;
         if table != source {
             let reference = |objects: &Self, i: usize| objects.tables[source].entries[from.start + i].reference.into();
             return self.write_table(table, to, count, reference);
         }
         let entries = &mut self.tables[table].entries;
-        let to = span(to, count, entries.len())?;
+        let to = table_span(to, count, entries.len())?;
         entries.copy_within(from, to.start);
-        Some(())
+        Ok(())
     }
 
     pub fn write_table(
@@ -130,11 +135,11 @@ impl Objects {
         start: u32,
         count: u32,
         reference: impl Fn(&Self, usize) -> u64,
-    ) -> Option<()> {
-        for (from, to) in span(start, count, self.tables[table].entries.len())?.enumerate() {
+    ) -> Result<(), Trap> {
+        for (from, to) in table_span(start, count, self.tables[table].entries.len())?.enumerate() {
             self.tables[table].entries[to] = self.entry(table, reference(self, from));
         }
-        Some(())
+        Ok(())
     }
 
     fn entry(&self, table: usize, reference: u64) -> Entry {

@@ -6,7 +6,7 @@ use super::func::HostFunc;
 use super::linker::Definition;
 use crate::wasi::Wasi;
 use crate::wasi::calls::{CALLS, MODULE, ParamType, Stop};
-use crate::{Caller, Error, FuncType, Linker, ValType};
+use crate::{Caller, Error, FuncType, Interrupt, Linker, Trap, ValType};
 
 impl<T: 'static> Linker<T> {
     /// Defines WASI preview 1, on the [`Wasi`] that `find` picks from a store's host value. The calls work on the
@@ -32,8 +32,10 @@ impl<T: 'static> Linker<T> {
                 let objects = &mut store.objects;
                 let memory = instance.and_then(|instance| objects.instances[instance as usize].memory);
                 let bytes = memory.map_or(&mut [][..], |memory| objects.memories[memory as usize].bytes_mut());
-                match (call.run)(find(&mut store.data), bytes, &words[..call.params.len()]) {
+                let is_interrupted = || objects.interrupt.as_ref().is_some_and(Interrupt::is_raised);
+                match (call.run)(find(&mut store.data), bytes, &words[..call.params.len()], &is_interrupted) {
                     Ok(errno) => words[0] = errno.into(),
+                    Err(Stop::Interrupted) => return Err(Trap::Interrupted.into()),
                     Err(Stop::Exit(status)) => return Err(Error::Exit(status).into()),
                     Err(Stop::Fault(fault)) => return Err(format!("bad argument to `{}`: {fault}", call.name).into()),
                 }

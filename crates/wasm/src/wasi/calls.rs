@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use super::abi::{FdFlags, LookupFlags, OpenFlags, Rights, TimeFlags};
 use super::error::{Failure, Fault, Result, guest_errno};
 use super::memory::{Memory, Span, Word};
-use super::{Guest, Wasi, clock, descriptor, directory, file, path, poll, process, socket, stat, transfer};
+use super::{Guest, Interrupt, Wasi, clock, descriptor, directory, file, path, poll, process, socket, stat, transfer};
 
 pub use super::error::Stop;
 
@@ -22,9 +22,10 @@ pub enum ParamType {
     I64,
 }
 
-/// Makes a call, given the guest's exported memory and one word per parameter. The upper half of an `i32` is
-/// ignored. Returns the error number, which is 0 for success.
-pub type Run = fn(&mut Wasi, memory: &mut [u8], args: &[u64]) -> std::result::Result<u16, Stop>;
+/// Makes a call, given the guest's memory and one word per parameter. The upper half of an `i32` is ignored. Returns
+/// the error number, which is 0 for success.
+pub type Run =
+    fn(&mut Wasi, memory: &mut [u8], args: &[u64], is_interrupted: &dyn Fn() -> bool) -> std::result::Result<u16, Stop>;
 
 pub struct Call {
     pub name: &'static str,
@@ -36,8 +37,9 @@ pub struct Call {
 
 macro_rules! table {
     ($($module:ident: $($name:ident)*;)*) => {
-        vec![$($(row(stringify!($name), $module::$name, |wasi, memory, args| {
-            match $module::$name.handle(&mut Guest { wasi, memory: Memory(memory) }, Args(args.iter())) {
+        vec![$($(row(stringify!($name), $module::$name, |wasi, memory, args, is_interrupted| {
+            let mut guest = Guest { wasi, memory: Memory(memory), interrupt: Interrupt(is_interrupted) };
+            match $module::$name.handle(&mut guest, Args(args.iter())) {
                 Ok(()) => Ok(0),
                 Err(Failure::Errno(errno)) => Ok(guest_errno(errno)),
                 Err(Failure::Stop(stop)) => Err(stop),

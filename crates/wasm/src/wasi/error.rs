@@ -11,6 +11,8 @@ pub type Result<T> = std::result::Result<T, Failure>;
 pub enum Stop {
     /// The guest called `proc_exit` with this status.
     Exit(u32),
+    /// The host interrupted the guest.
+    Interrupted,
     /// The guest must trap.
     Fault(Fault),
 }

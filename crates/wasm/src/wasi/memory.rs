@@ -7,6 +7,10 @@ use super::error::{Errno, Fault, Result};
 
 /// `IOV_MAX` on Linux. Buffers past it are left for the next call, as after any short transfer.
 const MOST_BUFFERS: usize = 1024;
+/// How long an array of buffers may be, as empty ones are searched past.
+const MOST_IOVECS: u32 = 1 << 20;
+/// `PATH_MAX` on Linux. A path is copied before the kernel could refuse it.
+const PATH_BYTES: usize = 4096;
 
 /// An array in guest memory, not yet checked.
 #[derive(Clone, Copy)]
@@ -78,18 +82,22 @@ impl Memory<'_> {
         Ok(&mut self.0[range])
     }
 
-    pub fn text(&self, bytes: Span) -> Result<&str> {
-        Ok(str::from_utf8(&self.0[self.locate::<u8>(bytes)?]).map_err(|_| Errno::ILSEQ)?)
+    pub fn path(&self, bytes: Span) -> Result<&str> {
+        let bytes = &self.0[self.locate::<u8>(bytes)?];
+        if bytes.len() >= PATH_BYTES {
+            return Err(Errno::NAMETOOLONG.into());
+        }
+        Ok(str::from_utf8(bytes).map_err(|_| Errno::ILSEQ)?)
     }
 
-    /// The buffers of an array of `ciovec`.
-    pub fn gather(&self, iovecs: Span) -> Result<Vec<IoSlice<'_>>> {
-        Ok(self.buffers(iovecs)?.into_iter().map(|range| IoSlice::new(&self.0[range])).collect())
+    /// The bytes of these [`buffers`](Self::buffers), to write out.
+    pub fn gather(&self, buffers: &[Range<usize>]) -> Vec<IoSlice<'_>> {
+        buffers.iter().map(|range| IoSlice::new(&self.0[range.clone()])).collect()
     }
 
-    /// The buffers of an array of `iovec`; only the first, if any overlap.
-    pub fn scatter(&mut self, iovecs: Span) -> Result<Vec<IoSliceMut<'_>>> {
-        let mut ranges: Vec<_> = self.buffers(iovecs)?.into_iter().enumerate().collect();
+    /// The bytes of these [`buffers`](Self::buffers), to read into; only the first, if any overlap.
+    pub fn scatter(&mut self, buffers: &[Range<usize>]) -> Vec<IoSliceMut<'_>> {
+        let mut ranges: Vec<_> = buffers.iter().cloned().enumerate().collect();
         ranges.sort_unstable_by_key(|(_, range)| range.start);
         if ranges.array_windows().any(|[(_, low), (_, high)]| low.end > high.start) {
             ranges.retain(|&(position, _)| position == 0);
@@ -101,14 +109,16 @@ impl Memory<'_> {
             buffers[position] = IoSliceMut::new(buffer);
             below = rest;
         }
-        Ok(buffers)
+        buffers
     }
 
-    fn buffers(&self, iovecs: Span) -> Result<Vec<Range<usize>>> {
-        self.load::<[u32; 2]>(iovecs)?
-            .filter(|&[_, count]| count > 0)
-            .take(MOST_BUFFERS)
-            .map(|[address, count]| self.locate::<u8>(Span { address, count }))
-            .collect()
+    /// The buffers of an array of `iovec` that are not empty.
+    pub fn buffers(&self, iovecs: Span) -> Result<Vec<Range<usize>>> {
+        let records = self.load::<[u32; 2]>(iovecs)?;
+        if iovecs.count > MOST_IOVECS {
+            return Err(Errno::INVAL.into());
+        }
+        let buffers = records.filter(|&[_, count]| count > 0).take(MOST_BUFFERS);
+        buffers.map(|[address, count]| self.locate::<u8>(Span { address, count })).collect()
     }
 }

@@ -41,6 +41,7 @@ use std::ffi::CString;
 use std::time::Instant;
 
 pub use builder::Builder;
+use error::{Errno, Failure, Result, Stop};
 
 /// One guest's arguments, environment and open descriptors.
 #[derive(Debug)]
@@ -64,4 +65,25 @@ impl Wasi {
 struct Guest<'a> {
     wasi: &'a mut Wasi,
     memory: memory::Memory<'a>,
+    interrupt: Interrupt<'a>,
+}
+
+/// Tells whether the host wants the guest to stop. While it does, signals break off any system call that waits.
+#[derive(Clone, Copy)]
+struct Interrupt<'a>(&'a dyn Fn() -> bool);
+
+impl Interrupt<'_> {
+    fn check(self) -> Result<()> {
+        if self.0() { Err(Failure::Stop(Stop::Interrupted)) } else { Ok(()) }
+    }
+
+    /// Makes a system call again after each signal that is not the interrupt's.
+    fn retry<T>(self, mut call: impl FnMut() -> Result<T>) -> Result<T> {
+        loop {
+            match call() {
+                Err(Failure::Errno(Errno::INTR)) => self.check()?,
+                result => return result,
+            }
+        }
+    }
 }

@@ -19,7 +19,7 @@ use super::memory::Span;
 impl Guest<'_> {
     /// A directory and a path beneath it.
     pub fn place(&self, fd: Fd, path: Span) -> Result<(&Dir, &str)> {
-        Ok((self.wasi.descriptors.dir(fd)?, self.memory.text(path)?))
+        Ok((self.wasi.descriptors.dir(fd)?, self.memory.path(path)?))
     }
 }
 
@@ -55,17 +55,16 @@ pub fn path_open(
         // Do not wait for a named pipe only to refuse it.
         extra |= OFlags::NONBLOCK;
     }
-    let host = dir.open_with(
-        path,
-        OpenOptions::new()
-            .read(access.contains(Rights::FD_READ))
-            .write(access.contains(Rights::FD_WRITE))
-            .create(how.contains(OpenFlags::CREATE))
-            .create_new(how.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE))
-            .truncate(how.contains(OpenFlags::TRUNCATE))
-            .follow(FollowSymlinks::follow(lookup.contains(LookupFlags::FOLLOW)))
-            .custom_flags(extra.bits().cast_signed()),
-    )?;
+    let mut options = OpenOptions::new();
+    options
+        .read(access.contains(Rights::FD_READ))
+        .write(access.contains(Rights::FD_WRITE))
+        .create(how.contains(OpenFlags::CREATE))
+        .create_new(how.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE))
+        .truncate(how.contains(OpenFlags::TRUNCATE))
+        .follow(FollowSymlinks::follow(lookup.contains(LookupFlags::FOLLOW)))
+        .custom_flags(extra.bits().cast_signed());
+    let host = guest.interrupt.retry(|| Ok(dir.open_with(path, &options)?))?;
 
     let descriptor = if host.metadata()?.is_dir() {
         Descriptor::Directory(Directory {
@@ -123,7 +122,7 @@ pub fn path_link(
 
 pub fn path_symlink(guest: &mut Guest, target: Span, fd: Fd, path: Span) -> Result<()> {
     let (dir, path) = guest.place(fd, path)?;
-    Ok(dir.symlink(guest.memory.text(target)?, path)?)
+    Ok(dir.symlink(guest.memory.path(target)?, path)?)
 }
 
 /// A target that does not fit is cut short.

@@ -12,6 +12,9 @@ use super::error::{Errno, Result};
 use super::memory::Span;
 use super::{Guest, Wasi, clock};
 
+/// Each takes memory of the host's.
+const MOST_SUBSCRIPTIONS: u32 = 1 << 16;
+
 const CLOCK: u8 = 0;
 const READ: u8 = 1;
 const WRITE: u8 = 2;
@@ -31,7 +34,7 @@ enum Awaited {
 
 /// Waits until at least one subscription is ready, and reports all that are.
 pub fn poll_oneoff(guest: &mut Guest, subscriptions: u32, events: u32, count: u32) -> Result<u32> {
-    if count == 0 {
+    if !(1..=MOST_SUBSCRIPTIONS).contains(&count) {
         return Err(Errno::INVAL.into());
     }
     let mut polled = Vec::new();
@@ -48,9 +51,9 @@ pub fn poll_oneoff(guest: &mut Guest, subscriptions: u32, events: u32, count: u3
     while ready.is_empty() {
         let timeout = shortest.map(|delay| Timespec::try_from(delay.saturating_sub(start.elapsed()))).transpose()?;
         match rustix::event::poll(&mut polled, timeout.as_ref()) {
-            Err(Errno::INTR) => continue,
-            result => result?,
-        };
+            Err(Errno::INTR) => guest.interrupt.check()?,
+            result => _ = result?,
+        }
         let elapsed = start.elapsed();
         for &Subscription { userdata, kind, ref awaits } in &subscriptions {
             let (available, hung_up) = match *awaits {

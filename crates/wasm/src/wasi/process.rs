@@ -6,6 +6,7 @@ use std::ffi::CString;
 use super::Guest;
 use super::error::{Errno, Failure, Result, Stop};
 use super::memory::{Memory, Span};
+use crate::layout::BYTES_AT_ONCE;
 
 pub fn args_sizes_get(guest: &mut Guest) -> Result<(u32, u32)> {
     count_and_size(&guest.wasi.args)
@@ -44,7 +45,11 @@ fn store_strings(memory: &mut Memory, strings: &[CString], pointers: u32, buffer
 }
 
 pub fn random_get(guest: &mut Guest, buffer: Span) -> Result<()> {
-    Ok(getrandom::fill(guest.memory.bytes_mut(buffer)?).map_err(|_| Errno::IO)?)
+    // Random bytes come many times more slowly than copies.
+    guest.memory.bytes_mut(buffer)?.chunks_mut(BYTES_AT_ONCE / 16).try_for_each(|part| {
+        guest.interrupt.check()?;
+        Ok(getrandom::fill(part).map_err(|_| Errno::IO)?)
+    })
 }
 
 pub fn sched_yield(_: &mut Guest) -> Result<()> {

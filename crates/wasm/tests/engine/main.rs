@@ -1,12 +1,16 @@
 //! The engine, through its public API.
 
+mod addresses;
 mod bad_input;
 mod bulk_memory;
 mod gotos;
 mod host;
 mod inlining;
+mod interrupts;
+mod isolation;
 mod limits;
 mod linking;
+mod memory_limit;
 mod objects;
 #[cfg(feature = "rewrite")]
 mod rewrite;

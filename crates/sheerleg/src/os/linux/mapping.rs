@@ -32,6 +32,13 @@ impl Mapping {
     /// The same pages twice: writable, and executable.
     pub fn two_views(len: usize) -> Result<(Self, Self), Error> {
         let action = "make shared memory";
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: this only writes to `limit`.
+        unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+        // Passing the limit on files would end the process with a signal.
+        if limit.rlim_cur < len as u64 {
+            return Err(Error::System { action, error: std::io::ErrorKind::FileTooLarge.into() });
+        }
         // SAFETY: the name is a C string.
         let descriptor = unsafe { libc::memfd_create(c"sheerleg-code".as_ptr(), libc::MFD_CLOEXEC) };
         check(descriptor >= 0, action)?;

@@ -7,6 +7,7 @@ mod mapping;
 mod processor;
 mod signals;
 mod stack;
+mod timer;
 
 use std::io;
 use std::sync::LazyLock;
@@ -16,6 +17,7 @@ pub(crate) use files::append_to_own_file;
 pub(crate) use mapping::Mapping;
 pub(crate) use processor::{CONTEXT_REGISTER, call, check_host, publish_code};
 pub(crate) use stack::Stack;
+pub(crate) use timer::{Thread, Timer};
 
 use crate::Error;
 

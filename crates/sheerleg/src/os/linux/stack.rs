@@ -1,11 +1,12 @@
-//! A thread's stacks for generated code and for signals, and the switch onto them.
+//! A thread's stacks for generated code and for signals.
 
 use std::ops::Range;
 use std::ptr;
 
 use super::{Mapping, check, check_host, signals};
+use crate::Error;
+use crate::activation::{STACK_GUARD, STACK_SIZE};
 use crate::os::Protection;
-use crate::{Error, STACK_GUARD, STACK_SIZE};
 
 const GUARD: usize = STACK_GUARD as usize;
 /// Room for the kernel's frame, which grows with the vector registers, and for a foreign handler.
@@ -21,7 +22,7 @@ impl Stack {
     #[cold]
     pub fn new() -> Result<Self, Error> {
         check_host()?;
-        signals::install();
+        signals::FAULTS.into_iter().for_each(signals::receive);
         let stack = Stack(Mapping::new(CODE_STACK.end, Protection::None)?);
         stack.0.protect(CODE_STACK, Protection::Write)?;
         if signal_stack().ss_size < SIGNAL_STACK.len() {

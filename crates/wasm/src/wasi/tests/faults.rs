@@ -103,3 +103,14 @@ fn random_arguments_cause_no_panic() {
     }
     assert!(outcomes.iter().all(|&count| count > 1000), "successes, errors, stops: {outcomes:?}");
 }
+
+#[test]
+fn a_request_that_would_take_much_of_the_hosts_memory_or_time_is_refused() {
+    let mut guest = Guest::new();
+    guest.memory = vec![0; 9 << 20];
+    check! {
+        guest.poll_oneoff(0, 0, 65537, OUT) => INVAL;
+        guest.fd_write(1, 0, (1 << 20) + 1, OUT) => INVAL;
+        guest.path_create_directory(ROOT, "./".repeat(2048).as_str()) => NAMETOOLONG;
+    }
+}

@@ -248,3 +248,17 @@ fn closing_and_renumbering_free_a_number() {
     assert_eq!(guest.received(), "inner");
     assert_eq!([(); 3].map(|()| guest.open("file", 0, READ, 0)), [5, 4, 7]);
 }
+
+#[test]
+fn a_transfer_of_several_parts_is_whole() {
+    const SIZE: u64 = 20_000_003;
+    let mut guest = Guest::new();
+    let (fd, text) = (guest.open("long", CREATE, READ | WRITE, 0), "0123456789abcdefghijk".repeat(1 << 20));
+    let text = &text.as_bytes()[..SIZE as usize];
+    guest.memory.extend_from_slice(text);
+    guest.memory.extend_from_slice(&vec![0; SIZE as usize + 9]);
+    check! { guest.fd_pwrite(fd, [(END, 5), (END + 5, SIZE - 7), (END + SIZE - 2, 2)], 0, OUT); }
+    assert_eq!(guest.u32(OUT), SIZE);
+    check! { guest.fd_read(fd, [(END + SIZE, SIZE + 9)], OUT); }
+    assert!(guest.u32(OUT) == SIZE && guest.memory[(END + SIZE) as usize..].starts_with(text));
+}

@@ -147,7 +147,7 @@ impl Guest {
         let call = CALLS.iter().find(|call| call.name == name).unwrap();
         assert_eq!(args.len(), call.params.len(), "{name}");
         self.heap = HEAP;
-        (call.run)(&mut self.wasi, &mut self.memory, args)
+        (call.run)(&mut self.wasi, &mut self.memory, args, &|| false)
     }
 
     fn place(&mut self, bytes: &[u8]) -> u64 {
