@@ -64,6 +64,19 @@ fn one_merge_stops_at_the_limit_on_phis() {
 }
 
 #[test]
+fn one_merge_of_frame_states_stops_at_the_limit() {
+    let mut b = Builder::default();
+    b.start(&signature(), Order::Promised);
+    let (variables, x): (Vec<_>, _) = ((0..1000).map(|_| b.state_variable()).collect(), b.param(0));
+    let set_all = |b: &mut Builder| {
+        let state = b.frame_state(0, 0, &vec![x; 50_000], None);
+        variables.iter().for_each(|&variable| b.set_state(variable, state));
+    };
+    b.if_else(x, set_all, set_all);
+    assert_eq!(b.error().map(|error| error.kind()), Some(BuildErrorKind::TooManyPhis));
+}
+
+#[test]
 fn a_function_without_a_merge_is_held_to_the_size() {
     let mut b = Builder::new(&signature());
     let (cases, default) = (vec![b.label(); Builder::MAX_SIZE], b.label());

@@ -47,7 +47,13 @@ pub use interrupt::Interrupt;
 pub use linker::Linker;
 pub use program::{Dynamic, HostFunction, HostResult, Hosts, Program, Sandboxed, Typed, Values, Word};
 pub use run_error::{Backtrace, Cause, Frame, HostError, RunError};
-pub use sheerleg_ir::*;
+pub use sheerleg_ir::{
+    Access, AliasClass, ArmResult, Block, BuildError, BuildErrorKind, Builder, Cancel, Convention, Data,
+    DataDeclaration, DataId, Datum, Declaration, Deoptimization, Edge, Effect, ExitFrame, FrameState, FuncId, Function,
+    If, Interpreter, Intrinsic, IntrinsicEffect, JumpTarget, Label, Listing, Loop, Module, ModuleError, Narrow, Node,
+    Op, Operand, Order, ParseError, Pinned, Pointee, PositionId, Positions, Shape, ShapedOp, Signature, StateParts,
+    StateVariable, Stop, Token, Trap, Type, Typing, Value, Variable, VectorOp, VerifyError, eval,
+};
 pub use sheerleg_native::c::{CError, CFunction, CType};
 pub use sheerleg_native::{Code, CompileError, Compiler, Relocation, Target};
 pub use sheerleg_native::{FrameRow, SavedRegisters};

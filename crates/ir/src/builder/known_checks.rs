@@ -4,7 +4,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use super::Builder;
-use super::numbering::hash;
+use super::numbering::NodeHasher;
 use crate::{Effect, Node, Op, Type, Value};
 
 /// How deeply operands are compared by their structure.
@@ -12,7 +12,7 @@ const DEPTH: usize = 3;
 
 /// Each key is a node as it would be if every equal value had one name.
 #[derive(Default)]
-pub(super) struct KnownChecks(HashTable<(Node, Value)>);
+pub(super) struct KnownChecks(HashTable<(Node, Value)>, NodeHasher);
 
 impl KnownChecks {
     const KEPT_CAPACITY: usize = 1024;
@@ -25,7 +25,7 @@ impl KnownChecks {
     }
 
     fn entry(&mut self, key: Node) -> Entry<'_, (Node, Value)> {
-        self.0.entry(hash(&key), |(known, _)| *known == key, |(known, _)| hash(known))
+        self.0.entry(self.1.hash(&key), |(known, _)| *known == key, |(known, _)| self.1.hash(known))
     }
 }
 

@@ -24,15 +24,15 @@ impl Builder {
         self.phi_budget = steps;
     }
 
-    /// Pays for the steps that the copier took to list what a loop assigns.
+    /// Pays for steps that the table of variables does not count.
     pub(crate) fn spend_on_phis(&mut self, steps: usize) {
-        self.listing_steps += steps as u64;
+        self.other_phi_steps += steps as u64;
     }
 
     /// Checks the limits, after phis were made or before `inputs` more phi inputs might be.
     #[inline]
     pub(super) fn can_afford(&mut self, inputs: usize) -> bool {
-        let spent = self.variables.work() + self.listing_steps;
+        let spent = self.variables.work() + self.other_phi_steps;
         if spent + (self.function.pool.len() + inputs) as u64 > self.phi_budget || spent > MAX_PHI_STEPS {
             self.refuse_phis();
         }

@@ -105,7 +105,7 @@ pub struct Builder {
     declared: IdMap<Variable, variables::Declared>,
     loops: loops::LoopPromises,
     phi_budget: u64,
-    listing_steps: u64,
+    other_phi_steps: u64,
     numbering: numbering::Numbering,
     vector_indices: HashMap<u128, u32>,
     known_loads: known_loads::KnownLoads,
@@ -169,7 +169,7 @@ impl Builder {
         self.declared.clear();
         self.loops.clear();
         self.variables.limit_phi_inputs(Self::MAX_SIZE as u64);
-        (self.phi_budget, self.listing_steps) = (u64::MAX, 0);
+        (self.phi_budget, self.other_phi_steps) = (u64::MAX, 0);
         self.numbering.clear();
         self.known_loads.clear();
         self.known_checks.clear();

@@ -1,5 +1,7 @@
 //! Value numbering: a pure node is reused where an equal one dominates.
 
+use std::hash::{BuildHasher, RandomState};
+
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
@@ -9,6 +11,7 @@ use crate::{Effect, Node, Op, Value};
 #[derive(Default)]
 pub(super) struct Numbering {
     table: HashTable<Value>,
+    hasher: NodeHasher,
 }
 
 impl Numbering {
@@ -23,12 +26,25 @@ impl Numbering {
     }
 }
 
-#[inline]
-pub(super) fn hash(node: &Node) -> u64 {
-    let [x, y, z] = node.args.map(|word| word.index() as u64);
-    let head = node.op as u64 | (node.ty as u64) << 8 | z << 32;
-    let product = u128::from((x | y << 32) ^ 0x9e37_79b9_7f4a_7c15) * u128::from(head ^ 0xd1b5_4a32_d192_ed03);
-    product as u64 ^ (product >> 64) as u64
+/// Hashes nodes with a random key, so that input cannot choose constants that collide. The order of a table never
+/// shows in the code.
+#[derive(Clone, Copy)]
+pub(super) struct NodeHasher(u64);
+
+impl Default for NodeHasher {
+    fn default() -> Self {
+        NodeHasher(RandomState::new().hash_one(()))
+    }
+}
+
+impl NodeHasher {
+    #[inline]
+    pub fn hash(self, node: &Node) -> u64 {
+        let [x, y, z] = node.args.map(|word| word.index() as u64);
+        let head = node.op as u64 | (node.ty as u64) << 8 | z << 32;
+        let product = u128::from((x | y << 32) ^ self.0) * u128::from(head ^ 0xd1b5_4a32_d192_ed03);
+        product as u64 ^ (product >> 64) as u64
+    }
 }
 
 impl Builder {
@@ -41,7 +57,7 @@ impl Builder {
         let is_constant = node.op.effect() == Effect::Constant;
         let oldest =
             if !is_constant && self.is_cheaper_than_a_register(&node) { self.straight_start } else { Value::new(0) };
-        let nodes = &self.function.nodes;
+        let (nodes, hash) = (&self.function.nodes, |node| self.numbering.hasher.hash(node));
         match self.numbering.table.entry(hash(&node), |&known| nodes[known] == node, |&known| hash(&nodes[known])) {
             Entry::Vacant(entry) => {
                 entry.insert(nodes.next_id());

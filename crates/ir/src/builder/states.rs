@@ -3,6 +3,7 @@
 //! No phi carries a state. Where different states meet, each slot that differs gets a phi, and a new state is made of
 //! those. Since a block's phis come first, the new states wait until the last phi has been made.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 
 use sheerleg_flow::{MergeValues, ValueKind, ValueMerger};
@@ -173,14 +174,29 @@ impl Builder {
         }
         let (function, block, width) = (&mut self.function, self.block, self.snapshots.len());
         let phis = function.pool[first_input..].chunks(width).map(<[Value]>::to_vec).zip(open_params(function, block));
-        let mut merge = Merge { phis: phis.collect(), function, block, states: Vec::new(), is_ill_typed: false };
+        let mut merge = Merge {
+            phis: phis.collect(),
+            function,
+            block,
+            states: Vec::new(),
+            is_ill_typed: false,
+            steps: Cell::new(0),
+        };
         let mut merged = Vec::new();
         for (variable, inputs) in self.states.differing.drain(..).zip(self.states.inputs.chunks(width)) {
             let is_complete = self.states.merger.merge(&mut merge, inputs).is_some();
             let states = std::mem::take(&mut merge.states);
             merged.push((variable, (is_complete & !std::mem::take(&mut merge.is_ill_typed)).then_some(states)));
+            if merge.steps.get() > Self::MAX_SIZE {
+                break;
+            }
         }
+        let steps = merge.steps.get();
         self.states.inputs.clear();
+        self.spend_on_phis(steps);
+        if steps > Self::MAX_SIZE {
+            return self.refuse_phis();
+        }
         for (variable, states) in merged {
             let Some(states) = states else {
                 self.variables.unset(variable);
@@ -210,6 +226,8 @@ struct Merge<'a> {
     /// The chain to make, outermost first. Only the first one's parent exists yet.
     states: Vec<MergedState>,
     is_ill_typed: bool,
+    /// Many variables may hold the same long chains, so one merge can be quadratic.
+    steps: Cell<usize>,
 }
 
 struct MergedState {
@@ -222,6 +240,7 @@ impl MergeValues for Merge<'_> {
     type Value = Value;
 
     fn kind(&self, value: Value) -> ValueKind<'_, Value> {
+        self.steps.update(|steps| steps + 1);
         if self.function[value].op != Op::FrameState {
             return ValueKind::Plain;
         }
@@ -239,6 +258,7 @@ impl MergeValues for Merge<'_> {
     }
 
     fn compound(&mut self, model: Value, slots: &[Value], parent: Option<Value>) -> Value {
+        *self.steps.get_mut() += slots.len();
         self.states.push(MergedState { model, values: slots.to_vec(), parent });
         model
     }
