@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::func::HostFunc;
 use super::linker::Definition;
 use crate::wasi::Wasi;
-use crate::wasi::calls::{CALLS, MODULE, ParamType, Stop};
+use crate::wasi::calls::{CALLS, MODULE, Stop};
 use crate::{Caller, Error, FuncType, Interrupt, Linker, Trap, ValType};
 
 impl<T: 'static> Linker<T> {
@@ -23,11 +23,7 @@ impl<T: 'static> Linker<T> {
     /// ```
     pub fn wasi(&mut self, find: fn(&mut T) -> &mut Wasi) -> &mut Self {
         for call in &*CALLS {
-            let params = call.params.iter().map(|param| match param {
-                ParamType::I32 => ValType::I32,
-                ParamType::I64 => ValType::I64,
-            });
-            let results = call.returns_errno.then_some(ValType::I32).into_iter().collect();
+            let ty = FuncType::new(&call.params, call.returns_errno.then_some(ValType::I32).as_slice());
             let closure: HostFunc<T> = Arc::new(move |Caller { store, instance }, words| {
                 let objects = &mut store.objects;
                 let memory = instance.and_then(|instance| objects.instances[instance as usize].memory);
@@ -41,7 +37,7 @@ impl<T: 'static> Linker<T> {
                 }
                 Ok(())
             });
-            self.insert(MODULE, call.name, Definition::Host(FuncType { params: params.collect(), results }, closure));
+            self.insert(MODULE, call.name, Definition::Host(ty, closure));
         }
         self
     }

@@ -10,17 +10,14 @@ use super::abi::{FdFlags, LookupFlags, OpenFlags, Rights, TimeFlags};
 use super::error::{Failure, Fault, Result, guest_errno};
 use super::memory::{Memory, Span, Word};
 use super::{Guest, Interrupt, Wasi, clock, descriptor, directory, file, path, poll, process, socket, stat, transfer};
+use crate::ValType;
 
 pub use super::error::Stop;
 
 /// The module from which guests import the calls.
 pub const MODULE: &str = "wasi_snapshot_preview1";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ParamType {
-    I32,
-    I64,
-}
+
 
 /// Makes a call, given the guest's memory and one word per parameter. The upper half of an `i32` is ignored. Returns
 /// the error number, which is 0 for success.
@@ -29,7 +26,7 @@ pub type Run =
 
 pub struct Call {
     pub name: &'static str,
-    pub params: Vec<ParamType>,
+    pub params: Vec<ValType>,
     /// Whether the import has an `i32` result. Otherwise it has none.
     pub returns_errno: bool,
     pub run: Run,
@@ -80,7 +77,7 @@ impl Args<'_> {
 /// A function that implements a call.
 trait Handler<Params> {
     type Output: Output;
-    fn params() -> Vec<ParamType>;
+    fn params() -> Vec<ValType>;
     fn handle(self, guest: &mut Guest, args: Args) -> Result<()>;
 }
 
@@ -88,7 +85,7 @@ macro_rules! handlers {
     ($(($($param:ident)*))*) => {$(
         impl<H: Fn(&mut Guest, $($param),*) -> Result<O>, O: Output, $($param: Param),*> Handler<($($param,)*)> for H {
             type Output = O;
-            fn params() -> Vec<ParamType> {
+            fn params() -> Vec<ValType> {
                 [$($param::TYPES,)* O::POINTERS].concat()
             }
             fn handle(self, guest: &mut Guest, mut args: Args) -> Result<()> {
@@ -100,14 +97,14 @@ macro_rules! handlers {
 handlers!(() (A) (A B) (A B C) (A B C D) (A B C D E) (A B C D E F) (A B C D E F G));
 
 trait Param: Sized {
-    const TYPES: &[ParamType];
+    const TYPES: &[ValType];
     fn decode(args: &mut Args) -> Result<Self>;
 }
 
 macro_rules! params {
     ($($param:ty: [$($wasm:ident),*] |$args:ident| $decode:expr;)*) => {$(
         impl Param for $param {
-            const TYPES: &[ParamType] = &[$(ParamType::$wasm),*];
+            const TYPES: &[ValType] = &[$(ValType::$wasm),*];
             fn decode($args: &mut Args) -> Result<Self> {
                 Ok($decode)
             }
@@ -132,7 +129,7 @@ fn flags<F: bitflags::Flags<Bits: Into<u64>>>(kind: &'static str, bits: F::Bits)
 
 /// What a call yields when it succeeds.
 trait Output {
-    const POINTERS: &[ParamType] = &[];
+    const POINTERS: &[ValType] = &[];
     const RETURNS_ERRNO: bool = true;
     fn deliver(self, memory: &mut Memory, pointers: &mut Args) -> Result<()>;
 }
@@ -151,14 +148,14 @@ impl Output for () {
 }
 
 impl<T: Word> Output for T {
-    const POINTERS: &[ParamType] = &[ParamType::I32];
+    const POINTERS: &[ValType] = &[ValType::I32];
     fn deliver(self, memory: &mut Memory, pointers: &mut Args) -> Result<()> {
         memory.store(u32::decode(pointers)?, &[self])
     }
 }
 
 impl<A: Word, B: Word> Output for (A, B) {
-    const POINTERS: &[ParamType] = &[ParamType::I32; 2];
+    const POINTERS: &[ValType] = &[ValType::I32; 2];
     fn deliver(self, memory: &mut Memory, pointers: &mut Args) -> Result<()> {
         self.0.deliver(memory, pointers)?;
         self.1.deliver(memory, pointers)

@@ -15,7 +15,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
-//! Nothing here knows the engine, which sees only the table in `calls`. Each call is a function of the same name.
+//! The engine sees only the table in `calls`. Each call is a function of the same name.
 
 #![forbid(unsafe_code)]
 

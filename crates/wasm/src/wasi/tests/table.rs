@@ -1,6 +1,6 @@
 //! The table against the specification's signatures.
 
-use super::super::calls::{Call, MODULE, ParamType};
+use super::super::calls::{Call, MODULE};
 use super::*;
 
 /// Each digit is the width in bytes of a parameter or of the result.
@@ -19,7 +19,7 @@ const SIGNATURES: &str = "
 #[test]
 fn has_every_call_with_its_signature() {
     let signature = |call: &Call| {
-        let params: String = call.params.iter().map(|&param| if param == ParamType::I32 { '4' } else { '8' }).collect();
+        let params: String = call.params.iter().map(|&param| if param == crate::ValType::I32 { '4' } else { '8' }).collect();
         format!("{}({params}){}", call.name, if call.returns_errno { ":4" } else { "" })
     };
     let mut found: Vec<_> = CALLS.iter().map(signature).collect();
