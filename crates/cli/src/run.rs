@@ -1,28 +1,27 @@
 //! `sheerleg run`.
 
+mod deadline;
+
+use std::env;
 use std::ffi::OsString;
 use std::mem::ManuallyDrop;
 use std::num::NonZero;
 use std::path::Path;
-use std::process::{self, ExitCode};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::process::ExitCode;
 use std::time::Duration;
-use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
-use sheerleg::{Cause, Datum, Hosts, Interrupt, Program, RunError, Trap};
+use sheerleg::{Cause, Datum, Hosts, Program, RunError, Trap};
 use sheerleg_wasm::wasi::Wasi;
 use sheerleg_wasm::{Error, ExternType, FuncType, Linker, Module, Options, Store, Val};
 
+use self::deadline::Deadline;
 use crate::input::{Input, Source};
 use crate::numbers::{self, parse_arguments};
 use crate::{output, progress};
 
 /// What a shell reports for a process that aborted.
 const TRAPPED: u8 = 134;
-/// How long a guest whose time is up may take to stop and be reported. Only a stalled disk or a full standard error
-/// makes that slow.
-const GRACE: Duration = Duration::from_secs(2);
 
 /// Compile a program and run it
 #[derive(clap::Args)]
@@ -152,32 +151,6 @@ fn run_wasm(bytes: &[u8], args: &Args) -> Result<ExitCode> {
         Err(Error::Exit(status)) => Ok((status as u8).max(u8::from(status != 0)).into()),
         Err(Error::Run(error)) => stopped(error, deadline),
         Err(error) => Err(error.into()),
-    }
-}
-
-/// Raises an interrupt when its time is up, and then ends the process, unless it is dropped first.
-struct Deadline {
-    time: Duration,
-    interrupt: Interrupt,
-    _alive: Sender<()>,
-}
-
-impl Deadline {
-    fn start(time: Duration) -> Result<Self> {
-        let (interrupt, (alive, watched)) = (Interrupt::new(), mpsc::channel());
-        let own = interrupt.clone();
-        let watch = move || {
-            let outlasts = |time| watched.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
-            if outlasts(time) {
-                // If that fails, the exit stops the guest.
-                _ = own.raise();
-                if outlasts(GRACE) {
-                    process::exit(TRAPPED.into());
-                }
-            }
-        };
-        thread::Builder::new().spawn(watch).context("cannot start a thread for --timeout")?;
-        Ok(Deadline { time, interrupt, _alive: alive })
     }
 }
 

@@ -11,6 +11,10 @@ pub(crate) const PAGE_BITS: u32 = 16;
 pub(crate) const RESTORED_FRAME: usize = 1;
 /// The word of a store's objects that holds the address of a byte that is not zero while the store is interrupted.
 pub(crate) const INTERRUPT_FLAG: usize = 2;
+/// The words of a store's objects that hold the addresses of the C library's functions. A call through one takes one
+/// jump fewer than a call of a builtin.
+pub(crate) const MEMMOVE: usize = 3;
+pub(crate) const MEMSET: usize = 4;
 
 /// The most bytes that an instruction or a WASI call moves before it looks for an interrupt: some milliseconds' work.
 pub(crate) const BYTES_AT_ONCE: usize = 16 << 20;

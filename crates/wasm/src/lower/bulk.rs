@@ -3,10 +3,10 @@
 //! A short run is covered by a few pieces that may overlap. A copy loads them all before it stores any, so its two
 //! runs may overlap too.
 
-use sheerleg::{Access, Builder, Narrow, Trap, Type, Value};
+use sheerleg::{Access, Builder, Narrow, Signature, Trap, Type, Value};
 
 use super::{Lowering, MEMORY, field, word};
-use crate::layout::{BYTES_AT_ONCE, INTERRUPT_FLAG, Layout};
+use crate::layout::{BYTES_AT_ONCE, INTERRUPT_FLAG, Layout, MEMMOVE, MEMSET};
 use crate::runtime::Builtin;
 
 /// The largest constant size that is expanded in place.
@@ -42,8 +42,7 @@ impl Lowering<'_> {
         });
         self.divert(b, Builtin::LongCopy, [to, from, size]);
         let args = [self.host_address(b, to), self.host_address(b, from), b.extend_u(size)];
-        self.call_builtin(b, Builtin::Memmove, &args);
-        b.ret(&[]);
+        self.finish_in_c(b, MEMMOVE, args);
     }
 
     pub(super) fn memory_fill_stub(&self, b: &mut Builder) {
@@ -55,8 +54,7 @@ impl Lowering<'_> {
         });
         self.divert(b, Builtin::LongFill, [to, byte, size]);
         let args = [self.host_address(b, to), byte, b.extend_u(size)];
-        self.call_builtin(b, Builtin::Memset, &args);
-        b.ret(&[]);
+        self.finish_in_c(b, MEMSET, args);
     }
 
     /// The C library cannot be interrupted, so a builtin takes a run that is very long or comes after an interrupt.
@@ -77,6 +75,16 @@ impl Lowering<'_> {
         self.call_instruction(b, builtin, &operands);
         b.ret(&[]);
         b.bind(usual);
+    }
+
+    /// Calls the C function whose address is in this word of the store, and returns.
+    fn finish_in_c(&self, b: &mut Builder, function: usize, args: [Value; 3]) {
+        let store = self.read(b, Type::I64, Layout::STORE);
+        let (code, params) =
+            (b.load(Type::I64, store, word(function)), args.map(|arg| b.type_of(arg).unwrap_or_default()));
+        b.probe_stack(Builtin::STACK_BYTES);
+        b.call_indirect(code, &Signature::new(&params, &[]), &args);
+        b.ret(&[]);
     }
 
     fn check_run(&self, b: &mut Builder, start: Value, size: Value) {

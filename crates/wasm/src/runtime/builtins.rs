@@ -2,7 +2,6 @@
 
 use std::{ptr, slice};
 
-use libc::{memmove, memset};
 use sheerleg::Type::{I32, I64};
 use sheerleg::{Signature, Trap, catch_host};
 
@@ -49,12 +48,10 @@ builtins! {
     TableInit table_init (I64 I32 I32 I32 I32 I32) I64;
     ElemDrop elem_drop (I64 I32) I64;
     CallHost call_host (I64 I32 I64 I32) I32;
-    Memmove memmove (I64 I64 I64) I64;
-    Memset memset (I64 I32 I64) I64;
 }
 
 impl Builtin {
-    /// Room for any of them but `call_host`, the allocator's frames included.
+    /// Room for any of them but `call_host`, the allocator's frames included, or for the C library's `memmove`.
     pub const STACK_BYTES: u32 = 32 << 10;
 }
 

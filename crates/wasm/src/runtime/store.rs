@@ -14,7 +14,7 @@ use super::global::GlobalData;
 use super::instance::InstanceData;
 use super::memory::MemoryData;
 use super::table::TableData;
-use crate::layout::{Entry, FuncRecord, INTERRUPT_FLAG, RESTORED_FRAME};
+use crate::layout::{Entry, FuncRecord, INTERRUPT_FLAG, MEMMOVE, MEMSET, RESTORED_FRAME};
 use crate::{Error, FuncType, Result, Table, push};
 
 /// Owns instances, their functions, tables, memories and globals, and a value of the host's. All of them last until
@@ -34,10 +34,12 @@ pub struct StoreView<T, Unsized: ?Sized = [()]> {
 /// The part of a store that does not depend on the host's type.
 #[repr(C)]
 pub(super) struct Objects {
-    /// The address of `funcs`. Generated code expects it first, and [`layout`](crate::layout) describes the next two.
+    /// The address of `funcs`. Generated code expects it first, and [`layout`](crate::layout) describes the next four.
     func_records: u64,
     pub restored_frame: u64,
     interrupt_flag: u64,
+    memmove: u64,
+    memset: u64,
     pub interrupt: Option<Interrupt>,
     id: u64,
     pub call_host: HostDispatch,
@@ -59,10 +61,11 @@ pub(super) struct Objects {
     memory_limit: u64,
 }
 
-const _: () = assert!(
-    offset_of!(Objects, restored_frame) == 8 * RESTORED_FRAME
-        && offset_of!(Objects, interrupt_flag) == 8 * INTERRUPT_FLAG
-);
+const _: () = {
+    assert!(offset_of!(Objects, restored_frame) == 8 * RESTORED_FRAME);
+    assert!(offset_of!(Objects, interrupt_flag) == 8 * INTERRUPT_FLAG);
+    assert!(offset_of!(Objects, memmove) == 8 * MEMMOVE && offset_of!(Objects, memset) == 8 * MEMSET);
+};
 
 /// Names an object of one store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -80,6 +83,8 @@ impl<T> Store<T> {
             func_records: 0,
             restored_frame: 0,
             interrupt_flag: (&raw const NEVER_INTERRUPTED).expose_provenance() as u64,
+            memmove: (libc::memmove as *const ()).expose_provenance() as u64,
+            memset: (libc::memset as *const ()).expose_provenance() as u64,
             interrupt: None,
             id: STORES.fetch_add(1, Ordering::Relaxed),
             call_host: func::dispatch::<T>,

@@ -17,8 +17,6 @@ pub use super::error::Stop;
 /// The module from which guests import the calls.
 pub const MODULE: &str = "wasi_snapshot_preview1";
 
-
-
 /// Makes a call, given the guest's memory and one word per parameter. The upper half of an `i32` is ignored. Returns
 /// the error number, which is 0 for success.
 pub type Run =

@@ -19,7 +19,8 @@ const SIGNATURES: &str = "
 #[test]
 fn has_every_call_with_its_signature() {
     let signature = |call: &Call| {
-        let params: String = call.params.iter().map(|&param| if param == crate::ValType::I32 { '4' } else { '8' }).collect();
+        let params: String =
+            call.params.iter().map(|&param| if param == crate::ValType::I32 { '4' } else { '8' }).collect();
         format!("{}({params}){}", call.name, if call.returns_errno { ":4" } else { "" })
     };
     let mut found: Vec<_> = CALLS.iter().map(signature).collect();
