@@ -1,6 +1,6 @@
 //! A function that the builder has not checked cannot reach a module, whose functions safe code may run.
 
-use sheerleg_ir::{Builder, Copier, Function, Module, Plan};
+use sheerleg_ir::{Builder, Copier, Function, Module, Plan, Value};
 use sheerleg_testing::{Settings, random_module};
 
 #[test]
@@ -29,4 +29,18 @@ fn a_plan_copies_only_the_graph_that_it_was_made_for() {
             }
         }
     }
+}
+
+#[test]
+fn an_expansion_cannot_use_a_value_from_another_path() {
+    let text = "sir 1\nfunction f(x: i32) -> i32 {\n branch x, left, right
+        left:\n a = bswap x\n return a\n right:\n b = bswap x\n return b\n}";
+    let module: Module = text.parse().unwrap();
+    let source = module[module.find("f").unwrap()].body().unwrap();
+    let (mut copier, mut plan) = (Copier::default(), Plan::default());
+    plan.reset(source);
+    thread_local!(static FIRST: std::cell::OnceCell<Value> = const { std::cell::OnceCell::new() });
+    copier.expansion = Some(|b, _, operands| Some(FIRST.with(|first| *first.get_or_init(|| b.clz(operands[0])))));
+    let error = copier.copy(source, &plan, u64::MAX, &mut Builder::default()).unwrap_err();
+    assert!(error.message().starts_with("an expansion broke the function"), "{error}");
 }

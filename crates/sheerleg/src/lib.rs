@@ -55,8 +55,8 @@ pub use sheerleg_ir::{
     StateVariable, Stop, Token, Trap, Type, Typing, Value, Variable, VectorOp, VerifyError, eval,
 };
 pub use sheerleg_native::c::{CError, CFunction, CType};
-pub use sheerleg_native::{Code, CompileError, Compiler, Relocation, Target};
-pub use sheerleg_native::{FrameRow, SavedRegisters};
+pub use sheerleg_native::{Code, CompileError, Compiler, FrameRow, Relocation, Target};
+
 pub use sheerleg_opt::{Limits, Observer, Schedule, Stopped, Timings};
 pub use sheerleg_structured as structured;
 pub use speculation::{Slot, visit_references};

@@ -83,6 +83,8 @@ pub struct Builder {
     recording: bool,
     /// Set while the copier drives, whose input has been checked already.
     pub(crate) trusted: bool,
+    /// Set if the copier let a client drive meanwhile, so that the function must be verified.
+    pub(crate) was_lent: bool,
     /// Set while a branch on a constant must keep both edges, lest a loop's header go while its other entries stay.
     pub(crate) keeps_edges: bool,
     /// From the copier: the only classes that the loop being bound changes.
@@ -157,7 +159,7 @@ impl Builder {
         }
         self.function.reset(signature);
         self.recording = order == Order::Any;
-        self.trusted = false;
+        (self.trusted, self.was_lent) = (false, false);
 
         self.keeps_edges = false;
         self.dominators.clear();
@@ -199,6 +201,12 @@ impl Builder {
         if self.has_room(0) {
             self.pruner.run(&mut self.function);
             self.check_partial_phis();
+        }
+        if self.was_lent
+            && self.error.is_none()
+            && let Err(fault) = self.function.verify()
+        {
+            self.fail(BuildErrorKind::Undefined, format!("an expansion broke the function: {fault}"));
         }
         // Calls that come before the next `start` must find nothing that points into this function.
         (self.state, self.recording, self.trusted) = (State::Closed, false, false);

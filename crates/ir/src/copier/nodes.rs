@@ -59,7 +59,11 @@ impl Copier {
         let node = &source[value];
         if let Some(expand) = self.expansion.filter(|_| node.op.is_native()) {
             self.copy_operands(source, block, value, builder);
-            if let Some(copy) = expand(builder, node, &self.args) {
+            // Before and after, as the expansion could keep this builder and leave another in its place.
+            builder.was_lent = true;
+            let copy = expand(builder, node, &self.args);
+            builder.was_lent = true;
+            if let Some(copy) = copy {
                 return self.define(value, copy, builder);
             }
         }
