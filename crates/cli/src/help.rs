@@ -1,4 +1,4 @@
-//! The examples at the end of each `--help`. The tests run those that use the repository's `examples/`.
+//! The examples at the end of each `--help`. The tests run them all.
 
 pub const COMMANDS: &str = "\
 Examples:
@@ -13,7 +13,7 @@ Examples:
   sheerleg run examples/primes.wat
   sheerleg run --invoke count_primes examples/primes.wat 1000
   sheerleg run --invoke steps examples/collatz.sir 27
-  sheerleg run --dir input::/data --env LANG=C program.wasm /data/words.txt";
+  sheerleg run --dir examples::/data --env LANG=C examples/cat.wat loop.dot";
 
 pub const COMPILE: &str = "\
 Examples:
@@ -26,16 +26,16 @@ Examples:
 
 pub const WAST: &str = "\
 Examples:
-  sheerleg wast i32.wast memory.wast
-  sheerleg wast spec/test/core";
+  sheerleg wast examples/divide.wast
+  sheerleg wast --rewrite examples";
 
 pub const SCHEDULE: &str = "\
 Examples:
-  sheerleg schedule pipeline.json
-  sheerleg schedule --format dot pipeline.json";
+  sheerleg schedule examples/seven.pipeline
+  sheerleg schedule --format dot examples/seven.pipeline";
 
 pub const CFG: &str = "\
 Examples:
   sheerleg cfg --show dominators examples/collatz.sir
   sheerleg cfg --show regions --format dot --function count_primes examples/primes.wat
-  sheerleg cfg --show loops --root start graph.dot";
+  sheerleg cfg --show loops --root test examples/loop.dot";

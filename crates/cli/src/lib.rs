@@ -8,6 +8,7 @@ mod html;
 #[doc(hidden)]
 pub mod in_memory;
 mod input;
+mod limits;
 mod names;
 mod numbers;
 mod output;

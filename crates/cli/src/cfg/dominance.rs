@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use serde::Serializer;
+use serde::{Serialize, Serializer};
 use sheerleg_flow::{Dominators, Frontiers};
 
 use super::Format;
@@ -13,10 +13,7 @@ pub fn write_tree(cfg: &Cfg, tree: &Dominators<u32>, format: Format, out: &mut i
     let mut rows = cfg.nodes().map(|node| (cfg.name(node), tree.immediate(node).map(|parent| cfg.name(parent))));
     match format {
         Format::Text => rows.try_for_each(|(name, parent)| writeln!(out, "{name}: {}", parent.unwrap_or("(root)"))),
-        Format::Json => {
-            serde_json::Serializer::pretty(&mut *out).collect_map(rows)?;
-            writeln!(out)
-        }
+        Format::Json => write_map(rows, out),
         Format::Dot => {
             let mut drawing = Drawing::new(cfg, out)?;
             drawing.blocks()?;
@@ -27,16 +24,12 @@ pub fn write_tree(cfg: &Cfg, tree: &Dominators<u32>, format: Format, out: &mut i
     }
 }
 
-pub fn write_frontiers(cfg: &Cfg, tree: &Dominators<u32>, format: Format, out: &mut impl Write) -> io::Result<()> {
-    let frontiers = Frontiers::of(&cfg.walk, tree);
+pub fn write_frontiers(cfg: &Cfg, frontiers: &Frontiers<u32>, format: Format, out: &mut impl Write) -> io::Result<()> {
     let names = |node| frontiers.get(node).iter().map(|&join| cfg.name(join)).collect::<Vec<_>>();
     let mut rows = cfg.nodes().map(|node| (cfg.name(node), names(node)));
     match format {
         Format::Text => rows.try_for_each(|(name, joins)| writeln!(out, "{name}: {{{}}}", joins.join(", "))),
-        Format::Json => {
-            serde_json::Serializer::pretty(&mut *out).collect_map(rows)?;
-            writeln!(out)
-        }
+        Format::Json => write_map(rows, out),
         Format::Dot => {
             let mut drawing = Drawing::new(cfg, out)?;
             drawing.blocks()?;
@@ -48,4 +41,9 @@ pub fn write_frontiers(cfg: &Cfg, tree: &Dominators<u32>, format: Format, out: &
             drawing.finish()
         }
     }
+}
+
+fn write_map<'a>(rows: impl Iterator<Item = (&'a str, impl Serialize)>, out: &mut impl Write) -> io::Result<()> {
+    serde_json::Serializer::pretty(&mut *out).collect_map(rows)?;
+    writeln!(out)
 }

@@ -12,11 +12,11 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use sheerleg_flow::{Dominators, PostDominators};
+use sheerleg_flow::{Dominators, PostDominators, Regions};
 
 use self::graph::Cfg;
 use crate::input::{Input, Kind};
-use crate::output;
+use crate::{limits, output};
 
 /// Show the dominators, loops or regions of a control-flow graph
 #[derive(clap::Args, Debug)]
@@ -68,9 +68,17 @@ pub fn write(cfg: &Cfg, analysis: Analysis, format: Format, out: &mut impl Write
     Ok(match analysis {
         Analysis::Dominators => dominance::write_tree(cfg, &dominators(), format, out),
         Analysis::PostDominators => dominance::write_tree(cfg, PostDominators::of(cfg).tree(), format, out),
-        Analysis::Frontiers => dominance::write_frontiers(cfg, &dominators(), format, out),
+        Analysis::Frontiers => {
+            dominance::write_frontiers(cfg, &limits::frontiers(&cfg.walk, &dominators())?, format, out)
+        }
         Analysis::Loops => loops::write(cfg, format, out),
-        Analysis::Regions => regions::write(cfg, format, out),
+        Analysis::Regions => {
+            let regions = Regions::of(cfg, &cfg.roots);
+            if let Format::Json = format {
+                limits::check_exits(&regions, cfg.blocks.len())?;
+            }
+            regions::write(cfg, &regions, format, out)
+        }
     }?)
 }
 

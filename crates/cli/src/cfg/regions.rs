@@ -11,6 +11,9 @@ use super::graph::Cfg;
 use super::{Format, indent};
 use crate::names::some_of;
 
+/// A caption looks at no more exits than this, since a deep nest can have quadratically many.
+const CAPTIONED_EXITS: usize = 256;
+
 #[derive(Serialize)]
 struct Row<'a> {
     id: usize,
@@ -28,8 +31,7 @@ struct Exit<'a> {
     condition: Option<String>,
 }
 
-pub fn write(cfg: &Cfg, format: Format, out: &mut impl Write) -> io::Result<()> {
-    let regions = Regions::of(cfg, &cfg.roots);
+pub fn write(cfg: &Cfg, regions: &Regions<u32>, format: Format, out: &mut impl Write) -> io::Result<()> {
     let mut depths = IdMap::<Region, usize>::default();
     for region in regions.iter() {
         depths.push(regions.container(region).map_or(0, |container| depths[container] + 1));
@@ -37,7 +39,11 @@ pub fn write(cfg: &Cfg, format: Format, out: &mut impl Write) -> io::Result<()> 
     let entry = |region| cfg.name(regions.entry(region));
     let caption = |region| {
         let mut seen = HashSet::new();
-        let exits = some_of(regions.exits(region).filter(|edge| seen.insert(edge.to)).map(|edge| cfg.name(edge.to)));
+        let targets = regions.exits(region).zip(0..=CAPTIONED_EXITS).filter_map(|(edge, index)| match index {
+            CAPTIONED_EXITS => Some("..."),
+            _ => seen.insert(edge.to).then(|| cfg.name(edge.to)),
+        });
+        let exits = some_of(targets);
         let exits = if exits.is_empty() { "no exit".to_owned() } else { format!("exit to {exits}") };
         let is_root = regions.container(region).is_none();
         let entries =

@@ -62,6 +62,14 @@ impl Kind {
     }
 }
 
+/// As in "JSON or json-pipeline text".
+pub fn any_of(kinds: &[Kind]) -> String {
+    match &kinds.iter().map(|kind| kind.description()).collect::<Vec<_>>()[..] {
+        [others @ .., last] if !others.is_empty() => format!("{} or {last}", others.join(", ")),
+        one => one.concat(),
+    }
+}
+
 /// Skips the comments that several formats share.
 pub fn after_comments(mut text: &str) -> &str {
     loop {

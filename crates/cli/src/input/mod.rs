@@ -2,6 +2,7 @@
 
 mod kind;
 mod program;
+pub mod wat;
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -11,7 +12,7 @@ use std::path::Path;
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 
 pub use self::kind::Kind;
-pub use self::program::{Source, find_in_ir, wat_buffer};
+pub use self::program::{Source, find_in_ir};
 
 /// The WebAssembly JavaScript API's limit on a module. It also keeps every count of a text's parts within 32 bits.
 const MOST_BYTES: u64 = 1 << 30;
@@ -33,30 +34,21 @@ impl Input {
 
     /// The file's kind, which must be one of these, and its text if it has any.
     pub fn one_of(&self, wanted: &[Kind]) -> Result<(Kind, Cow<'_, str>)> {
-        let refusal = |found: &str| {
-            let mut kinds: Vec<_> = wanted.iter().map(|kind| kind.description()).collect();
-            let last = kinds.pop().unwrap_or_default();
-            let or = if kinds.is_empty() { "" } else { " or " };
-            anyhow!("{}: this is {found}, not {}{or}{last}", self.name, kinds.join(", "))
+        let refusal = |found: &str| anyhow!("{}: this is {found}, not {}", self.name, kind::any_of(wanted));
+        let foreign = || {
+            let format = infer::get(&self.bytes)?.extension().to_uppercase();
+            Some(refusal(&format!("a file in the {format} format")))
         };
-        let (kind, text) = match Kind::of_binary(&self.bytes) {
-            Some(kind) => (kind, Cow::default()),
-            None => {
-                let format = || infer::get(&self.bytes).map(|format| format.extension().to_uppercase());
-                let binary = |format| refusal(&format!("a binary file in the {format} format"));
-                let text = self.text().map_err(|error| format().map_or(error, binary))?;
-                let named = || Kind::of_name(&self.name).filter(|kind| wanted.contains(kind));
-                match (Kind::of_text(&text), kind::after_comments(&text).lines().next()) {
-                    (Some(kind), _) => (kind, text),
-                    (None, None) if text.trim().is_empty() => bail!("{}: the file is empty", self.name),
-                    (None, None) => bail!("{}: the file holds only comments", self.name),
-                    _ if text.contains('\0') => return Err(format().map_or_else(|| refusal("a binary file"), binary)),
-                    (None, Some(line)) => {
-                        let other = || refusal(&format!("text that starts with {:?}", format!("{line:.40}")));
-                        (named().ok_or_else(other)?, text)
-                    }
-                }
-            }
+        let kind = Kind::of_binary(&self.bytes);
+        let text = if kind.is_some() { "".into() } else { self.text().map_err(|error| foreign().unwrap_or(error))? };
+        let kind = match (kind.or_else(|| Kind::of_text(&text)), kind::after_comments(&text).lines().next()) {
+            (Some(kind), _) => kind,
+            _ if text.trim().is_empty() => bail!("{}: the file is empty", self.name),
+            (None, None) => bail!("{}: the file holds only comments", self.name),
+            _ if text.contains('\0') => return Err(foreign().unwrap_or_else(|| refusal("a binary file"))),
+            (None, Some(line)) => Kind::of_name(&self.name)
+                .filter(|kind| wanted.contains(kind))
+                .ok_or_else(|| refusal(&format!("text that starts with {:?}", format!("{line:.40}"))))?,
         };
         ensure!(wanted.contains(&kind), refusal(kind.description()));
         Ok((kind, text))

@@ -4,9 +4,6 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use sheerleg::{Declaration, FuncId, Module, ParseError};
-use wast::lexer::Lexer;
-use wast::parser::{self, ParseBuffer};
-use wast::{Wast, Wat};
 
 use super::{Input, Kind};
 use crate::names::choices;
@@ -25,17 +22,6 @@ impl Input {
             (Kind::Wat, text) => self.assemble(&text).map(|bytes| Source::Wasm(Cow::Owned(bytes))),
             (_, text) => text.parse().map(Source::Ir).map_err(|error: ParseError| anyhow!("{}:{error}", self.name)),
         }
-    }
-
-    fn assemble(&self, text: &str) -> Result<Vec<u8>> {
-        let encode = |buffer: ParseBuffer| parser::parse::<Wat>(&buffer)?.encode();
-        wat_buffer(text).and_then(encode).map_err(|error| {
-            let count = |buffer: ParseBuffer| parser::parse::<Wast>(&buffer).map(|script| script.directives.len());
-            match wat_buffer(text).and_then(count) {
-                Ok(2..) => anyhow!("{}: this is a test script, for `sheerleg wast`, not one module", self.name),
-                _ => self.wat_error(text, &error),
-            }
-        })
     }
 
     /// The file's functions as IR, and the id of the one that is named, if one is.
@@ -72,23 +58,9 @@ impl Input {
     pub fn no_function(&self, name: &str) -> Error {
         anyhow!("{}: there is no function `{}`", self.name, name.escape_debug())
     }
-
-    pub fn wat_error(&self, text: &str, error: &wast::Error) -> Error {
-        let is_component = text.get(error.span().offset()..).is_some_and(|rest| rest.starts_with("component"));
-        let message =
-            if is_component { "this is a WebAssembly component, not a module".into() } else { error.message() };
-        self.error_at(text, error.span().offset(), &message)
-    }
 }
 
 /// The function with this name, or else with this index.
 pub fn find_in_ir(module: &Module, name: &str) -> Option<FuncId> {
     module.find(name).or_else(|| name.parse().ok().filter(|&index| index < module.len()).map(FuncId::new))
-}
-
-/// Readies WebAssembly text for parsing, with every character that the specification allows.
-pub fn wat_buffer(text: &str) -> Result<ParseBuffer<'_>, wast::Error> {
-    let mut lexer = Lexer::new(text);
-    lexer.allow_confusing_unicode(true);
-    ParseBuffer::new_with_lexer(lexer)
 }

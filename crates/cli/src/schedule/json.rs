@@ -8,7 +8,7 @@ use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::numbering::{Numbered, Row};
-use super::pipeline::Pipeline;
+use super::pipeline::{Pipeline, compact};
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with a list of nodes")]
@@ -48,7 +48,7 @@ pub fn write<W: Write>(schedule: &Numbered, out: &mut W) -> io::Result<()> {
         out.write_all(b"\n{\"opcode\":")?;
         serde_json::to_writer(&mut *out, row.opcode)?;
         list(out, r#","control":["#, row.control.iter().copied(), number)?;
-        list(out, r#","literals":["#, row.literals.iter(), |out, literal| out.write_all(literal.get().as_bytes()))?;
+        list(out, r#","literals":["#, row.literals.iter(), |out, literal| write!(out, "{}", compact(literal)))?;
         list(out, r#","inputs":["#, row.inputs.iter().copied(), number)?;
         out.write_all(b"}")
     })?;

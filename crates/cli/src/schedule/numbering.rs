@@ -4,9 +4,10 @@ use std::mem;
 
 use anyhow::{Result, anyhow};
 use serde_json::value::RawValue;
-use sheerleg_flow::{EdgeList, Frontiers, Graph, IdMap, Predecessor, Role, Schedule, SeaBlock, SeaOfNodes};
+use sheerleg_flow::{EdgeList, Graph, IdMap, Predecessor, Role, Schedule, SeaBlock, SeaOfNodes};
 
 use super::pipeline::Pipeline;
+use crate::limits;
 
 const START: SeaBlock = SeaBlock::new(0);
 
@@ -66,7 +67,7 @@ impl<'a> Numbered<'a> {
         let children = EdgeList::new(&listing.iter().filter_map(child).collect::<Vec<_>>());
         let mut ranks = vec![0; listing.len()];
         listing.iter().enumerate().for_each(|(rank, block)| ranks[block.index()] = rank);
-        let (found, mut pairs) = (Frontiers::of(schedule.walk(), dominators), Vec::new());
+        let (found, mut pairs) = (limits::frontiers(schedule.walk(), dominators)?, Vec::new());
         for &block in blocks.values() {
             let mut frontier = found.get(block).to_vec();
             frontier.sort_unstable_by_key(|join| ranks[join.index()]);

@@ -1,6 +1,7 @@
 //! A graph as it was read, in flat arrays.
 
 use std::borrow::Cow;
+use std::fmt::{self, Display, Write};
 
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
@@ -79,6 +80,24 @@ impl<'a> Pipeline<'a> {
             None => format!("node {node} ({opcode})"),
         }
     }
+}
+
+/// A literal without the white space between its tokens, which may span lines.
+pub fn compact(literal: &RawValue) -> impl Display {
+    fmt::from_fn(|f| {
+        if !literal.get().starts_with(['[', '{']) {
+            return f.write_str(literal.get());
+        }
+        let (mut in_string, mut escaped) = (false, false);
+        for c in literal.get().chars() {
+            in_string ^= c == '"' && !escaped;
+            escaped = c == '\\' && !escaped;
+            if in_string || !c.is_whitespace() {
+                f.write_char(c)?;
+            }
+        }
+        Ok(())
+    })
 }
 
 /// Returns the new length.

@@ -1,7 +1,7 @@
 //! The printable form of json-pipeline.
 
 use std::collections::HashMap;
-use std::fmt::{self, Display, Write as _};
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use sheerleg_flow::SeaOfNodes;
 
 use super::numbering::{Numbered, Row};
-use super::pipeline::{Node, Pipeline};
+use super::pipeline::{Node, Pipeline, compact};
 
 pub fn read(source: &str) -> Result<Pipeline<'_>> {
     let is_blank = |text: &str| text.trim_start().chars().next().is_none_or(|first| first == '#');
@@ -144,20 +144,5 @@ pub fn line(schedule: &Numbered, number: u32, row: &Row) -> impl Display {
         row.control.iter().try_for_each(|&control| argument(format_args!("^{}", name(control))))?;
         row.literals.iter().try_for_each(|literal| argument(format_args!("{}", compact(literal))))?;
         row.inputs.iter().try_for_each(|&input| argument(format_args!("{}", name(input))))
-    })
-}
-
-/// A literal without the white space between its tokens, which may span lines.
-fn compact(literal: &RawValue) -> impl Display {
-    fmt::from_fn(|f| {
-        let (mut in_string, mut escaped) = (false, false);
-        for c in literal.get().chars() {
-            in_string ^= c == '"' && !escaped;
-            escaped = c == '\\' && !escaped;
-            if in_string || !c.is_whitespace() {
-                f.write_char(c)?;
-            }
-        }
-        Ok(())
     })
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use wast::{Wast, parser};
 
 use self::script::Script;
-use crate::input::{Input, Kind, wat_buffer};
+use crate::input::{Input, Kind, wat};
 use crate::output;
 
 /// Run WebAssembly test scripts, and count their assertions
@@ -73,7 +73,7 @@ fn scripts_in(root: &Path) -> Result<Vec<PathBuf>> {
 fn run_file(path: &Path, rewrite: bool, tally: &mut Tally) -> Result<()> {
     let input = Input::read(path)?;
     let (_, text) = input.one_of(&[Kind::Wat])?;
-    let buffer = wat_buffer(&text).map_err(|error| input.wat_error(&text, &error))?;
+    let buffer = wat::buffer(&text).map_err(|error| input.wat_error(&text, &error))?;
     let wast: Wast = parser::parse(&buffer).map_err(|error| input.wat_error(&text, &error))?;
     let line_ends: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
     let mut script = Script::new(rewrite)?;

@@ -10,6 +10,7 @@ use wast::token::Id;
 use wast::{QuoteWat, WastDirective, WastExecute, WastInvoke};
 
 use super::values;
+use crate::input::wat;
 
 /// What the engine did with a request that the script stated properly.
 type Outcome<T> = Result<Result<T, Error>>;
@@ -56,7 +57,7 @@ impl Script {
                 let check = |bytes: &[u8]| {
                     if self.rewrite { sheerleg_wasm::rewrite(bytes).map(drop) } else { Module::new(bytes).map(drop) }
                 };
-                match module.encode().map(|bytes| check(&bytes)) {
+                match encode(&mut module).map(|bytes| check(&bytes)) {
                     Err(_) | Ok(Err(Error::Invalid { .. } | Error::Unsupported { .. })) => Ok(()),
                     Ok(Err(error)) => bail!("expected {message:?}, but got: {error}"),
                     Ok(Ok(())) => bail!("expected {message:?}, but the module is valid"),
@@ -83,7 +84,7 @@ impl Script {
     }
 
     fn instantiate(&mut self, mut module: QuoteWat) -> Outcome<Instance> {
-        let bytes = module.encode().map_err(|error| anyhow!(error.message()))?;
+        let bytes = encode(&mut module).map_err(|error| anyhow!(error.message()))?;
         let module = Module::new(&if self.rewrite { sheerleg_wasm::rewrite(&bytes)? } else { bytes })?;
         Ok(self.linker.instantiate(&mut self.store, &module))
     }
@@ -112,6 +113,10 @@ impl Script {
             None => self.latest.context("there is no current module"),
         }
     }
+}
+
+fn encode(module: &mut QuoteWat) -> Result<Vec<u8>, wast::Error> {
+    if let QuoteWat::Wat(module) = module { wat::encode(module) } else { module.encode() }
 }
 
 /// As in the reference interpreter, the trap's message must start with the expected one.

@@ -79,6 +79,18 @@ fn each_analysis_in_text_and_json() {
 }
 
 #[test]
+fn fuzzers_get_what_the_command_prints() {
+    let in_each_format =
+        |args: &str, input| ["text", "json", "dot"].map(|it| answer(&format!("{args} --format {it}"), input));
+    let analyses = ["dominators", "post-dominators", "frontiers", "loops", "regions"];
+    let printed = analyses.map(|show| in_each_format(&format!("cfg --show {show}"), LOOP).concat()).concat();
+    assert_eq!(sheerleg_cli::in_memory::analyse_dot(LOOP.as_bytes(), None).unwrap(), printed.as_bytes());
+    let pipeline = "pipeline {\n i0 = start\n i1 = return ^i0\n}";
+    let [text, json, dot] = in_each_format("schedule", pipeline);
+    assert_eq!(sheerleg_cli::in_memory::schedule(pipeline.as_bytes()).unwrap(), (json + &text + &dot).as_bytes());
+}
+
+#[test]
 fn roots_are_named_or_have_no_predecessor_or_come_first() {
     let two = "digraph { a -> c; b -> c -> d }";
     assert_eq!(json("cfg --show dominators", two), json!({"a": null, "b": null, "c": null, "d": "c"}));
@@ -139,7 +151,6 @@ fn reads_wasm_and_ir() {
 
 #[test]
 fn faults_name_the_line_or_the_choices() {
-    let deep = format!("digraph {}", "{".repeat(100_000));
     for (options, source, message) in [
         ("", "digraph {\n a -> ;\n}", "line 2: expected a node after `->`, but found `;`"),
         ("", "digraph {\n a [label=\"x]\n}", "line 2: this string is never closed"),
@@ -148,7 +159,6 @@ fn faults_name_the_line_or_the_choices() {
         ("", "digraph { a -> b", "but found the end of the file"),
         ("", "graph { a -- b }", "undirected"),
         ("", "digraph { a } digraph { a }", "two graphs have a node `a`"),
-        ("", &deep, "nested more than 500 deep"),
         (" --root x", LOOP, "there is no node `x` (there are: a, b, c, d)"),
         (" --function x", LIKE_GCC, "there is no function `x` (there are: f, g)"),
         ("", COUNTDOWN, "choose a function with --function (there are: tick, other, count)"),

@@ -1,7 +1,4 @@
-use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
-
-use crate::{ADD_SIR, ADD_WAT, command, finish, sheerleg};
+use crate::{ADD_SIR, ADD_WAT, sheerleg};
 
 const PRIMES: &str = "examples/primes.wat";
 
@@ -59,36 +56,5 @@ fn timings_go_to_standard_error() {
         assert!(
             ran.stdout.contains(" bytes of code") && ran.stderr.contains("\nlink ") && ran.stderr.contains("\ntotal ")
         );
-    }
-}
-
-#[test]
-fn output_replaces_a_file_only_on_success() {
-    let folder = tempfile::tempdir().unwrap();
-    let (file, link) = (folder.path().join("out.sir"), folder.path().join("link"));
-    fs::write(&file, "previous").unwrap();
-    fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
-    symlink(&file, &link).unwrap();
-    let emit =
-        |out: &std::path::Path, text| sheerleg(&["compile", "--emit", "ir", "-o", out.to_str().unwrap(), "-"], text);
-
-    emit(&file, "(module (func (result i32)))").refuses("type mismatch");
-    assert_eq!(fs::read_to_string(&file).unwrap(), "previous");
-    assert_eq!(emit(&link, ADD_SIR).ok(), "");
-    assert!(fs::read_to_string(&file).unwrap().starts_with("sir 1\n") && link.is_symlink());
-    assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o640);
-    assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
-
-    emit(&folder.path().join("absent/out"), ADD_SIR).refuses("cannot write");
-    let (file, link) = (file.to_str().unwrap(), link.to_str().unwrap());
-    sheerleg(&["compile", "--emit", "asm", "-o", link, file], "").refuses("is the input");
-}
-
-#[test]
-fn a_closed_pipe_is_no_error() {
-    for args in [&["compile", "--emit", "ir", PRIMES][..], &["compile", "--timings", PRIMES]] {
-        let (reader, writer) = std::io::pipe().unwrap();
-        drop(reader);
-        assert_eq!(finish(command(args).stdout(writer.try_clone().unwrap()).stderr(writer), b"").status, Some(0));
     }
 }

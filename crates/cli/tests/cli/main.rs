@@ -7,8 +7,10 @@ mod compile;
 mod docs;
 mod html;
 mod input;
+mod limits;
 mod loops;
 mod native;
+mod output;
 mod progress;
 mod run;
 mod schedule;
@@ -20,6 +22,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+const SHEERLEG: &str = env!("CARGO_BIN_EXE_sheerleg");
 
 const ADD_WAT: &str = r#"(module
   (func $sum (export "add") (param i32 i32) (result i32)
@@ -42,8 +45,16 @@ struct Ran {
 
 /// The command, in the repository's root.
 fn command(args: &[&str]) -> Command {
-    let mut command = sheerleg_testing::command(env!("CARGO_BIN_EXE_sheerleg"));
+    let mut command = sheerleg_testing::command(SHEERLEG);
     command.args(args).current_dir(ROOT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+/// A script, in which `sheerleg` is the command, under the emulator if there is one.
+fn shell(script: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", &format!("sheerleg() {{ $SHEERLEG_RUNNER \"$0\" \"$@\"; }}\n{script}"), SHEERLEG]);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }
 

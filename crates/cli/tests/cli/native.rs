@@ -6,9 +6,7 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::{ADD_SIR, ADD_WAT, finish, sheerleg};
-
-const SHEERLEG: &str = env!("CARGO_BIN_EXE_sheerleg");
+use crate::{ADD_SIR, ADD_WAT, SHEERLEG, finish, sheerleg};
 
 /// The first function spins for `n` rounds and then divides by `d`. Its name would forge a line of perf's map.
 const SPIN: &str = r#"sir 1

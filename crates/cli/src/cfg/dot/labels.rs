@@ -3,6 +3,9 @@
 use std::collections::HashMap;
 use std::mem;
 
+use anyhow::Result;
+
+use super::budget::Budget;
 use super::lexer::Id;
 
 const ENTITIES: [(&str, &str); 6] =
@@ -17,18 +20,22 @@ pub struct Label {
 
 impl Label {
     /// `name` is what `\N` stands for.
-    pub fn new(source: &Id, is_record: bool, name: &str) -> Self {
+    pub fn new(source: &Id, is_record: bool, name: &str, budget: &mut Budget) -> Result<Self> {
+        budget.copy(source.text.len())?;
         let mut label = Self::default();
         if source.is_html {
             label.add_field(&without_tags(&source.text), None);
-            return label;
+            return Ok(label);
         }
         let (mut field, mut port, mut chars) = (String::new(), None, source.text.chars());
         while let Some(c) = chars.next() {
             match c {
                 '\\' => match chars.next() {
                     Some('l' | 'n' | 'r') => field.push('\n'),
-                    Some('N') => field += name,
+                    Some('N') => {
+                        budget.copy(name.len())?;
+                        field += name;
+                    }
                     other => field.extend(other),
                 },
                 '<' if is_record => port = Some(chars.by_ref().take_while(|&c| c != '>').collect::<String>()),
@@ -37,7 +44,7 @@ impl Label {
             }
         }
         label.add_field(&field, port);
-        label
+        Ok(label)
     }
 
     fn add_field(&mut self, field: &str, port: Option<String>) {

@@ -61,7 +61,7 @@ impl<'a> Lexer<'a> {
         let is_letter = |c: char| c.is_ascii_alphabetic() || c == '_' || !c.is_ascii();
         let text = match first {
             '"' => self.quoted()?,
-            '<' => self.html()?.into(),
+            '<' => self.html()?.replace("\r\n", "\n").into(),
             _ if is_letter(first) => {
                 let word = self.take_while(0, |c| is_letter(c) || c.is_ascii_digit());
                 if let Some(keyword) = KEYWORDS.into_iter().find(|keyword| keyword.eq_ignore_ascii_case(word)) {
@@ -115,7 +115,7 @@ impl<'a> Lexer<'a> {
         while let Some(inside) = self.rest.strip_prefix('"') {
             self.rest = inside;
             loop {
-                text += self.take_while(0, |c| c != '"' && c != '\\');
+                text += &self.take_while(0, |c| c != '"' && c != '\\').replace("\r\n", "\n");
                 let (bytes, meaning) = match self.rest.as_bytes() {
                     [] => return Err(self.error("this string is never closed")),
                     [b'"', ..] => break,

@@ -3,6 +3,8 @@
 //! The parser is our own, because the crates under permissive licences each reject or misread part of the grammar,
 //! such as anonymous subgraphs, several graphs in a file, or the escapes in record labels.
 
+mod attributes;
+mod budget;
 mod labels;
 mod lexer;
 mod parser;

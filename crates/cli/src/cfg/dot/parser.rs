@@ -1,48 +1,16 @@
-//! DOT's grammar, and the few attributes that matter to control flow.
+//! DOT's grammar.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::mem;
 use std::ops::Range;
 use std::rc::Rc;
+use std::{mem, slice};
 
 use anyhow::{Error, Result};
 
+use super::attributes::Attributes;
+use super::budget::Budget;
 use super::lexer::{Id, Lexer, Token};
-
-/// Subgraphs are parsed by recursion.
-const DEEPEST_SUBGRAPH: usize = 500;
-
-/// Edges between subgraphs multiply, so a short file could otherwise ask for any amount of memory.
-const MOST_EDGES: usize = 20_000_000;
-
-#[derive(Clone, Debug, Default)]
-pub struct Attributes<'a> {
-    pub label: Option<Rc<Id<'a>>>,
-    pub color: Option<Rc<Id<'a>>>,
-    pub tail_port: Option<Rc<Id<'a>>>,
-    pub is_record: bool,
-    pub is_invisible: bool,
-}
-
-type Assignment<'a> = (Id<'a>, Rc<Id<'a>>);
-
-impl<'a> Attributes<'a> {
-    fn assign(&mut self, assignments: &[Assignment<'a>]) {
-        for (key, value) in assignments {
-            match &*key.text {
-                "label" => self.label = Some(value.clone()),
-                "color" => self.color = Some(value.clone()),
-                "tailport" => self.tail_port = Some(value.clone()),
-                "shape" => self.is_record = matches!(&*value.text, "record" | "Mrecord"),
-                "style" => {
-                    self.is_invisible = value.text.split([',', ' ']).any(|style| matches!(style, "invis" | "invisible"))
-                }
-                _ => {}
-            }
-        }
-    }
-}
 
 #[derive(Default)]
 pub struct Digraph<'a> {
@@ -61,30 +29,39 @@ pub struct Scope<'a> {
     pub depth: usize,
 }
 
-/// What a scope passes to the statements in it.
-#[derive(Clone, Default)]
-struct Defaults<'a> {
-    node: Attributes<'a>,
-    edge: Attributes<'a>,
-    depth: usize,
+/// A graph or subgraph whose `}` is still to come.
+#[derive(Default)]
+struct Open<'a> {
+    name: Option<Cow<'a, str>>,
+    first_mention: usize,
+    own: Attributes<'a>,
+    node_defaults: Attributes<'a>,
+    edge_defaults: Attributes<'a>,
+    /// The statement in progress.
+    operands: Vec<Operand<'a>>,
 }
+
+/// A node and its port.
+type End<'a> = (u32, Option<Rc<Id<'a>>>);
 
 /// One side of an edge statement.
 enum Operand<'a> {
-    /// Each with its port.
-    Nodes(Vec<(u32, Option<Rc<Id<'a>>>)>),
+    Nodes(Vec<End<'a>>),
     /// An index into `scopes`.
     Subgraph(usize),
 }
 
-pub fn parse(source: &str) -> Result<Vec<Digraph<'_>>> {
+pub fn parse<'a>(source: &'a str, budget: &mut Budget) -> Result<Vec<Digraph<'a>>> {
     let mut lexer = Lexer::new(source);
     let (mut token, mut graphs) = (lexer.next()?, Vec::new());
     loop {
         let mut parser = Parser {
             lexer,
             token,
+            budget,
             graph: Digraph::default(),
+            scope: Open::default(),
+            outer: Vec::new(),
             indices: HashMap::new(),
             named_scopes: HashMap::new(),
             strict_edges: None,
@@ -98,10 +75,14 @@ pub fn parse(source: &str) -> Result<Vec<Digraph<'_>>> {
     }
 }
 
-struct Parser<'a> {
+struct Parser<'a, 'b> {
     lexer: Lexer<'a>,
     token: Token<'a>,
+    budget: &'b mut Budget,
     graph: Digraph<'a>,
+    scope: Open<'a>,
+    /// The scopes around it, starting with the file's.
+    outer: Vec<Open<'a>>,
     indices: HashMap<Cow<'a, str>, u32>,
     /// A subgraph may be opened again under the same name.
     named_scopes: HashMap<Cow<'a, str>, Vec<usize>>,
@@ -109,79 +90,95 @@ struct Parser<'a> {
     strict_edges: Option<HashMap<(u32, u32), usize>>,
 }
 
-impl<'a> Parser<'a> {
+impl<'a> Parser<'a, '_> {
     fn digraph(&mut self) -> Result<()> {
         self.strict_edges = self.accept("strict")?.then(HashMap::new);
         if self.token == Token::Symbol("graph") {
             return Err(self.lexer.error("this graph is undirected, but control flow needs a `digraph`"));
         }
         self.expect("digraph")?;
-        self.scope(Defaults::default())?;
+        self.open_scope()?;
+        while !self.outer.is_empty() {
+            if self.scope.operands.is_empty() {
+                self.start_statement()?;
+            } else if self.accept("->")? {
+                let name = self.optional_id()?;
+                self.operand(name, "a node after `->`")?;
+            } else {
+                self.end_statement()?;
+            }
+        }
         self.accept(";").map(drop)
     }
 
-    /// An optional name, then statements in braces.
-    fn scope(&mut self, mut defaults: Defaults<'a>) -> Result<usize> {
-        if defaults.depth > DEEPEST_SUBGRAPH {
-            return Err(self.lexer.error(format!("subgraphs are nested more than {DEEPEST_SUBGRAPH} deep")));
-        }
-        let (name, first) = (self.optional_id()?.map(|id| id.text), self.graph.mentions.len());
-        let mut own = Attributes::default();
-        self.expect("{")?;
-        while !self.accept("}")? {
-            if self.accept("graph")? {
-                own.assign(&self.assignments()?);
-            } else if self.accept("node")? {
-                defaults.node.assign(&self.assignments()?);
-            } else if self.accept("edge")? {
-                defaults.edge.assign(&self.assignments()?);
-            } else if !self.accept(";")? {
-                match self.optional_id()? {
-                    Some(key) if self.accept("=")? => own.assign(&[(key, self.id("a value")?.into())]),
-                    first => self.nodes_or_edges(first, &defaults)?,
-                }
-            }
-        }
-        let (index, mentions) = (self.graph.scopes.len(), first..self.graph.mentions.len());
+    /// An optional name, and a brace.
+    fn open_scope(&mut self) -> Result<()> {
+        let inner = Open {
+            name: self.optional_id()?.map(|id| id.text),
+            first_mention: self.graph.mentions.len(),
+            node_defaults: self.scope.node_defaults.clone(),
+            edge_defaults: self.scope.edge_defaults.clone(),
+            ..Open::default()
+        };
+        self.outer.push(mem::replace(&mut self.scope, inner));
+        self.expect("{")
+    }
+
+    fn close_scope(&mut self) {
+        let Open { name, first_mention, own, .. } = mem::replace(&mut self.scope, self.outer.pop().unwrap_or_default());
+        let (index, mentions) = (self.graph.scopes.len(), first_mention..self.graph.mentions.len());
         if let Some(name) = &name {
             self.named_scopes.entry(name.clone()).or_default().push(index);
         }
-        self.graph.scopes.push(Scope { name, label: own.label, mentions, depth: defaults.depth });
-        Ok(index)
+        self.graph.scopes.push(Scope { name, label: own.label, mentions, depth: self.outer.len() });
+        self.scope.operands.push(Operand::Subgraph(index));
     }
 
-    fn nodes_or_edges(&mut self, first: Option<Id<'a>>, defaults: &Defaults<'a>) -> Result<()> {
-        let mut operands = vec![self.operand(first, defaults, "a statement or `}`")?];
-        while self.accept("->")? {
-            let name = self.optional_id()?;
-            operands.push(self.operand(name, defaults, "a node after `->`")?);
+    fn start_statement(&mut self) -> Result<()> {
+        if self.accept("}")? {
+            self.close_scope();
+        } else if let Token::Symbol(subject @ ("graph" | "node" | "edge")) = self.token {
+            self.expect(subject)?;
+            let attributes = self.attributes()?;
+            match subject {
+                "graph" => self.scope.own.update(&attributes),
+                "node" => self.scope.node_defaults.update(&attributes),
+                _ => self.scope.edge_defaults.update(&attributes),
+            }
+        } else if !self.accept(";")? {
+            match self.optional_id()? {
+                Some(key) if self.accept("=")? => {
+                    let value = self.id("a value")?;
+                    self.scope.own.assign(&key.text, value);
+                }
+                first => self.operand(first, "a statement or `}`")?,
+            }
         }
+        Ok(())
+    }
+
+    fn end_statement(&mut self) -> Result<()> {
         if self.token == Token::Symbol("--") {
             return Err(self.lexer.error("`--` is an undirected edge; a digraph needs `->`"));
         }
-        let assignments = self.assignments()?;
-        match &operands[..] {
-            [Operand::Nodes(nodes)] => {
-                nodes.iter().for_each(|&(node, _)| self.graph.nodes[node as usize].1.assign(&assignments));
-                Ok(())
-            }
-            _ => {
-                operands.windows(2).try_for_each(|pair| self.connect(&pair[0], &pair[1], &defaults.edge, &assignments))
-            }
+        let (operands, attributes) = (mem::take(&mut self.scope.operands), self.attributes()?);
+        if let [Operand::Nodes(nodes)] = &operands[..] {
+            nodes.iter().for_each(|&(node, _)| self.graph.nodes[node as usize].1.update(&attributes));
         }
+        let connected = operands.windows(2).try_for_each(|pair| self.connect(&pair[0], &pair[1], &attributes));
+        connected.map_err(|error| self.lexer.error(error))
     }
 
-    fn operand(&mut self, first: Option<Id<'a>>, defaults: &Defaults<'a>, expected: &str) -> Result<Operand<'a>> {
+    /// Adds a list of nodes to the statement, or opens a subgraph that will add itself.
+    fn operand(&mut self, first: Option<Id<'a>>, expected: &str) -> Result<()> {
         let Some(mut name) = first else {
-            if !self.accept("subgraph")? && self.token != Token::Symbol("{") {
-                return Err(self.unexpected(expected));
-            }
-            return Ok(Operand::Subgraph(self.scope(Defaults { depth: defaults.depth + 1, ..defaults.clone() })?));
+            let is_subgraph = self.accept("subgraph")? || self.token == Token::Symbol("{");
+            return if is_subgraph { self.open_scope() } else { Err(self.unexpected(expected)) };
         };
         let mut nodes = Vec::new();
         loop {
             let node = *self.indices.entry(name.text).or_insert_with_key(|name| {
-                self.graph.nodes.push((name.clone(), defaults.node.clone()));
+                self.graph.nodes.push((name.clone(), self.scope.node_defaults.clone()));
                 self.graph.nodes.len() as u32 - 1
             });
             self.graph.mentions.push(node);
@@ -190,63 +187,54 @@ impl<'a> Parser<'a> {
                 self.id("a compass point")?;
             }
             if !self.accept(",")? {
-                return Ok(Operand::Nodes(nodes));
+                self.scope.operands.push(Operand::Nodes(nodes));
+                return Ok(());
             }
             name = self.id("a node after `,`")?;
         }
     }
 
-    fn connect(
-        &mut self,
-        tails: &Operand<'a>,
-        heads: &Operand<'a>,
-        defaults: &Attributes<'a>,
-        assignments: &[Assignment<'a>],
-    ) -> Result<()> {
-        let (tails, heads) = (self.members(tails), self.members(heads));
-        if self.graph.edges.len() + tails.len().saturating_mul(heads.len()) > MOST_EDGES {
-            return Err(self.lexer.error(format!("the graph has more than {MOST_EDGES} edges")));
-        }
+    fn connect(&mut self, tails: &Operand<'a>, heads: &Operand<'a>, attributes: &Attributes<'a>) -> Result<()> {
+        let (tails, heads) = (self.members(tails)?, self.members(heads)?);
+        self.budget.spend(tails.len().saturating_mul(heads.len()))?;
         for ((from, port), &(to, _)) in tails.iter().flat_map(|tail| heads.iter().map(move |head| (tail, head))) {
-            let edges = &mut self.graph.edges;
-            let index = self
-                .strict_edges
-                .as_mut()
-                .map_or(edges.len(), |known| *known.entry((*from, to)).or_insert(edges.len()));
+            let (edges, strict) = (&mut self.graph.edges, &mut self.strict_edges);
+            let index = strict.as_mut().map_or(edges.len(), |known| *known.entry((*from, to)).or_insert(edges.len()));
             if index == edges.len() {
-                edges.push((*from, to, defaults.clone()));
+                edges.push((*from, to, self.scope.edge_defaults.clone()));
             }
-            let attributes = &mut edges[index].2;
-            attributes.tail_port = port.clone().or(attributes.tail_port.take());
-            attributes.assign(assignments);
+            let edge = &mut edges[index].2;
+            edge.tail_port = port.clone().or(edge.tail_port.take());
+            edge.update(attributes);
         }
         Ok(())
     }
 
-    fn members(&self, operand: &Operand<'a>) -> Vec<(u32, Option<Rc<Id<'a>>>)> {
+    fn members(&mut self, operand: &Operand<'a>) -> Result<Vec<End<'a>>> {
         let scope = match operand {
-            Operand::Nodes(nodes) => return nodes.clone(),
+            Operand::Nodes(nodes) => return Ok(nodes.clone()),
             Operand::Subgraph(scope) => scope,
         };
         let Digraph { scopes, mentions, .. } = &self.graph;
-        let parts = scopes[*scope].name.as_ref().map_or(std::slice::from_ref(scope), |name| &self.named_scopes[name]);
+        let parts = scopes[*scope].name.as_ref().map_or(slice::from_ref(scope), |name| &self.named_scopes[name]);
+        let parts = parts.iter().map(|&part| &mentions[scopes[part].mentions.clone()]);
+        self.budget.spend(parts.clone().map(|part| 1 + part.len()).sum())?;
         let mut seen = HashSet::new();
-        let nodes = parts.iter().flat_map(|&part| &mentions[scopes[part].mentions.clone()]);
-        nodes.filter(|&&node| seen.insert(node)).map(|&node| (node, None)).collect()
+        Ok(parts.flatten().filter(|&&node| seen.insert(node)).map(|&node| (node, None)).collect())
     }
 
     /// Any number of attribute lists.
-    fn assignments(&mut self) -> Result<Vec<Assignment<'a>>> {
-        let mut assignments = Vec::new();
+    fn attributes(&mut self) -> Result<Attributes<'a>> {
+        let mut attributes = Attributes::default();
         while self.accept("[")? {
             while !self.accept("]")? {
                 let key = self.id("an attribute or `]`")?;
                 self.expect("=")?;
-                assignments.push((key, self.id("a value")?.into()));
+                attributes.assign(&key.text, self.id("a value")?);
                 _ = self.accept(",")? || self.accept(";")?;
             }
         }
-        Ok(assignments)
+        Ok(attributes)
     }
 
     fn accept(&mut self, symbol: &'static str) -> Result<bool> {

@@ -1,27 +1,31 @@
 //! Takes control flow from DOT as compilers write it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail, ensure};
 
+use super::attributes::Attributes;
+use super::budget::Budget;
 use super::labels::Label;
-use super::parser::{self, Attributes, Digraph, Scope};
+use super::parser::{self, Digraph, Scope};
 use crate::cfg::graph::{Block, Cfg};
 use crate::names::choices;
 
 /// The blocks of one function, or else of the whole file.
 pub fn read(source: &str, function: Option<&str>) -> Result<Cfg> {
-    let graphs = parser::parse(source)?;
+    let budget = &mut Budget::new(source);
+    let graphs = parser::parse(source, budget)?;
     let (mut blocks, mut found) = (Vec::new(), false);
     for graph in &graphs {
         let mut chosen = vec![false; graph.nodes.len()];
         let is_chosen =
             |scope: &&Scope| function.map_or(scope.depth == 0, |wanted| names(scope).any(|name| name == wanted));
         for scope in graph.scopes.iter().filter(is_chosen) {
+            budget.spend(scope.mentions.len())?;
             graph.mentions[scope.mentions.clone()].iter().for_each(|&node| chosen[node as usize] = true);
             found = true;
         }
-        add_blocks(graph, &chosen, &mut blocks);
+        add_blocks(graph, &chosen, &mut blocks, budget)?;
     }
     if let Some(function) = function.filter(|_| !found) {
         let outermost = graphs.iter().flat_map(|graph| {
@@ -47,33 +51,35 @@ fn names<'a>(scope: &'a Scope) -> impl Iterator<Item = &'a str> {
     })
 }
 
-fn add_blocks(graph: &Digraph, chosen: &[bool], blocks: &mut Vec<Block>) {
+fn add_blocks(graph: &Digraph, chosen: &[bool], blocks: &mut Vec<Block>, budget: &mut Budget) -> Result<()> {
     let mut places = Vec::new();
     for ((name, attributes), &is_chosen) in graph.nodes.iter().zip(chosen) {
-        places.push(is_chosen.then(|| {
-            let label = attributes.label.as_ref().map(|label| Label::new(label, attributes.is_record, name));
-            let Label { lines, ports } = label.unwrap_or_default();
-            blocks.push(Block { name: name.to_string(), lines, successors: Vec::new() });
-            (blocks.len() - 1, ports)
-        }));
+        let Label { lines, ports } = match &attributes.label {
+            Some(label) if is_chosen => Label::new(label, attributes.is_record == Some(true), name, budget)?,
+            _ => Label::default(),
+        };
+        places.push(is_chosen.then_some((blocks.len(), ports)));
+        blocks.extend(is_chosen.then(|| Block { name: name.to_string(), lines, successors: Vec::new() }));
     }
-    for (from, to, attributes) in graph.edges.iter().filter(|(_, _, attributes)| !attributes.is_invisible) {
+    for (from, to, attributes) in graph.edges.iter().filter(|(_, _, edge)| edge.is_invisible != Some(true)) {
         if let (Some((from, ports)), Some((to, _))) = (&places[*from as usize], &places[*to as usize]) {
-            let port = attributes.tail_port.as_ref().and_then(|port| ports.get(&*port.text));
-            blocks[*from].successors.push((*to as u32, condition(attributes, port)));
+            blocks[*from].successors.push((*to as u32, condition(attributes, ports, budget)?));
         }
     }
+    Ok(())
 }
 
 /// Most write a label. LLVM names the port that an edge leaves, and GCC colours the two ways out of a test.
-fn condition(edge: &Attributes, port: Option<&String>) -> Option<String> {
+fn condition(edge: &Attributes, ports: &HashMap<String, String>, budget: &mut Budget) -> Result<Option<String>> {
+    let port_name = edge.tail_port.as_ref().map(|port| &*port.text);
+    let port = port_name.and_then(|name| ports.get(name)).map(String::as_str);
+    budget.copy([port_name, port].into_iter().flatten().map(str::len).sum())?;
     let colored = match edge.color.as_ref().map(|color| &*color.text) {
-        Some("forestgreen") => Some("true".to_owned()),
-        Some("darkorange") => Some("false".to_owned()),
-        _ => None,
+        Some("forestgreen") => "true",
+        Some("darkorange") => "false",
+        _ => "",
     };
-    let label = edge.label.as_ref().map(|label| Label::new(label, false, "").lines.join(" ").trim().to_owned());
-    let parts: Vec<String> =
-        [port.cloned().or(colored), label].into_iter().flatten().filter(|part| !part.is_empty()).collect();
-    (!parts.is_empty()).then(|| parts.join(" "))
+    let label = edge.label.as_ref().map(|label| Label::new(label, false, "", budget)).transpose()?;
+    let condition = format!("{} {}", port.unwrap_or(colored), label.unwrap_or_default().lines.join(" ").trim());
+    Ok(Some(condition.trim()).filter(|condition| !condition.is_empty()).map(String::from))
 }
