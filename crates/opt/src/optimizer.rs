@@ -8,7 +8,8 @@ use crate::{Goal, Limits, Meter, Observer, Schedule, Stopped, peel, thread, unro
 /// The steps that a copy may spend on phis, for each node of the original. Past that, the original is kept.
 const PHI_STEPS_PER_NODE: u64 = 256;
 
-/// A larger function is left as it is: its copy would outgrow the caches, and such code seldom has a hot loop.
+/// Machine code is awaited, so a larger function is left as it is: its copy would outgrow the caches, and such code
+/// seldom has a hot loop.
 const MAX_COPIED_NODES: usize = 100_000;
 
 type Pass = (&'static str, fn(&mut Edit));
@@ -105,7 +106,7 @@ impl Optimizer {
     /// The first pass that wants a copy which suits the goal, if any does. They all work on loops.
     fn plan(&mut self, function: &Function) -> Option<&'static str> {
         let loops = self.schedule.loops();
-        if loops.is_empty() || function.nodes().len() > MAX_COPIED_NODES {
+        if loops.is_empty() || self.goal == Goal::Machine && function.nodes().len() > MAX_COPIED_NODES {
             return None;
         }
         passes(self.goal).iter().find_map(|&(name, run)| {

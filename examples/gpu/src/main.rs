@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use sheerleg::structured::{wasm, wgsl};
-use sheerleg::{Builder, FuncId, Function, GuardedMemory, Hosts, Module, Op, Pinned, Program, Signature, Type, Value};
+use sheerleg::{Builder, FuncId, Function, GuardedMemory, Hosts, Module, Pinned, Program, Signature, Type};
 use sheerleg_gpu_example::Gpu;
 
 const WIDTH: u32 = 640;
@@ -39,53 +39,53 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// `x op constant`.
-fn with(b: &mut Builder, op: Op, x: Value, constant: i32) -> Value {
-    let constant = b.constant(constant);
-    b.binary(op, x, constant)
-}
-
-/// The kernel: takes a pixel's column and row, and stores its colour.
+/// The kernel: takes a pixel's column and row, and stores its colour. How long each loop runs depends on the pixel.
 fn mandelbrot() -> Result<Function> {
     let b = &mut Builder::new(&Signature::new(&[Type::I32; 2], &[]));
     let (column, row, zero, black) = (b.param(0), b.param(1), b.constant(0), b.constant(0xff00_0000u32));
     let [real, imaginary] = [(column, 440), (row, 240)].map(|(pixel, origin)| {
-        let centred = with(b, Op::Sub, pixel, origin);
-        with(b, Op::Mul, centred, 21)
+        let centred = b.sub(pixel, origin);
+        b.mul(centred, 21)
     });
     let (test, step) = (b.label_with(&[Type::I32; 3]), b.label());
-    let (escaped, paint) = (b.label(), b.label_with(&[Type::I32]));
+    let (escaped, shade, paint) = (b.label_with(&[Type::I32]), b.label(), b.label_with(&[Type::I32]));
     b.jump(test.with(&[zero; 3]));
 
     let [x, y, steps] = b.bind(test).try_into()?;
     let [xx, yy, xy] = [(x, x), (y, y), (x, y)].map(|(left, right)| {
         let product = b.mul(left, right);
-        with(b, Op::ShrS, product, FRACTION)
+        b.shr_s(product, FRACTION)
     });
     let size = b.add(xx, yy);
-    let is_far = with(b, Op::GtS, size, 4 << FRACTION);
-    b.branch(is_far, escaped, step);
+    let is_far = b.gt_s(size, 4 << FRACTION);
+    b.branch(is_far, escaped.with(&[zero]), step);
 
     b.bind(step);
     let (square_real, square_imaginary) = (b.sub(xx, yy), b.add(xy, xy));
-    let next = [b.add(square_real, real), b.add(square_imaginary, imaginary), with(b, Op::Add, steps, 1)];
-    let goes_on = with(b, Op::LtS, steps, MOST_STEPS);
+    let next = [b.add(square_real, real), b.add(square_imaginary, imaginary), b.add(steps, 1)];
+    let goes_on = b.lt_s(steps, MOST_STEPS);
     b.branch(goes_on, test.with(&next), paint.with(&[black]));
 
-    b.bind(escaped);
-    let colour = [(0, 5), (8, 9), (16, 17)].into_iter().fold(black, |colour, (shift, speed)| {
-        let (level, full) = (with(b, Op::Mul, steps, speed), b.constant(255));
+    // Brightness is a square root of the steps, found by counting up to it.
+    let root = b.bind(escaped)[0];
+    let (square, wanted, larger) = (b.mul(root, root), b.mul(steps, MOST_STEPS), b.add(root, 1));
+    let is_small = b.lt_u(square, wanted);
+    b.branch(is_small, escaped.with(&[larger]), shade);
+
+    b.bind(shade);
+    let colour = [(0, 1), (8, 2), (16, 3)].into_iter().fold(black, |colour, (shift, speed)| {
+        let (level, full) = (b.mul(root, speed), b.constant(255));
         let is_dim = b.lt_u(level, full);
         let channel = b.select(is_dim, level, full);
-        let placed = with(b, Op::Shl, channel, shift);
+        let placed = b.shl(channel, shift);
         b.or(colour, placed)
     });
     b.jump(paint.with(&[colour]));
 
     let colour = b.bind(paint)[0];
-    let above = with(b, Op::Mul, row, WIDTH as i32);
+    let above = b.mul(row, WIDTH);
     let index = b.add(above, column);
-    let address = with(b, Op::Mul, index, 4);
+    let address = b.mul(index, 4);
     b.memory_store(address, colour, 0);
     b.ret(&[]);
     Ok(b.finish()?)

@@ -8,7 +8,11 @@ use sheerleg::{Access, Builder, Datum, FuncId, Module, Narrow, Op, Signature, Tr
 use sheerleg_gpu_example::Gpu;
 use sheerleg_testing::{Arithmetic, INVOCATION_BYTES, boundary_values, for_each_seed, interpret_kernel, random_kernel};
 
-static GPU: LazyLock<AssertUnwindSafe<Gpu>> = LazyLock::new(|| AssertUnwindSafe(Gpu::open().unwrap()));
+static GPU: LazyLock<AssertUnwindSafe<Gpu>> = LazyLock::new(|| {
+    let gpu = Gpu::open().unwrap();
+    println!("on {}", gpu.name);
+    AssertUnwindSafe(gpu)
+});
 
 /// Compares memory and the trap, and gives the shader and the trap. Memory is cut into buffers at `starts`.
 #[track_caller]
@@ -39,7 +43,6 @@ fn random_memory(seed: u64, bytes: usize) -> Vec<u8> {
 fn kernel(stride: u32, write: impl FnOnce(&mut Builder, Value)) -> (Module, FuncId) {
     let (signature, mut module) = (Signature::new(&[Type::I32], &[]), Module::new());
     let mut b = Builder::new(&signature);
-    let stride = b.constant(stride);
     let base = b.mul(b.param(0), stride);
     write(&mut b, base);
     b.ret(&[]);
@@ -119,8 +122,8 @@ fn neighbours_write_bytes_of_one_word_and_the_last_run_off_the_end() {
     for (stride, narrow) in [(1, Some(Narrow::U8)), (3, Some(Narrow::S16)), (5, None)] {
         let (module, id) = kernel(stride, |b, base| {
             let access = Access { narrow, ..Access::at(1) };
-            let (old, factor) = (b.memory_load(Type::I32, base, access), b.constant(-77));
-            let new = b.mul(old, factor);
+            let old = b.memory_load(Type::I32, base, access);
+            let new = b.mul(old, -77);
             b.memory_store(base, new, access);
         });
         let (_, trap) = check(&module, id, &random_memory(2, 60 * stride as usize), &[0, 32], 64);
@@ -149,6 +152,42 @@ fn a_loop_test_reads_the_old_value_and_phis_exchange() {
         return
     }";
     check_text(text, 16);
+}
+
+/// The optimizer threads these states, and hoists the product.
+#[test]
+fn optimized_loops() {
+    for start in ["0", "first"] {
+        let text = format!(
+            "function kernel(id: i32) {{
+                address = shl id, 2
+                first = and id, 1
+                jump next({start}, id)
+            next(state: i32, left: i32):
+                switch state, [even, odd], last
+            last:
+                jump again(id, left)
+            even:
+                raised = add left, 3
+                jump next(1, raised)
+            odd:
+                quarter = shr_u left, 2
+                goes_on = gt_u quarter, 1
+                branch goes_on, next(0, quarter), stop
+            stop:
+                jump next(2, quarter)
+            again(count: i32, sum: i32):
+                square = mul id, id
+                more = add sum, square
+                fewer = sub count, 1
+                branch count, again(fewer, more), done
+            done:
+                memory_store address, more
+                return
+            }}"
+        );
+        check_text(&text, 32);
+    }
 }
 
 /// Each loop of a nest may go on, restart any loop around it, or leave them all.

@@ -13,7 +13,6 @@ use sheerleg_opt::Schedule;
 use super::code::{Callee, Code, Expr, Globals, Ty};
 use super::control;
 use super::memory::Memory;
-use crate::prepare::Preparer;
 use crate::{Error, Target};
 
 /// The limit that WGSL promises for a function's parameters.
@@ -37,19 +36,21 @@ pub(super) struct Body<'a> {
     variables: IdMap<Value, Option<Expr>>,
 }
 
-pub(super) fn translate(shader: &mut naga::Module, context: &Context, id: FuncId) -> Result<Callee, Error> {
-    let (declared, globals) = (&context.module[id], context.globals);
-    let (mut preparer, signature) = (Preparer::default(), declared.signature());
-    let original = declared.body().expect("imports are left out");
-    let (function, schedule) = preparer.run(original, Target::Wgsl)?;
-    check_types(original)?;
+pub(super) fn translate(
+    shader: &mut naga::Module,
+    context: &Context,
+    name: &str,
+    function: &Function,
+    schedule: &Schedule,
+) -> Result<Callee, Error> {
+    let (signature, globals) = (function.signature(), context.globals);
     if signature.params.len() > MAX_PARAMS {
         return Err(Target::Wgsl.lacks(format!("more than {MAX_PARAMS} parameters")));
     }
     let params: Vec<_> =
         (signature.params.iter().zip(0..)).map(|(&ty, index)| (format!("p{index}"), globals.of(ty))).collect();
     // The prefix keeps it apart from the entry point, and from whatever else WGSL defines.
-    let name = format!("fn_{}", declared.name());
+    let name = format!("fn_{name}");
     let code = Code::new(globals, &name, &params, result_type(shader, globals, &signature.results));
     let mut body =
         Body { function, schedule, code, context, expressions: IdMap::default(), variables: IdMap::default() };
@@ -58,7 +59,7 @@ pub(super) fn translate(shader: &mut naga::Module, context: &Context, id: FuncId
     Ok(body.code.finish(shader))
 }
 
-fn check_types(function: &Function) -> Result<(), Error> {
+pub(super) fn check_types(function: &Function) -> Result<(), Error> {
     let bodies = function.blocks().flat_map(|block| function.body(block));
     for value in bodies.chain(function.blocks().flat_map(|block| function.params(block))) {
         let node = &function[value];

@@ -27,12 +27,14 @@ mod memory;
 use std::collections::HashMap;
 
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use naga::{BinaryOperator, Binding, BuiltIn, Expression, FunctionArgument, Scalar, Span, TypeInner, VectorSize};
+use naga::{BinaryOperator, Binding, BuiltIn, Expression, FunctionArgument, Scalar, TypeInner, VectorSize};
 use sheerleg_flow::{DepthFirst, EdgeList};
 use sheerleg_ir::{FuncId, Module, Op, Trap, Type};
 
-use self::code::{Callee, Code, Globals};
+use self::code::{Callee, Code, Globals, declare_type};
+use self::function::{Context, check_types, translate};
 use self::memory::Memory;
+use crate::prepare::Preparer;
 use crate::{Error, Target};
 
 /// The name of the shader's entry point.
@@ -76,15 +78,23 @@ fn build(module: &Module, kernel: FuncId, options: &Options) -> Result<naga::Mod
     let Some(declared) = module.get(kernel) else {
         return Err(Target::Wgsl.lacks(format!("function {}, which is not declared", kernel.index())));
     };
-    let order = callees_first(module, kernel);
+    let defined: Vec<_> =
+        callees_first(module, kernel).into_iter().filter_map(|id| Some((id, module[id].body()?))).collect();
+    let mut preparers: Vec<_> = defined.iter().map(|_| Preparer::default()).collect();
+    let bodies = defined.iter().zip(&mut preparers).map(|(&(id, body), preparer)| {
+        let prepared = preparer.run(body, Target::Wgsl).and_then(|prepared| check_types(body).map(|()| prepared));
+        prepared.map_err(|error| error.within(module[id].name()))
+    });
+    let bodies = bodies.collect::<Result<Vec<_>, _>>()?;
+
     let mut shader = naga::Module::default();
     let globals = Globals::declare(&mut shader);
-    let bodies = order.iter().filter_map(|&id| module[id].body());
-    let memory = Memory::declare(&mut shader, globals, &options.buffer_starts, bodies)?;
+    // A copy may hide an address's alignment behind a phi, so this looks at the bodies as they will be written.
+    let memory = Memory::declare(&mut shader, globals, &options.buffer_starts, bodies.iter().map(|body| body.0))?;
     let mut callees = HashMap::new();
-    for id in order.into_iter().filter(|&id| module[id].body().is_some()) {
-        let context = function::Context { module, globals, memory: &memory, callees: &callees };
-        let callee = function::translate(&mut shader, &context, id).map_err(|error| error.within(module[id].name()))?;
+    for (&(id, _), (body, schedule)) in defined.iter().zip(bodies) {
+        let (context, name) = (Context { module, globals, memory: &memory, callees: &callees }, module[id].name());
+        let callee = translate(&mut shader, &context, name, body, schedule).map_err(|error| error.within(name))?;
         callees.insert(id, callee);
     }
 
@@ -128,8 +138,7 @@ fn entry_point(
     kernel: Callee,
     axes: usize,
 ) -> naga::Function {
-    let inner = TypeInner::Vector { size: VectorSize::Tri, scalar: Scalar::U32 };
-    let ty = shader.types.insert(naga::Type { name: None, inner }, Span::UNDEFINED);
+    let ty = declare_type(shader, TypeInner::Vector { size: VectorSize::Tri, scalar: Scalar::U32 });
     let mut code = Code::new(globals, ENTRY_POINT, &[], None);
     let binding = Some(Binding::BuiltIn(BuiltIn::GlobalInvocationId));
     code.function.arguments.push(FunctionArgument { name: Some("id".into()), ty, binding });

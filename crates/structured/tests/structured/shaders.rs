@@ -28,6 +28,23 @@ fn only_partial_words_need_atomics() {
     assert_eq!(["a, x, offset 8", "a, x, offset 2", "a, x, u8", "x, x"].map(is_atomic), [false, true, true, true]);
 }
 
+/// Peeling the loop makes the address a phi of its two copies.
+#[test]
+fn a_store_may_lose_its_known_alignment_to_the_optimizer() {
+    let text = "function k(x: i32, y: i32) {
+        jump again(x)
+    again(left: i32):
+        trap_if y, user0
+        address = shl left, 2
+        next: i32 = memory_load address
+        branch next, again(next), done
+    done:
+        memory_store address, x
+        return
+    }";
+    assert!(write(text, &Options::default()).unwrap().contains("array<atomic<u32>>"));
+}
+
 #[test]
 fn any_name_stays_a_name() {
     let shader = write(
