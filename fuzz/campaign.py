@@ -124,8 +124,8 @@ def guided_jobs() -> list[Job]:
     # Generated code is beyond a sanitizer's sight, and without one the stable compiler will do.
     subprocess.check_call(["cargo", "fuzz", "build", "--sanitizer=none", "--codegen-units=16"], cwd=ROOT)
     corpus = ROOT / "fuzz" / "corpus"
-    starters = ["cargo", "run", "--profile=campaign", "--package=sheerleg-differential", "--bin=starters", str(corpus)]
-    subprocess.check_call(starters, cwd=ROOT)
+    starters = ["cargo", "run", "--profile=campaign", "--package=sheerleg-differential", "--example=starters"]
+    subprocess.check_call([*starters, str(corpus)], cwd=ROOT)
     jobs = []
     for name in sorted(source.stem for source in (ROOT / "fuzz" / "targets").glob("*.rs")):
         artifacts = ROOT / "fuzz" / "artifacts" / name
