@@ -41,6 +41,7 @@ ON_THE_HOST = [
     ("sheerleg-ir", "random", "copying_along_any_plan_keeps_the_meaning", 0.5),
     ("sheerleg-ir", "speculation", "building_printing_and_parsing_keep_the_frames", 1),
     ("sheerleg-ir", "misuse", "whatever_both_orders_accept_is_sound_and_means_the_same", 0.5),
+    ("sheerleg-native", "aarch64", "random_programs_pass_the_checker_and_decode", 1.5),
     ("sheerleg-structured", "structured", "random::random_programs", 2),
     ("sheerleg-structured", "structured", "random::random_graphs", 1),
 ]
@@ -93,32 +94,37 @@ class Job:
 
     def report(self, case: str, output: str) -> None:
         self.faults.append(case)
-        log = WORK / f"{re.sub(r'[^a-z0-9]+', '-', self.name)}-{len(self.faults)}.log"
+        WORK.mkdir(exist_ok=True)
+        log = WORK / f"{re.sub(r'[^a-z0-9]+', '-', self.name.lower())}-{len(self.faults)}.log"
         log.write_text(output)
         print(f"FAULT in {self.name}: {case}, see {log}", flush=True)
 
 
-def kept(executable: Path, name: str) -> str:
+def kept(executable: Path, folder: Path) -> str:
     """A copy that a later build will not replace."""
-    return str(shutil.copy(executable, Path(tempfile.mkdtemp(dir=WORK)) / name))
+    return str(shutil.copy(executable, tempfile.mkdtemp(dir=folder)))
 
 
-def seeded_jobs(tests: list[tuple[str, str, str, float]], cargo: str, runner: list[str], suffix: str) -> list[Job]:
+def seeded_jobs(tests: list[tuple[str, str, str, float]], folder: Path, is_emulated: bool = False) -> list[Job]:
+    cargo, runner, suffix = "cargo", [], ""
+    if is_emulated:
+        cargo, suffix = str(ROOT / ".ci" / "aarch64"), " (AArch64)"
+        runner = subprocess.check_output([cargo, "--print-runner"], text=True).splitlines()[-1].split()
     choices = sorted({f"--package={test[0]}" for test in tests} | {f"--test={test[1]}" for test in tests})
     build = [cargo, "test", "--profile=campaign", "--no-run", "--message-format=json-render-diagnostics", *choices]
     lines = subprocess.check_output(build, cwd=ROOT, text=True).splitlines()
     binaries = {}
     for built in (json.loads(line) for line in lines if line.startswith("{")):
         if built.get("executable"):
-            folder, name = Path(built["manifest_path"]).parent.name, built["target"]["name"]
-            binaries[folder, name] = kept(built["executable"], name)
+            crate, name = Path(built["manifest_path"]).parent.name, built["target"]["name"]
+            binaries[crate, name] = kept(built["executable"], folder)
     return [
         Job(test + suffix, share, [*runner, binaries[package.removeprefix("sheerleg-"), binary], "--exact", test])
         for package, binary, test, share in tests
     ]
 
 
-def guided_jobs() -> list[Job]:
+def guided_jobs(folder: Path) -> list[Job]:
     if not shutil.which("cargo-fuzz"):
         subprocess.check_call(["cargo", "install", "--locked", "cargo-fuzz"])
     # Generated code is beyond a sanitizer's sight, and without one the stable compiler will do.
@@ -129,11 +135,11 @@ def guided_jobs() -> list[Job]:
     jobs = []
     for name in sorted(source.stem for source in (ROOT / "fuzz" / "targets").glob("*.rs")):
         artifacts = ROOT / "fuzz" / "artifacts" / name
-        for folder in (artifacts, corpus / name):
-            folder.mkdir(parents=True, exist_ok=True)
-        binary = kept(next((ROOT / "fuzz" / "target").glob(f"*/release/{name}")), name)
+        artifacts.mkdir(parents=True, exist_ok=True)
+        (corpus / name).mkdir(parents=True, exist_ok=True)
+        binary = kept(next((ROOT / "fuzz" / "target").glob(f"*/release/{name}")), folder)
         options = ["-max_len=6000", "-timeout=120", "-print_final_stats=1", f"-artifact_prefix={artifacts}/"]
-        samples = [str(folder) for folder in (ROOT / "fuzz" / "starters").glob(name)]
+        samples = map(str, (ROOT / "fuzz" / "starters").glob(name))
         command = [binary, str(corpus / name), *samples, *options]
         jobs.append(Job(f"cargo fuzz: {name}", GUIDED_SHARE, command, is_guided=True))
     return jobs
@@ -161,17 +167,16 @@ def main() -> int:
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     options = parser.parse_args()
 
-    shutil.rmtree(WORK, ignore_errors=True)
-    WORK.mkdir(parents=True)
+    WORK.mkdir(parents=True, exist_ok=True)
+    (WORK / "stop").unlink(missing_ok=True)
+    folder = Path(tempfile.mkdtemp(dir=WORK))
     jobs = []
     if "host" in options.parts:
-        jobs += seeded_jobs(ON_BOTH_PROCESSORS + ON_THE_HOST, "cargo", [], "")
+        jobs += seeded_jobs(ON_BOTH_PROCESSORS + ON_THE_HOST, folder)
     if "aarch64" in options.parts:
-        cross = str(ROOT / ".ci" / "aarch64")
-        runner = subprocess.check_output([cross, "--print-runner"], text=True).splitlines()[-1].split()
-        jobs += seeded_jobs(ON_BOTH_PROCESSORS, cross, runner, " (AArch64)")
+        jobs += seeded_jobs(ON_BOTH_PROCESSORS, folder, is_emulated=True)
     if "guided" in options.parts:
-        jobs += guided_jobs()
+        jobs += guided_jobs(folder)
     jobs = [job for job in jobs if re.search(options.only, job.name)]
     for job in jobs:
         job.next_seed = options.first_seed
@@ -180,6 +185,7 @@ def main() -> int:
     lock = threading.Lock()
     with ThreadPoolExecutor(options.workers) as pool:
         list(pool.map(lambda _: work(jobs, 60 * options.minutes, lock), range(options.workers)))
+    shutil.rmtree(folder)
 
     rows = [(job.name, job.cases, job.seconds, len(job.faults)) for job in jobs]
     rows.append(("All", sum(row[1] for row in rows), sum(row[2] for row in rows), sum(row[3] for row in rows)))

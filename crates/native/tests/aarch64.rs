@@ -31,7 +31,10 @@ fn mnemonics(body: &str) -> String {
 
 #[test]
 fn random_programs_pass_the_checker_and_decode() {
-    for_each_seed(60, |seed| assert!(!disassemble(&random_module(seed, &Settings::varied(seed)).0).is_empty()));
+    for_each_seed(60, |seed| {
+        let settings = Settings { guards: seed % 3 == 0, references: seed % 5 == 0, ..Settings::varied(seed) };
+        assert!(!disassemble(&random_module(seed, &settings).0).is_empty());
+    });
 }
 
 #[test]

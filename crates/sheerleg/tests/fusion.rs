@@ -3,7 +3,10 @@
 #![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
 use fastrand::Rng;
-use sheerleg::{Builder, Datum, Hosts, Module, Op, Program, Shape, Signature, Type, Value, VectorOp, eval};
+use sheerleg::{
+    Builder, Compiler, Datum, Function, Hosts, Module, Op, Program, Shape, Signature, Target, Type, Value, VectorOp,
+    eval,
+};
 use sheerleg_testing::for_each_seed;
 
 const BINARY: [Op; 11] =
@@ -83,10 +86,19 @@ impl Generator {
     }
 }
 
+fn compile_for_others(body: &Function) {
+    for target in Target::ALL.into_iter().filter(|&target| target != Target::default()) {
+        let mut compiler = Compiler::default();
+        (compiler.target, compiler.check_allocation) = (target, true);
+        compiler.compile(body, &mut ()).unwrap();
+    }
+}
+
 /// Compiles a function, and checks what it returns for some arguments.
 #[track_caller]
 fn check(seed: u64, b: &mut Builder, cases: impl IntoIterator<Item = (Vec<Datum>, Datum)>) {
     let (mut module, body) = (Module::new(), b.finish().unwrap());
+    compile_for_others(&body);
     let id = module.declare("f", body.signature().clone());
     module.define(id, body).unwrap();
     let function = Program::new(&module, &Hosts::new()).unwrap().dynamic(id).unwrap();
