@@ -69,7 +69,12 @@ impl Writer {
         let shape = Shape { params: self.types(12), results: self.types(3) };
         let is_leaf = self.rng.u8(..3) == 0;
         let own: Vec<_> = TYPES.into_iter().chain(self.types(if is_leaf { 0 } else { 30 })).collect();
-        put!(self, r#"(func (export "f{index}") {} (local {}) (local $fuel i32)"#, spell(&shape), own.join(" "));
+        let unused = "i64 ".repeat(if self.rng.u8(..12) == 0 { 4000 } else { 0 });
+        put!(self, r#"(func (export "f{index}") {} (local {})"#, spell(&shape), own.join(" "));
+        put!(self, "(local {unused}) (local $fuel i32)");
+        if !is_leaf && self.rng.u8(..40) == 0 {
+            self.too_many_phis();
+        }
         self.locals = [shape.params.clone(), own].concat();
         self.labels = vec![Label { carries: shape.results.clone(), is_loop: false }];
         if is_leaf {
@@ -92,6 +97,15 @@ impl Writer {
         self.values(&shape.results, 1);
         put!(self, ")");
         self.functions.push(shape);
+    }
+
+    /// Declares many locals and sets them all in a deep nest, which makes the translator keep every local in memory.
+    fn too_many_phis(&mut self) {
+        const COUNT: usize = 700;
+        (0..COUNT).for_each(|local| put!(self, "(local $many{local} i32)"));
+        put!(self, "{}", "loop ".repeat(COUNT));
+        (0..COUNT).for_each(|local| put!(self, "global.get $i32 local.set $many{local}"));
+        put!(self, "{}", "local.get $fuel br_if 0 end ".repeat(COUNT));
     }
 
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {

@@ -66,7 +66,7 @@ fn random_programs_use_every_speculative_operation() {
         seen.extend(module.iter().filter_map(|(_, declared)| declared.body()).flat_map(Function::nodes).map(|n| n.op));
     }
     let missing: Vec<_> = Op::ALL.iter().copied().filter(|op| op.is_speculative() && !seen.contains(op)).collect();
-    assert_eq!(missing, [Op::IsRetired]);
+    assert_eq!(missing, []);
 }
 
 #[test]

@@ -32,7 +32,8 @@ fn mnemonics(body: &str) -> String {
 #[test]
 fn random_programs_pass_the_checker_and_decode() {
     for_each_seed(60, |seed| {
-        let settings = Settings { guards: seed % 3 == 0, references: seed % 5 == 0, ..Settings::varied(seed) };
+        let [guards, references, data] = [3, 5, 7].map(|every| seed % every == 0);
+        let settings = Settings { guards, references, data, ..Settings::varied(seed) };
         assert!(!disassemble(&random_module(seed, &settings).0).is_empty());
     });
 }

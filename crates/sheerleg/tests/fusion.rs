@@ -21,6 +21,8 @@ struct Generator {
     b: Builder,
     rng: Rng,
     params: Vec<Known>,
+    /// Constants that the builder sees too late to fold.
+    late: Vec<Known>,
 }
 
 /// A number of the kinds that immediates treat apart.
@@ -53,7 +55,16 @@ impl Generator {
         (self.b.binary(op, x.0, y.0), std::array::from_fn(|input| eval::binary(op, x.1[input], y.1[input]).unwrap()))
     }
 
+    fn hide_constant(&mut self, ty: Type) {
+        let ((constant, known), header) = (self.constant(ty), self.b.label_with(&[ty]));
+        self.b.jump(header.with(&[constant]));
+        self.late.push((self.b.bind_loop(header, &[])[0], known));
+    }
+
     fn constant(&mut self, ty: Type) -> Known {
+        if let Some(&late) = self.rng.choice(&self.late).filter(|late| late.1[0].ty() == ty) {
+            return late;
+        }
         let constant = number(&mut self.rng, ty);
         (self.b.constant(constant), [constant; INPUTS])
     }
@@ -114,7 +125,8 @@ fn integer_expressions_as_results_and_conditions() {
         let b = Builder::new(&Signature::new(&types, &[Type::I64]));
         let params =
             (0..4).map(|index| (b.param(index), [(); INPUTS].map(|()| number(&mut rng, types[index])))).collect();
-        let mut g = Generator { b, rng, params };
+        let mut g = Generator { b, rng, params, late: Vec::new() };
+        types.into_iter().filter(|_| seed % 2 == 0).for_each(|ty| g.hide_constant(ty));
         let (condition, narrow, wide) = (g.test(2), g.expression(Type::I32, 3), g.expression(Type::I64, 3));
         // Widening shows whether the upper half of an `i32` is zero.
         let (results, labels) = ([g.unary(Op::ExtendU, Type::I64, narrow), wide], [g.b.label(), g.b.label()]);

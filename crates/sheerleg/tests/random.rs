@@ -25,7 +25,7 @@ fn tiny_programs() {
 
 #[test]
 fn varied_programs() {
-    for_each_seed(150, |seed| check(seed, &Settings::varied(seed)));
+    for_each_seed(150, |seed| check(seed, &Settings { data: seed % 3 == 0, ..Settings::varied(seed) }));
 }
 
 #[test]

@@ -4,7 +4,8 @@ use std::error::Error;
 
 use fastrand::Rng;
 use sheerleg_ir::{
-    BuildError, Builder, FuncId, Function, Label, Module, Op, Order, Pinned, StateVariable, Type, Value, Variable,
+    Access, BuildError, Builder, Data, DataId, FuncId, Function, Label, Module, Narrow, Op, Order, Pinned,
+    StateVariable, Type, Value, Variable,
 };
 
 use crate::program::{Block, Callee, Exit, Expr, Routine, Statement};
@@ -16,6 +17,10 @@ impl Program {
     /// always are in a function that may be irreducible.
     pub fn build(&self, order: Order) -> Result<(Module, FuncId), Box<dyn Error>> {
         let (mut module, mut builder) = (Module::new(), Builder::default());
+        if self.has_data {
+            let id = module.declare_data("bytes");
+            module.define_data(id, Data::new(Vec::from_iter(0..=u8::MAX)))?;
+        }
         for routine in &self.routines {
             let id = module.declare(&routine.name, routine.signature.clone());
             if !routine.blocks.is_empty() {
@@ -221,6 +226,9 @@ impl<'a> Emitter<'a> {
         let target = |index: usize| edges[index].0.with(&edges[index].1);
         match exit {
             Exit::Jump(_) => self.b.jump(target(0)),
+            Exit::Branch(_, [edge, _]) if edge.block % 5 == 0 => {
+                self.b.branch_hinted(operands[0], target(0), target(1), edge.block % 2 == 0)
+            }
             Exit::Branch(..) => self.b.branch(operands[0], target(0), target(1)),
             Exit::Switch(_, _, cases) => {
                 let mut labels: Vec<_> = cases.iter().map(|&case| edges[case].0).collect();
@@ -276,6 +284,11 @@ impl<'a> Emitter<'a> {
                 address if place.is_raw => self.b.load(*ty, address, place.access),
                 address => self.b.memory_load(*ty, address, place.access),
             },
+            Expr::DataByte(index) => {
+                let address = self.b.data_address(DataId::new(0));
+                self.b.load(Type::I32, address, Access { narrow: Some(Narrow::U8), ..Access::at((*index).into()) })
+            }
+            Expr::IsRetired => self.b.is_retired(),
             Expr::Late(x) => {
                 let x = self.value(x);
                 let Some(ty) = self.b.type_of(x) else { return x };

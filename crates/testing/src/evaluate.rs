@@ -206,6 +206,8 @@ impl Machine<'_> {
             Expr::Slot(slot) => ((*slot as u64) << 32).into(),
             Expr::Function(routine) => (*routine as u64).into(),
             Expr::Context => self.context.into(),
+            Expr::DataByte(index) => u32::from(*index).into(),
+            Expr::IsRetired => 0.into(),
             Expr::Late(x) => self.value(x, locals)?,
         })
     }

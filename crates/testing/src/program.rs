@@ -6,6 +6,7 @@ use sheerleg_ir::{Access, Datum, Narrow, Op, ShapedOp, Signature, Trap, Type};
 #[derive(Clone, Debug)]
 pub struct Program {
     pub(crate) routines: Vec<Routine>,
+    pub(crate) has_data: bool,
 }
 
 /// An index into [`Routine::variables`].
@@ -51,6 +52,9 @@ pub(crate) enum Expr {
     Slot(usize),
     Function(usize),
     Context,
+    /// A load from the data object, whose bytes count from 0 to 255.
+    DataByte(u8),
+    IsRetired,
     /// The same value, behind a phi that proves redundant too late for folding.
     Late(Box<Expr>),
 }

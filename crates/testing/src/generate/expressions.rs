@@ -13,10 +13,7 @@ const SHIFTS: [Op; 5] = [Op::Shl, Op::ShrS, Op::ShrU, Op::Rotl, Op::Rotr];
 
 impl Generator<'_> {
     pub fn expr(&mut self, ty: Type, depth: u32) -> Expr {
-        // No number derived from a reference may go through a phi, and only the entry block's frame states outlive a
-        // loop with several entries.
-        let Settings { late_values, references, guards, irreducible, .. } = *self.settings;
-        if late_values && !references && !(guards && irreducible) && self.one_in(10) {
+        if self.may_hide() && self.one_in(10) {
             return Expr::Late(Box::new(self.expr(ty, depth)));
         }
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(ty) };
@@ -42,6 +39,13 @@ impl Generator<'_> {
         expr
     }
 
+    /// Whether [`Expr::Late`] may occur. No number derived from a reference may go through a phi, and only the entry
+    /// block's frame states outlive a loop with several entries.
+    pub fn may_hide(&self) -> bool {
+        let Settings { late_values, references, guards, irreducible, .. } = *self.settings;
+        late_values && !references && !(guards && irreducible)
+    }
+
     /// An operation that loses little of either operand.
     pub fn mixer(&mut self, ty: Type) -> Op {
         if ty.is_int() { self.pick(&[Op::Add, Op::Sub, Op::Xor]) } else { self.pick(&[Op::FAdd, Op::FSub, Op::FMul]) }
@@ -60,6 +64,8 @@ impl Generator<'_> {
         match self.rng.u8(..16) {
             0..4 => self.constant(ty),
             4 if ty == Type::I64 && self.settings.context => Expr::Context,
+            4 if ty == Type::I32 && self.settings.data => Expr::DataByte(self.rng.u8(..)),
+            5 if ty == Type::I32 && self.settings.guards && self.one_in(4) => Expr::IsRetired,
             _ => self.unknown(ty),
         }
     }
@@ -83,6 +89,7 @@ impl Generator<'_> {
         }
         let (equality, bit) = (self.pick(&[Op::Eq, Op::Ne]), 1 << self.rng.u32(..ty.bits()));
         match self.rng.u8(..12) {
+            0 if self.may_hide() => Expr::Late(Box::new(Expr::int(Type::I32, 0))).binary(equality, self.condition(0)),
             0 => self.condition(0).with(equality, Type::I32, 0),
             1 => self.condition(0).binary(self.pick(&[Op::And, Op::Or, Op::Xor]), self.condition(0)),
             2 => self.condition(0).with(Op::Xor, Type::I32, 1),
@@ -100,7 +107,7 @@ impl Generator<'_> {
         let (x, y) = (self.expr(ty, depth), self.expr(ty, depth));
         let (width, count) = (i64::from(ty.bits()), self.rng.i64(0..ty.bits().into()));
         let extend = self.pick(&[Op::ExtendS, Op::ExtendU]);
-        match self.rng.u8(..14) {
+        match self.rng.u8(..15) {
             0 => x.binary(Op::Add, y.with(Op::Shl, ty, count % 5)).binary(Op::Add, self.constant(ty)),
             1 => x.binary(self.mixer(ty), self.constant(ty)).binary(self.mixer(ty), self.constant(ty)),
             2 => x.with(Op::Mul, ty, self.pick(&[-1, 2, 3, 4, 5, 8, 9, 10, 1 << count])),
@@ -117,6 +124,10 @@ impl Generator<'_> {
             }
             11 if ty == Type::I32 => self.condition(depth),
             11 => self.condition(depth).unary(extend, ty),
+            12 => {
+                let count = width - self.pick(&[8, 16, 32, count]);
+                x.with(Op::Shl, ty, count).with(self.pick(&[Op::ShrS, Op::ShrS, Op::ShrU]), ty, count)
+            }
             _ if ty == Type::I32 => {
                 x.unary(extend, Type::I64).binary(self.mixer(ty), self.expr(Type::I64, depth)).unary(Op::Wrap, ty)
             }

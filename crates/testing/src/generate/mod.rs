@@ -4,6 +4,7 @@ mod atomics;
 mod control;
 mod expressions;
 mod guards;
+mod loops;
 mod places;
 mod statements;
 mod vectors;
@@ -48,6 +49,8 @@ pub struct Settings {
     pub references: bool,
     /// Whether some values hide from folding, so that selection meets what the builder would have simplified.
     pub late_values: bool,
+    /// Whether a data object is read.
+    pub data: bool,
     /// How deeply constructs may nest. Past four, loops seldom repeat.
     pub nesting: u32,
 }
@@ -71,6 +74,7 @@ impl Default for Settings {
             guards: false,
             references: false,
             late_values: false,
+            data: false,
             nesting: 4,
         }
     }
@@ -96,6 +100,7 @@ impl Settings {
             vectors: rng.bool(),
             tail_calls: rng.bool(),
             late_values: rng.u8(..3) == 0,
+            data: false,
             nesting: if rng.u8(..8) == 0 { 12 } else { 4 },
         }
     }
@@ -128,7 +133,7 @@ impl Program {
             routines.push(routine);
             costs.push(cost);
         }
-        Program { routines }
+        Program { routines, has_data: settings.data }
     }
 }
 

@@ -38,6 +38,7 @@ impl Generator<'_> {
         let place = Box::new(fixed_place(self.rng.usize(..USED_BYTES / 2)));
         match ty {
             _ if self.one_in(6) => self.constant(ty),
+            _ if self.may_hide() && self.one_in(4) => Expr::Late(Box::new(self.constant(ty))),
             Type::I32 | Type::I64 | Type::V128 => Expr::Load(ty, place),
             _ => Expr::Load(Type::I32, place).with(Op::ShrS, Type::I32, 20).unary(Op::ConvertS, ty),
         }
@@ -118,7 +119,10 @@ impl Generator<'_> {
             _ => {
                 let negative = self.expr(I32, depth).with(Op::Or, I32, -4).unary(Op::ExtendS, I64);
                 let scaled = negative.with(Op::Shl, I64, self.rng.i64(0..4));
-                return Expr::Slot(slot).binary(Op::Add, scaled).with(Op::Add, I64, 32);
+                return match self.rng.bool() {
+                    true => Expr::Slot(slot).binary(Op::Add, scaled).with(Op::Add, I64, 32),
+                    false => Expr::Slot(slot).with(Op::Add, I64, 32).binary(Op::Add, scaled),
+                };
             }
         };
         let scaled = index.with(Op::Shl, I64, self.rng.i64(0..4));
@@ -131,11 +135,18 @@ impl Generator<'_> {
     }
 
     fn slot_place(&mut self, depth: u32) -> Place {
-        let (slot, access) = (self.rng.usize(..self.pointers.len()), Access::at(self.rng.u32(..=POINTER_ROOM - 8)));
+        let (slot, access) = (
+            self.rng.usize(..self.pointers.len()),
+            Access::at(if self.rng.bool() { 0 } else { self.rng.u32(..=POINTER_ROOM - 8) }),
+        );
         let (address, access) = match self.rng.u8(..8) {
             0 | 1 => (Expr::Get(self.pointers[slot]), access),
             // An offset too large for a displacement.
             2 => (Expr::Get(self.pointers[slot]).with(Op::Sub, Type::I64, 0x9000_0000), Access::at(0x9000_0000)),
+            4 if self.may_hide() => {
+                let far = Expr::Late(Box::new(Expr::Get(self.pointers[slot]).with(Op::Sub, Type::I64, 1 << 33)));
+                (far.with(Op::Add, Type::I64, 1 << 33), access)
+            }
             3 => (Expr::Slot(slot), access.class(AliasClass(slot as u8 + 1))),
             _ => (self.slot_address(slot, depth), access.class(AliasClass(slot as u8 + 1))),
         };

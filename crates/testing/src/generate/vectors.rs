@@ -48,10 +48,11 @@ impl Generator<'_> {
         use VectorOp::*;
         let (x, y, shape) = (self.expr(Type::V128, depth), self.expr(Type::V128, depth), self.pick(&Shape::ALL[..4]));
         let count = |bits: u32| Expr::int(Type::I32, bits.into());
-        match self.rng.u8(..6) {
+        match self.rng.u8(..8) {
             0 => {
                 let bits = self.pick(&[4, 8, 16, 24, 32]) % shape.lane_bits();
-                let up = vector(Shl, shape, [x.clone(), count(bits)]);
+                let up = if self.one_in(8) { self.unknown(Type::I32) } else { count(bits) };
+                let up = vector(Shl, shape, [x.clone(), up]);
                 vector(Or, shape, [up, vector(ShrU, shape, [x, count(shape.lane_bits() - bits)])])
             }
             1 => vector(Bitselect, shape, [x.clone(), y.clone(), vector(self.pick(&[GtS, Ne, LeS]), shape, [x, y])]),
@@ -59,6 +60,11 @@ impl Generator<'_> {
             3 => {
                 let lane = Extract.on(shape).at(self.rng.u8(..shape.lanes()));
                 vector(Splat, shape, [Expr::Vector(lane, vec![x])])
+            }
+            4 => {
+                let (lane, value) = (self.rng.u8(..shape.lanes()), self.unknown(shape.lane_type()));
+                let replaced = Expr::Vector(Replace.on(shape).at(lane), vec![x, value]);
+                vector(Replace, shape, [y, Expr::Vector(Extract.on(shape).at(lane), vec![replaced])])
             }
             _ => {
                 let (lane, extend) =
