@@ -101,7 +101,7 @@ impl Writer {
 
     /// Declares many locals and sets them all in a deep nest, which makes the translator keep every local in memory.
     fn too_many_phis(&mut self) {
-        const COUNT: usize = 700;
+        const COUNT: usize = 800;
         (0..COUNT).for_each(|local| put!(self, "(local $many{local} i32)"));
         put!(self, "{}", "loop ".repeat(COUNT));
         (0..COUNT).for_each(|local| put!(self, "global.get $i32 local.set $many{local}"));

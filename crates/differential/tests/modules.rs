@@ -15,7 +15,7 @@ fn smith(seed: u64) -> Vec<u8> {
 
 /// Random IR after Wasm output, where its irreducible loops have become dispatchers.
 fn written(seed: u64) -> Vec<u8> {
-    let (module, _) = random_module(seed, &Settings { native: false, ..Settings::varied(seed) });
+    let (module, _) = random_module(seed, &Settings { fma: false, ..Settings::varied(seed) });
     wasm::write(&module, &wasm::Options { memory_pages: 1, stack_pages: 1, ..wasm::Options::default() }).unwrap()
 }
 

@@ -11,7 +11,7 @@ use crate::engine::{Running, shows_as};
 #[test]
 fn random_programs() {
     for_each_seed(150, |seed| {
-        let (module, entry) = random_module(seed, &Settings { native: false, ..Settings::varied(seed) });
+        let (module, entry) = random_module(seed, &Settings { fma: false, ..Settings::varied(seed) });
         for input in [seed, seed + 1].map(Input::random) {
             let (mut running, wanted) = (Running::new(&module, 2), interpret(&module, entry, &input));
             running.memory().copy_from_slice(&input.memory);

@@ -23,7 +23,7 @@ impl Generator<'_> {
             5 | 6 => Expr::Load(ty, Box::new(self.place(ty, depth))),
             7 => self.condition(depth).select(self.expr(ty, depth), self.expr(ty, depth)),
             8..13 if ty.is_int() => self.idiom(ty, depth),
-            8 if ty.is_float() && self.settings.native => Expr::Fma(Box::new([(); 3].map(|()| self.expr(ty, depth)))),
+            8 if ty.is_float() && self.settings.fma => Expr::Fma(Box::new([(); 3].map(|()| self.expr(ty, depth)))),
             8..11 if ty == Type::V128 => self.vector_idiom(depth),
             13..16 => {
                 let (x, y) = (self.expr(ty, depth), self.expr(ty, depth));
@@ -138,10 +138,7 @@ impl Generator<'_> {
     fn arithmetic(&mut self, ty: Type, depth: u32) -> Expr {
         let Arithmetic { op, from, .. } = loop {
             let choice = self.pick(Arithmetic::all());
-            if choice.to == ty
-                && (self.settings.native || !choice.op.is_native())
-                && (self.settings.floats || ty.is_float() || choice.from.is_int())
-            {
+            if choice.to == ty && (self.settings.floats || ty.is_float() || choice.from.is_int()) {
                 break choice;
             }
         };

@@ -27,8 +27,10 @@ pub struct Settings {
     pub callees: usize,
     /// Whether floats are computed with. They cross calls regardless.
     pub floats: bool,
-    /// Whether there are the operations that WebAssembly lacks. Atomics also need stack slots.
-    pub native: bool,
+    /// Whether there are fused multiply-adds, which WebAssembly lacks.
+    pub fma: bool,
+    /// Whether there are atomics. They also need stack slots.
+    pub atomics: bool,
     /// Whether there are vectors.
     pub vectors: bool,
     /// Whether there are tail calls.
@@ -63,7 +65,8 @@ impl Default for Settings {
             statements: 40,
             callees: 2,
             floats: true,
-            native: true,
+            fma: true,
+            atomics: true,
             vectors: true,
             tail_calls: true,
             host_calls: true,
@@ -93,7 +96,8 @@ impl Settings {
             stack_slots: rng.bool(),
             context: rng.u8(..3) == 0,
             irreducible: rng.bool(),
-            native: seed % 4 >= 2,
+            fma: seed % 4 >= 2,
+            atomics: rng.bool(),
             traps: rng.u8(..3) == 0,
             guards: false,
             references: false,

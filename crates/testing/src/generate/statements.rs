@@ -37,7 +37,7 @@ impl Generator<'_> {
                 let bytes = self.pick(&[8, 4096, 20_000]);
                 self.push(Statement::ProbeStack(bytes));
             }
-            30 | 31 if self.settings.native && !self.pointers.is_empty() => self.atomic(),
+            30 | 31 if self.settings.atomics && !self.pointers.is_empty() => self.atomic(),
             16..22 => {
                 let value = self.expr(ty, depth);
                 let variable = self.destination(ty);
