@@ -3,11 +3,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use crate::{Ran, finish, sheerleg};
-
-fn piped(args: &str, input: impl AsRef<[u8]>) -> Ran {
-    sheerleg(&args.split(' ').chain(["-"]).collect::<Vec<_>>(), input)
-}
+use crate::{finish, piped};
 
 pub fn answer(args: &str, input: impl AsRef<[u8]>) -> String {
     piped(args, input).ok()

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::{ADD_SIR, ADD_WAT, Ran, sheerleg};
+use crate::{ADD_SIR, ADD_WAT, Ran, piped, sheerleg};
 
 const WAT: &str = "\
 ;; Größe
@@ -47,10 +47,6 @@ const JSON: &str = r#"{"nodes": [
   {"opcode": "return", "control": [0], "literals": [], "inputs": [1]}
 ]}
 "#;
-
-fn piped(arguments: &str, input: impl AsRef<[u8]>) -> Ran {
-    sheerleg(&arguments.split(' ').chain(["-"]).collect::<Vec<_>>(), input)
-}
 
 #[test]
 fn text_is_read_as_people_save_it() {

@@ -62,6 +62,11 @@ fn sheerleg(args: &[&str], stdin: impl AsRef<[u8]>) -> Ran {
     finish(&mut command(args), stdin.as_ref())
 }
 
+/// Runs on standard input, with arguments that hold no spaces.
+fn piped(arguments: &str, stdin: impl AsRef<[u8]>) -> Ran {
+    sheerleg(&arguments.split(' ').chain(["-"]).collect::<Vec<_>>(), stdin)
+}
+
 fn finish(command: &mut Command, stdin: &[u8]) -> Ran {
     let mut child = command.spawn().unwrap();
     // It may end without reading.
