@@ -31,6 +31,11 @@ impl Table {
         self.forwarded(LEFT)
     }
 
+    /// Whether this is an old address, which a collection should have replaced.
+    pub fn is_stale(self) -> bool {
+        self.header().size >= LEFT
+    }
+
     /// Where the table is now. It shortens the way for whoever asks next.
     #[inline]
     pub(super) fn current(mut self) -> Table {

@@ -3,6 +3,8 @@
 //! A guard takes its exit, and the handler saves the frames here. The function is then called again. It jumps to the
 //! checkpoint before that guard, takes all its registers from the saved frames, and this once passes the guard. Its
 //! callers wait in compiled code meanwhile. Now and then the interpreter gets the frames instead.
+//!
+//! A guard follows each call that may collect, so a reference that a stack map missed is caught at once.
 //! `translate/checkpoints.rs` is the other half.
 
 use std::mem::offset_of;
@@ -11,8 +13,12 @@ use sheerleg::{BuildError, Builder, Deoptimization, Function, Order, Pinned, Sig
 
 use super::deoptimize::{Reason, registers};
 use super::{Jit, link};
+use crate::heap::Table;
 use crate::interpreter::Machine;
 use crate::value::Value;
+
+/// The most failures in a row that resume in compiled code. The mean is about 30.
+const LONGEST_GAP: u64 = 1 << 21;
 
 #[derive(Default)]
 pub struct Stress {
@@ -40,11 +46,13 @@ impl Jit {
     pub(super) fn resumes(&mut self, exit: &Deoptimization, reason: Reason) -> bool {
         let Jit { stress, stats, .. } = self;
         stats.forced += 1;
+        let mut tables = exit.frames.iter().flat_map(registers).filter_map(Value::as_table);
+        assert!(!tables.any(Table::is_stale), "a collection missed a reference: {exit}");
         // After these two the interpreter would repeat what has been done.
         if stress.resumptions_left == 0 && !matches!(reason, Reason::Unwinding | Reason::HelperFailed) {
-            // The gaps widen slowly, so that deep stacks of compiled frames get their turn too.
-            let widest = (1 << stress.random.u32(..7)) + (stats.forced - stats.resumed) / 256;
-            (stress.resumptions_left, stress.failed_guard) = (stress.random.u64(..widest), 0);
+            // Each length of gap, from a few failures to millions, gets a like share of the run. Long ones let deep
+            // stacks of compiled frames build up.
+            (stress.resumptions_left, stress.failed_guard) = (LONGEST_GAP / stress.random.u64(1..=LONGEST_GAP / 2), 0);
             return false;
         }
         stats.resumed += 1;

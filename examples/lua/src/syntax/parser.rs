@@ -290,10 +290,8 @@ impl<'a> Parser<'a> {
 
     fn descend(&mut self) -> Parsed<()> {
         self.depth += 1;
-        match self.depth > MAX_DEPTH {
-            true => Err(Error::at(self.peek().line, format!("code is nested more than {MAX_DEPTH} levels deep"))),
-            false => Ok(()),
-        }
+        let message = || format!("code is nested more than {MAX_DEPTH} levels deep (each operator of a chain counts)");
+        if self.depth > MAX_DEPTH { Err(Error::at(self.peek().line, message())) } else { Ok(()) }
     }
 
     /// No rule takes the tokens named here, so parsing always stops at one.

@@ -56,7 +56,7 @@ pub fn program(seed: u64, depth: u32) -> String {
         text += "end\n";
     }
     text += "print(#ballast, ballast[1] and unnest(ballast))\n";
-    let blanks = ["\n", "\r\n\t", "--\n", " --[[ ] ]] ", " --[=[\n]]]=]"];
+    let blanks = ["\n", "\r\n\t", " --\n", " --[[ ] ]] ", " --[=[\n]]]=]"];
     text.split(' ').flat_map(|word| [word, if it.rng.u32(..30) == 0 { it.pick(&blanks) } else { " " }]).collect()
 }
 
@@ -152,7 +152,7 @@ impl Generator {
             }
             2..4 if depth > 0 && self.loops < 2 => self.expand(depth, &[
                 "for i = $R do\n$X = $X + i\n$Lend", "for $X = $R do\n$Lend",
-                "do local k = 0 while k < 3 and $V do k = k + 1\n$Lend end",
+                "do local k = 0 while k < 3 and ($V) do k = k + 1\n$Lend end",
                 "do local k = n % 3 while true do if k == 0 then break end k = k - 1\n$Lend end",
             ]),
             _ => self.expand(3, &[

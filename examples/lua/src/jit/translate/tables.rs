@@ -37,6 +37,8 @@ impl Translator<'_> {
             return self.exit(Reason::Leave);
         }
         let address = self.allocate(Table::bytes(length));
+        let [address] = self.checkpoint_with([address]);
+        self.offer_failure();
         let [size, zero] = [length as u64, 0].map(|it| self.b.constant(it));
         let items = self.b.add(address, size_of::<Header>());
         for (word, place) in [(items, ITEMS), (size, LIMIT), (size, SIZE), (zero, SPARSE)] {
