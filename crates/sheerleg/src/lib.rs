@@ -56,7 +56,6 @@ pub use sheerleg_ir::{
 };
 pub use sheerleg_native::c::{CError, CFunction, CType};
 pub use sheerleg_native::{Code, CompileError, Compiler, FrameRow, Relocation, Target};
-
 pub use sheerleg_opt::{Limits, Observer, Schedule, Stopped, Timings};
 pub use sheerleg_structured as structured;
 pub use speculation::{Slot, visit_references};
