@@ -41,6 +41,7 @@ ON_THE_HOST = [
     ("sheerleg-ir", "random", "copying_along_any_plan_keeps_the_meaning", 0.5),
     ("sheerleg-ir", "speculation", "building_printing_and_parsing_keep_the_frames", 1),
     ("sheerleg-ir", "misuse", "whatever_both_orders_accept_is_sound_and_means_the_same", 0.5),
+    ("sheerleg-lua", "lua", "programs::generated_programs_agree_with_lua", 2),
     ("sheerleg-native", "aarch64", "random_programs_pass_the_checker_and_decode", 1.5),
     ("sheerleg-structured", "structured", "random::random_programs", 2),
     ("sheerleg-structured", "structured", "random::random_graphs", 1),
@@ -118,8 +119,9 @@ def seeded_jobs(tests: list[tuple[str, str, str, float]], folder: Path, is_emula
         if built.get("executable"):
             crate, name = Path(built["manifest_path"]).parent.name, built["target"]["name"]
             binaries[crate, name] = kept(built["executable"], folder)
+    exactly = ["--include-ignored", "--exact"]
     return [
-        Job(test + suffix, share, [*runner, binaries[package.removeprefix("sheerleg-"), binary], "--exact", test])
+        Job(test + suffix, share, [*runner, binaries[package.removeprefix("sheerleg-"), binary], *exactly, test])
         for package, binary, test, share in tests
     ]
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from campaign import ON_BOTH_PROCESSORS, ON_THE_HOST, ROOT, seeded_jobs
 
 WORK = ROOT / "target" / "coverage"
-RULES = r"builder/(fold|vectors)\.rs|native/src/(division|\w+/lower/|x64/shuffle)|opt/src/(peel|placement|thread|unroll)"
+RULES = r"builder/(fold|vectors)\.rs|native/.*/lower/|division|x64/shuffle|opt/src/(peel|placement|thread|unroll)"
 # Arms that only a fault could reach.
 IMPOSSIBLE = r"unreachable!|panic!|assert"
 
