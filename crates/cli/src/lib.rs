@@ -15,7 +15,6 @@ mod output;
 mod progress;
 mod run;
 mod schedule;
-mod structured;
 mod wast;
 
 use std::process::ExitCode;

@@ -3,6 +3,8 @@
 //!
 //! A [`Builder`] is the only way to make a [`Function`], so every function is typed, in SSA form and free of dead code.
 
+#![forbid(unsafe_code)]
+
 mod bits;
 mod builder;
 mod cancel;

@@ -331,6 +331,7 @@ impl Op {
     }
 
     /// Whether the text form writes it by [its name](Op::name).
+    #[doc(hidden)]
     pub const fn is_written(self) -> bool {
         !self.is_vector() && !matches!(self, Op::Param | Op::Result | Op::Nop | Op::VectorConst)
     }

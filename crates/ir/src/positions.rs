@@ -32,6 +32,7 @@ impl Positions {
     }
 
     /// The same locations at other indices, which each start a run and come in order.
+    #[doc(hidden)]
     pub fn moved(&self, runs: impl IntoIterator<Item = (u32, Option<PositionId>)>) -> Positions {
         let mut moved = Positions { runs: Vec::new(), locations: self.locations.clone() };
         runs.into_iter().for_each(|(start, location)| moved.start_run(start, location));

@@ -34,6 +34,7 @@ impl Function {
 
     /// The classes that a loop of these blocks stores to, if it has guards and changes no other memory. Its loads in
     /// any other named class are invariant, and so may the guards on them be.
+    #[doc(hidden)]
     pub fn classes_changed_by_guarded_loop(&self, blocks: impl Iterator<Item = Block>) -> Option<Vec<AliasClass>> {
         let (mut classes, mut has_guards) = (Vec::new(), false);
         for node in blocks.flat_map(|block| self.body(block)).map(|value| &self[value]) {

@@ -1,6 +1,8 @@
 //! Sheerleg's instruction selection, register allocation and encoding. It returns bytes and tables, and knows nothing
 //! of the host that it runs on.
 
+#![forbid(unsafe_code)]
+
 mod aarch64;
 mod allocate;
 pub mod c;

@@ -1,5 +1,7 @@
 //! Sheerleg's passes from IR to IR, and the scheduler that orders the result for a back end.
 
+#![forbid(unsafe_code)]
+
 mod frequency;
 mod goal;
 mod limits;

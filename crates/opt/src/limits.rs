@@ -71,7 +71,7 @@ impl<'a> Meter<'a> {
     }
 
     /// Pays for the phases whose cost is linear in a function's size.
-    pub fn admit(&mut self, function: &Function) -> Result<(), Stopped> {
+    pub(crate) fn admit(&mut self, function: &Function) -> Result<(), Stopped> {
         let [nodes, blocks] = [function.nodes().len(), function.block_count()].map(|count| count as u64);
         self.work += nodes + blocks;
         self.memory += nodes * NODE_BYTES + blocks * BLOCK_BYTES;

@@ -1,6 +1,9 @@
 //! `sheerleg compile`.
 
 mod compiled;
+#[cfg(feature = "wgsl")]
+mod shader;
+mod structured;
 
 use std::fmt::{self, Display};
 use std::mem::ManuallyDrop;
@@ -15,7 +18,7 @@ use sheerleg_wasm::Options;
 
 use self::compiled::Compiled;
 use crate::input::{Input, Source};
-use crate::{disassemble, html, output, progress, structured};
+use crate::{disassemble, html, output, progress};
 
 /// Compile every function of a program, and print a summary or what --emit names
 #[derive(clap::Args)]
@@ -121,7 +124,7 @@ pub fn main(args: Args) -> Result<()> {
         #[cfg(feature = "wgsl")]
         Some(Emit::Wgsl) => {
             check_no_code()?;
-            structured::shader::wgsl(input, function, &args.structured, destination)
+            shader::wgsl(input, function, &args.structured, destination)
         }
     }
 }

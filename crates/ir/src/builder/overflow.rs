@@ -5,8 +5,7 @@ use crate::Value;
 
 /// Arithmetic that gives the wrapped result, and an `i32` that is 1 if the exact one did not fit. Pass that to
 /// [`trap_if`](Builder::trap_if), [`branch`](Builder::branch) or [`select`](Builder::select). To deoptimize instead,
-/// [`checked_add`](Builder::checked_add) and its kin are cheaper. The products need `mul_high_s` or `mul_high_u`, which
-/// only native targets have.
+/// [`checked_add`](Builder::checked_add) and its kin are cheaper.
 impl Builder {
     /// The signed sum, and whether it overflowed.
     ///
