@@ -23,7 +23,7 @@ def measure(llvm: Path, seconds: float) -> str:
     WORK.mkdir(parents=True)
     # Through a wrapper, only this workspace's crates are instrumented and rebuilt.
     wrapper = WORK / "instrument"
-    wrapper.write_text('#!/bin/sh\nexec "$@" -Cinstrument-coverage -Copt-level=1\n')
+    wrapper.write_text('#!/usr/bin/env bash\nexec "$@" -Cinstrument-coverage -Copt-level=1\n')
     wrapper.chmod(0o755)
     os.environ |= {"RUSTC_WORKSPACE_WRAPPER": str(wrapper), "LLVM_PROFILE_FILE": str(WORK / "%m.profraw")}
     jobs = seeded_jobs(ON_BOTH_PROCESSORS + ON_THE_HOST, WORK)

@@ -9,7 +9,7 @@ from . import rewriting, sections
 from .chart import chart
 from .engines import HERE, PEERS, WORK, Failed, Sheerleg, WrongOutput
 from .scaling import shapes
-from .session import Session
+from .setup import Setup
 
 SECTIONS = {
     "compile": sections.compile_time,
@@ -70,7 +70,7 @@ def build_sheerleg() -> Path:
 
 def main() -> None:
     args = parse()
-    session = Session(
+    setup = Setup(
         sheerleg=None if args.peers_only else Sheerleg((args.sheerleg or build_sheerleg()).absolute(), args.limit),
         peers=args.peers,
         rounds=args.rounds,
@@ -82,8 +82,8 @@ def main() -> None:
         chart=args.chart,
     )
     for name in args.sections or SECTIONS:
-        SECTIONS[name](session)
-    sys.exit("\n".join(session.faults) or None)
+        SECTIONS[name](setup)
+    sys.exit("\n".join(setup.faults) or None)
 
 
 try:

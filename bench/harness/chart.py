@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from .engines import Failed
-from .session import Session
+from .setup import Setup
 
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
 STYLES = {
@@ -20,12 +20,12 @@ STYLES = {
 }
 
 
-def chart(session: Session) -> None:
+def chart(setup: Setup) -> None:
     """An SVG chart of compile time against run time, for every engine."""
-    if "cranelift" not in session.peers:
+    if "cranelift" not in setup.peers:
         raise Failed("the chart is relative to cranelift, which --peers leaves out")
-    engines = [name for name in session.engines if name in STYLES]
-    timed = [(session.times("compile", path), session.times("run", path)) for path in session.programs]
+    engines = [name for name in setup.engines if name in STYLES]
+    timed = [(setup.times("compile", path), setup.times("run", path)) for path in setup.programs]
     # Means are comparable only over the same programs.
     timed = [pair for pair in timed if all(math.isfinite(times[name]) for times in pair for name in engines)]
     if not timed:
@@ -50,5 +50,5 @@ def chart(session: Session) -> None:
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "sheerleg"}):
-        figure.savefig(session.chart, metadata={"Date": None})
-    print(f"\n![Compile time against run time]({session.chart})")
+        figure.savefig(setup.chart, metadata={"Date": None})
+    print(f"\n![Compile time against run time]({setup.chart})")

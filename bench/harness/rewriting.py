@@ -10,7 +10,7 @@ from .engines import WORK, Command, Sheerleg, Timer, best_of, empty_module, exec
 from .markdown import Table, milliseconds, number, ratio
 from .scaling import ARGUMENT, SIZES, generate
 from .sections import by_origin, summarize
-from .session import Session
+from .setup import Setup
 from .shapes import SHAPES
 
 OUTPUT = WORK / "rewritten"
@@ -20,74 +20,74 @@ IRREDUCIBLE_BLOCKS = 1_000, 10_000
 FEATURES = ["bulk-memory", "multivalue", "nontrapping-float-to-int", "reference-types", "sign-ext", "simd", "tail-call"]
 
 
-def rewritten(session: Session) -> None:
+def rewritten(setup: Setup) -> None:
     """Size and speed of each program after `--emit wasm`, on the peers, which check its output."""
-    if not session.sheerleg:
+    if not setup.sheerleg:
         return
-    peers = [peer for peer in session.peers if peer in ("cranelift", "v8")]
+    peers = [peer for peer in setup.peers if peer in ("cranelift", "v8")]
     columns = ["code size", *(f"speed on {peer}" for peer in peers)]
     table = Table("After `--emit wasm`, against before", "module", ["code kB", *columns])
     ratios = {}
-    for before in session.programs:
-        after = rewrite(session.sheerleg, before)
+    for before in setup.programs:
+        after = rewrite(setup.sheerleg, before)
         if before.with_suffix(".expected").exists():
             shutil.copyfile(before.with_suffix(".expected"), after.with_suffix(".expected"))
         ratios[before] = [code_bytes(after) / code_bytes(before)]
         for peer in peers:
-            timer = peer_timer(peer, "run", session.limit)
-            old, new = map(min, zip(*((timer(before), timer(after)) for _ in range(session.rounds)), strict=True))
+            timer = peer_timer(peer, "run", setup.limit)
+            old, new = map(min, zip(*((timer(before), timer(after)) for _ in range(setup.rounds)), strict=True))
             if not math.isfinite(new):
-                session.faults.append(f"{before.name}: {peer} fails after `--emit wasm`")
+                setup.faults.append(f"{before.name}: {peer} fails after `--emit wasm`")
             ratios[before].append(old / new if math.isfinite(new) else math.nan)
         table.row(before.stem, [number(code_bytes(after) / 1000), *map(ratio, ratios[before])])
-    summarize(by_origin(session), columns, ratios)
+    summarize(by_origin(setup), columns, ratios)
 
 
-def rewrite_time(session: Session) -> None:
+def rewrite_time(setup: Setup) -> None:
     """Time for `--emit wasm` against `wasm-opt -O1`, on one thread, and the size of both outputs."""
-    if not session.sheerleg:
+    if not setup.sheerleg:
         return
     theirs = OUTPUT / "wasm-opt.wasm"
     wasm_opt: Command = ["env", "BINARYEN_CORES=1", WORK / "binaryen/bin/wasm-opt", "-O1", "-g", "-o", theirs]
     wasm_opt = [*wasm_opt, *(f"--enable-{feature}" for feature in FEATURES)]
     timers: dict[str, Timer] = {
-        "wasm-opt": lambda module: execute([*wasm_opt, module], session.limit).seconds,
-        "sheerleg": timer(session.sheerleg, OUTPUT / "sheerleg.wasm"),
+        "wasm-opt": lambda module: execute([*wasm_opt, module], setup.limit).seconds,
+        "sheerleg": timer(setup.sheerleg, OUTPUT / "sheerleg.wasm"),
     }
     columns = ["wasm-opt ms", "sheerleg ms", "against wasm-opt", "input code kB", "wasm-opt kB", "sheerleg kB"]
     table = Table("WebAssembly to WebAssembly on one thread", "module", columns)
     ratios = {}
-    for module in session.programs:
-        ours = rewrite(session.sheerleg, module)
-        slow, fast = best_of(session.rounds, timers, module).values()
+    for module in setup.programs:
+        ours = rewrite(setup.sheerleg, module)
+        slow, fast = best_of(setup.rounds, timers, module).values()
         ratios[module] = [slow / fast]
         sizes = [number(code_bytes(path) / 1000) for path in (module, theirs, ours)]
         table.row(module.stem, [milliseconds(slow), milliseconds(fast), ratio(slow / fast), *sizes])
-    summarize(by_origin(session), columns[2:3], ratios)
+    summarize(by_origin(setup), columns[2:3], ratios)
 
 
-def rewrite_shapes(session: Session) -> None:
+def rewrite_shapes(setup: Setup) -> None:
     """Time and output size of `--emit wasm` on generated functions of two sizes, whose results are checked."""
-    if not (sheerleg := session.sheerleg):
+    if not (sheerleg := setup.sheerleg):
         return
     columns = ["ms, small", "ms, large", "growth", "kB, small", "kB, large", "growth", "result"]
     table = Table("`--emit wasm` on one function, and on one ten times its size", "shape", columns)
     timers = {"sheerleg": timer(sheerleg, Path(os.devnull))}
     startup = best_of(5, timers, empty_module())["sheerleg"]
-    for name in filter(session.wants, [*SHAPES, "irreducible-loop"]):
+    for name in filter(setup.wants, [*SHAPES, "irreducible-loop"]):
         if name in SHAPES:
-            inputs = [generate(name, size, session.limit) for size in SIZES]
+            inputs = [generate(name, size, setup.limit) for size in SIZES]
         else:
             inputs = [irreducible_loop(sheerleg, blocks) for blocks in IRREDUCIBLE_BLOCKS]
         outputs = [rewrite(sheerleg, path) for path in inputs]
-        times = [max(best_of(session.rounds, timers, path)["sheerleg"] - startup, 1e-6) for path in inputs]
+        times = [max(best_of(setup.rounds, timers, path)["sheerleg"] - startup, 1e-6) for path in inputs]
         sizes = [code_bytes(path) / 1000 for path in outputs]
-        results = [execute([*peer_command("winch", f"invoke={ARGUMENT}"), path], session.limit) for path in outputs]
+        results = [execute([*peer_command("winch", f"invoke={ARGUMENT}"), path], setup.limit) for path in outputs]
         is_right = [result.stdout for result in results] == [
             path.with_suffix(".result").read_bytes() for path in inputs
         ]
         if not is_right:
-            session.faults.append(f"{name}: wrong result after `--emit wasm`")
+            setup.faults.append(f"{name}: wrong result after `--emit wasm`")
         cells = [*map(milliseconds, times), ratio(times[1] / times[0]), *map(number, sizes), ratio(sizes[1] / sizes[0])]
         table.row(name, [*cells, "right" if is_right else "WRONG"])
 

@@ -7,7 +7,7 @@ import wasmtime
 
 from .engines import WORK, Failed, Sheerleg, best_of, execute, peak_megabytes, peer_command, peer_timer
 from .markdown import Table, milliseconds, number, ratio
-from .session import Session
+from .setup import Setup
 from .shapes import SHAPES, module_text
 
 SIZES = 2_000, 20_000
@@ -16,20 +16,20 @@ ARGUMENT = 5
 CRANELIFT_LIMIT = 15
 
 
-def shapes(session: Session) -> None:
+def shapes(setup: Setup) -> None:
     """Time and memory on generated functions of two sizes, whose results are checked."""
     small, large = (f"{size:,}" for size in SIZES)
     ours = [f"ms, {small}", f"ms, {large}", "growth", f"MB, {small}", f"MB, {large}", "growth", "result"]
-    theirs = [f"cranelift ms, {size}" for size in (small, large)] if "cranelift" in session.peers else []
-    table = Table("Compiling one large function", "shape", (ours if session.sheerleg else []) + theirs)
-    for name in filter(session.wants, SHAPES):
-        modules = [generate(name, size, session.limit) for size in SIZES]
+    theirs = [f"cranelift ms, {size}" for size in (small, large)] if "cranelift" in setup.peers else []
+    table = Table("Compiling one large function", "shape", (ours if setup.sheerleg else []) + theirs)
+    for name in filter(setup.wants, SHAPES):
+        modules = [generate(name, size, setup.limit) for size in SIZES]
         cells = []
-        if session.sheerleg:
+        if setup.sheerleg:
             try:
-                cells = measure(session, session.sheerleg, modules)
+                cells = measure(setup, setup.sheerleg, modules)
             except Failed as failure:
-                session.faults.append(f"{name}: {failure}")
+                setup.faults.append(f"{name}: {failure}")
                 cells = ["failed"] * len(ours)
         if theirs:
             times = map(peer_timer("cranelift", "compile", CRANELIFT_LIMIT), modules)
@@ -47,15 +47,15 @@ def generate(name: str, size: int, limit: float) -> Path:
     return module
 
 
-def measure(session: Session, sheerleg: Sheerleg, modules: list[Path]) -> list[str]:
-    times = [best_of(session.rounds, {"sheerleg": sheerleg.timer("compile")}, path)["sheerleg"] for path in modules]
-    peaks = [peak_megabytes([*sheerleg.command("compile"), path], session.limit) for path in modules]
+def measure(setup: Setup, sheerleg: Sheerleg, modules: list[Path]) -> list[str]:
+    times = [best_of(setup.rounds, {"sheerleg": sheerleg.timer("compile")}, path)["sheerleg"] for path in modules]
+    peaks = [peak_megabytes([*sheerleg.command("compile"), path], setup.limit) for path in modules]
     verdict = "right"
     for module in modules:
-        found = execute([*sheerleg.command("run"), "--invoke", "main", module, str(ARGUMENT)], session.limit).stdout
+        found = execute([*sheerleg.command("run"), "--invoke", "main", module, str(ARGUMENT)], setup.limit).stdout
         expected = module.with_suffix(".result").read_bytes()
         if found != expected:
-            session.faults.append(f"{module.name}: printed {found!r}, but Wasmtime printed {expected!r}")
+            setup.faults.append(f"{module.name}: printed {found!r}, but Wasmtime printed {expected!r}")
             verdict = "WRONG"
     growth = [ratio(large / small) for small, large in (times, peaks)]
     return [*map(milliseconds, times), growth[0], *map(number, peaks), growth[1], verdict]

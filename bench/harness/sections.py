@@ -10,7 +10,7 @@ from elftools.elf.elffile import ELFFile
 
 from .engines import HERE, Command, Failed, Sheerleg, best_of, empty_module, execute, peak_megabytes, peer_command
 from .markdown import Table, mean_and_range, milliseconds, number, ratio
-from .session import Session
+from .setup import Setup
 
 Groups = Mapping[str, Sequence[Path]]
 # What Wasmtime keeps beside its code in order to trap and unwind.
@@ -19,42 +19,42 @@ SIDE_TABLES = [".eh_frame", ".wasmtime.traps", ".wasmtime.addrmap"]
 EMULATION = 20
 
 
-def compile_time(session: Session) -> None:
+def compile_time(setup: Setup) -> None:
     """Compile time on one thread, of the programs and the large modules."""
-    compare(session, "compile", "Compile time on one thread, ms", with_large(session))
+    compare(setup, "compile", "Compile time on one thread, ms", with_large(setup))
 
 
-def run_time(session: Session) -> None:
+def run_time(setup: Setup) -> None:
     """Run time of the programs, whose output is checked."""
-    go = [path for path in session.programs if path.stem.split("-")[0] == "go"]
-    others = [path for path in session.programs if path not in go]
-    groups = by_origin(session) | {"Go": go, "not Go": others, "all": session.programs}
-    compare(session, "run", "Run time, ms", groups)
+    go = [path for path in setup.programs if path.stem.split("-")[0] == "go"]
+    others = [path for path in setup.programs if path not in go]
+    groups = by_origin(setup) | {"Go": go, "not Go": others, "all": setup.programs}
+    compare(setup, "run", "Run time, ms", groups)
 
 
-def threads(session: Session) -> None:
+def threads(setup: Setup) -> None:
     """Sheerleg's compile time on two threads against one, on the large modules."""
-    if not session.sheerleg:
+    if not setup.sheerleg:
         return
-    timers = {"1 thread": session.sheerleg.timer("compile"), "2 threads": session.sheerleg.timer("compile", 2)}
+    timers = {"1 thread": setup.sheerleg.timer("compile"), "2 threads": setup.sheerleg.timer("compile", 2)}
     table = Table("Sheerleg's compile time by threads, ms", "module", [*timers, "speed-up"])
     gains = []
-    for module in session.large:
-        one, two = best_of(session.rounds, timers, module).values()
+    for module in setup.large:
+        one, two = best_of(setup.rounds, timers, module).values()
         gains.append(one / two)
         table.row(module.stem, [milliseconds(one), milliseconds(two), ratio(one / two)])
     table.row("geometric mean", ["", "", mean_and_range(gains)])
 
 
-def memory(session: Session) -> None:
+def memory(setup: Setup) -> None:
     """Peak memory while compiling esbuild."""
-    commands = {name: peer_command(name, "compile") for name in session.peers}
-    if session.sheerleg:
-        commands["sheerleg"] = session.sheerleg.command("compile")
-    for module in (path for path in session.large if path.stem == "esbuild"):
+    commands = {name: peer_command(name, "compile") for name in setup.peers}
+    if setup.sheerleg:
+        commands["sheerleg"] = setup.sheerleg.command("compile")
+    for module in (path for path in setup.large if path.stem == "esbuild"):
         table = Table("Peak memory compiling esbuild on one thread", "engine", ["MB", "net MB", "of cranelift's net"])
         whole, idle = (
-            {name: peak_megabytes([*command, path], session.limit) for name, command in commands.items()}
+            {name: peak_megabytes([*command, path], setup.limit) for name, command in commands.items()}
             for path in (module, empty_module())
         )
         net = {name: whole[name] - idle[name] for name in commands}
@@ -63,31 +63,31 @@ def memory(session: Session) -> None:
             table.row(name, [number(whole[name], 0), number(net[name], 0), share])
 
 
-def size(session: Session) -> None:
+def size(setup: Setup) -> None:
     """Machine code size against Cranelift's."""
-    compare_sizes(session, "Machine code, kB", peer_command("cranelift", "serialize"), session.sheerleg, session.limit)
+    compare_sizes(setup, "Machine code, kB", peer_command("cranelift", "serialize"), setup.sheerleg, setup.limit)
 
 
-def aarch64(session: Session) -> None:
+def aarch64(setup: Setup) -> None:
     """Compile time for AArch64 against x86-64, and code size against Cranelift's. None of that code is run."""
-    if not session.sheerleg:
+    if not setup.sheerleg:
         return
-    groups = with_large(session)
-    targets = {name: replace(session.sheerleg, options=["--target", name]) for name in ("x86_64", "aarch64")}
+    groups = with_large(setup)
+    targets = {name: replace(setup.sheerleg, options=["--target", name]) for name in ("x86_64", "aarch64")}
     timers = {name: sheerleg.timer("compile") for name, sheerleg in targets.items()}
     table = Table("Sheerleg's compile time by target, ms", "module", [*timers, "ratio"])
     ratios = {}
     for module in groups["all"]:
-        x86, arm = best_of(session.rounds, timers, module).values()
+        x86, arm = best_of(setup.rounds, timers, module).values()
         ratios[module] = [arm / x86]
         table.row(module.stem, [milliseconds(x86), milliseconds(arm), ratio(arm / x86)])
     summarize(groups, ["aarch64 / x86_64"], ratios)
     peer = [HERE.parent / "peer-aarch64"]
-    compare_sizes(session, "Machine code for AArch64, kB", peer, targets["aarch64"], EMULATION * session.limit)
+    compare_sizes(setup, "Machine code for AArch64, kB", peer, targets["aarch64"], EMULATION * setup.limit)
 
 
-def compare_sizes(session: Session, title: str, peer: Command, sheerleg: Sheerleg | None, limit: float) -> None:
-    groups = with_large(session)
+def compare_sizes(setup: Setup, title: str, peer: Command, sheerleg: Sheerleg | None, limit: float) -> None:
+    groups = with_large(setup)
     ours = ["sheerleg", "of .text", "of .text and tables"] if sheerleg else []
     table = Table(title, "module", ["cranelift .text", "and tables", *ours])
     shares = {}
@@ -108,30 +108,30 @@ def compare_sizes(session: Session, title: str, peer: Command, sheerleg: Sheerle
     summarize(groups, ours[1:], shares)
 
 
-def by_origin(session: Session) -> dict[str, list[Path]]:
+def by_origin(setup: Setup) -> dict[str, list[Path]]:
     return {
-        "corpus": [path for path in session.programs if not session.held_out(path)],
-        "held out": [path for path in session.programs if session.held_out(path)],
+        "corpus": [path for path in setup.programs if not setup.held_out(path)],
+        "held out": [path for path in setup.programs if setup.held_out(path)],
     }
 
 
-def with_large(session: Session) -> Groups:
-    groups = by_origin(session)
+def with_large(setup: Setup) -> Groups:
+    groups = by_origin(setup)
     return groups | {
-        "large": session.large,
-        "corpus and large": groups["corpus"] + session.large,
-        "all": session.programs + session.large,
+        "large": setup.large,
+        "corpus and large": groups["corpus"] + setup.large,
+        "all": setup.programs + setup.large,
     }
 
 
-def compare(session: Session, mode: str, title: str, groups: Groups) -> None:
+def compare(setup: Setup, mode: str, title: str, groups: Groups) -> None:
     """A ratio above 1 means that Sheerleg is faster."""
-    rivals = session.peers if session.sheerleg else []
+    rivals = setup.peers if setup.sheerleg else []
     columns = [f"against {peer}" for peer in rivals]
-    table = Table(title, "module", [*session.engines, *columns])
+    table = Table(title, "module", [*setup.engines, *columns])
     ratios = {}
     for module in groups["all"]:
-        times = session.times(mode, module)
+        times = setup.times(mode, module)
         ratios[module] = [times[peer] / times["sheerleg"] for peer in rivals]
         table.row(module.stem, [*map(milliseconds, times.values()), *map(ratio, ratios[module])])
     summarize(groups, columns, ratios)

@@ -157,7 +157,7 @@ impl Writer {
             0 if ty == "v128" => put!(self, "v128.const i64x2 {} 1", self.rng.i64(..)),
             0 => put!(self, "{ty}.const {}", self.rng.i32(..) >> self.rng.u32(..40).min(29)),
             1 if self.rng.bool() => put!(self, "global.get ${ty}"),
-            0..5 => put!(self, "local.get {}", self.local(ty)),
+            1..5 => put!(self, "local.get {}", self.local(ty)),
             5 => {
                 self.address();
                 put!(self, "{ty}.load{} offset={}", if is_int { self.pick(&["", "8_s", "16_u"]) } else { "" }, 4);

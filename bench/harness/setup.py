@@ -15,7 +15,7 @@ NOT_TIMED = {"files"}
 
 
 @dataclass
-class Session:
+class Setup:
     sheerleg: Sheerleg | None
     peers: list[str]
     rounds: int
