@@ -21,7 +21,7 @@ struct Generator {
     b: Builder,
     rng: Rng,
     params: Vec<Known>,
-    /// Constants that the builder sees too late to fold.
+    /// Constants that the builder sees too late to fold. The first is zero.
     late: Vec<Known>,
 }
 
@@ -52,11 +52,15 @@ impl Generator {
     fn binary(&mut self, ops: &[Op], ty: Type, depth: u32) -> Known {
         let (op, x) = (ops[self.rng.usize(..ops.len())], self.expression(ty, depth));
         let y = if self.rng.bool() { self.constant(ty) } else { self.expression(ty, depth) };
+        self.apply(op, x, y)
+    }
+
+    fn apply(&mut self, op: Op, x: Known, y: Known) -> Known {
         (self.b.binary(op, x.0, y.0), std::array::from_fn(|input| eval::binary(op, x.1[input], y.1[input]).unwrap()))
     }
 
-    fn hide_constant(&mut self, ty: Type) {
-        let ((constant, known), header) = (self.constant(ty), self.b.label_with(&[ty]));
+    fn hide_constant(&mut self, datum: Datum) {
+        let (constant, known, header) = (self.b.constant(datum), [datum; INPUTS], self.b.label_with(&[datum.ty()]));
         self.b.jump(header.with(&[constant]));
         self.late.push((self.b.bind_loop(header, &[])[0], known));
     }
@@ -93,7 +97,14 @@ impl Generator {
 
     fn test(&mut self, depth: u32) -> Known {
         let ty = if self.rng.bool() { Type::I32 } else { Type::I64 };
-        if self.rng.u8(..4) == 0 { self.expression(Type::I32, depth) } else { self.binary(&TESTS, ty, depth) }
+        match (self.rng.u8(..8), self.late.first().copied()) {
+            (0 | 1, _) => self.expression(Type::I32, depth),
+            (2, Some(zero)) => {
+                let (op, inner) = (TESTS[self.rng.usize(..2)], self.test(depth));
+                self.apply(op, inner, zero)
+            }
+            _ => self.binary(&TESTS, ty, depth),
+        }
     }
 }
 
@@ -126,7 +137,8 @@ fn integer_expressions_as_results_and_conditions() {
         let params =
             (0..4).map(|index| (b.param(index), [(); INPUTS].map(|()| number(&mut rng, types[index])))).collect();
         let mut g = Generator { b, rng, params, late: Vec::new() };
-        types.into_iter().filter(|_| seed % 2 == 0).for_each(|ty| g.hide_constant(ty));
+        let hidden = [0.into()].into_iter().chain(types.map(|ty| number(&mut g.rng, ty)));
+        hidden.filter(|_| seed % 2 == 0).for_each(|datum| g.hide_constant(datum));
         let (condition, narrow, wide) = (g.test(2), g.expression(Type::I32, 3), g.expression(Type::I64, 3));
         // Widening shows whether the upper half of an `i32` is zero.
         let (results, labels) = ([g.unary(Op::ExtendU, Type::I64, narrow), wide], [g.b.label(), g.b.label()]);

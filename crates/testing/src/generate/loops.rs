@@ -97,6 +97,11 @@ impl Generator<'_> {
             g.dispatch(Expr::Get(state), &cases);
             for (index, &handler) in handlers.iter().enumerate() {
                 g.region(handler, nesting, |g| {
+                    if g.one_in(6) {
+                        let rest = g.label();
+                        g.count_down(counter, handler, rest);
+                        g.open(rest);
+                    }
                     let next = g.rng.usize(..cases.len());
                     let is_constant = !g.one_in(5);
                     let value = if is_constant { Expr::int(Type::I32, next as i64) } else { g.condition(0) };
