@@ -21,8 +21,8 @@ use crate::{
     Variable,
 };
 
-/// Builds what stands for a [native](Op::is_native) operation, given its operands in the copy, and gives its value
-/// (any, if it has no result). With `None` the operation is copied as it is.
+/// Builds what stands for a [native](crate::Op::is_native) operation, given its operands in the copy, and gives its
+/// value (any, if it has no result). With `None` the operation is copied as it is.
 pub type Expansion = fn(&mut Builder, &Node, &[Value]) -> Option<Value>;
 
 /// Copies functions, and keeps its buffers between them.
