@@ -34,11 +34,12 @@ fn bodies(module: &Module) -> impl Iterator<Item = &Function> {
 
 /// Whether it can see neither an address nor the bits of a NaN.
 fn is_deterministic(body: &Function) -> bool {
-    body.stack_bytes() == 0 && body.nodes().iter().all(|node| {
-        !matches!(node.op, Op::FunctionAddress | Op::DataAddress | Op::FrameToken)
-            && !matches!(node.op, Op::Bitcast | Op::FCopysign)
-            && !matches!(node.ty, Type::V128 | Type::Ref | Type::FuncRef)
-    })
+    body.stack_bytes() == 0
+        && body.nodes().iter().all(|node| {
+            !matches!(node.op, Op::FunctionAddress | Op::DataAddress | Op::FrameToken)
+                && !matches!(node.op, Op::Bitcast | Op::FCopysign)
+                && !matches!(node.ty, Type::V128 | Type::Ref | Type::FuncRef)
+        })
 }
 
 fn run(module: &Module) {
