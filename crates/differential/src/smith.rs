@@ -7,7 +7,7 @@ pub fn smith_module(entropy: &[u8]) -> Option<Vec<u8>> {
     let (&choices, entropy) = entropy.split_first()?;
     let config = wasm_smith::Config {
         export_everything: true,
-        disallow_traps: choices & 1 == 0,
+        disallow_traps: choices & 0x41 != 0,
         simd_enabled: choices & 2 == 0,
         allow_start_export: choices >> 5 == 7,
         max_imports: 0,

@@ -31,7 +31,7 @@ fn compare_all(count: u64, generate: fn(u64) -> Vec<u8>) {
         returned.fetch_add(compare(&bytes, route, seed), Ordering::Relaxed);
     });
     let returned = returned.into_inner();
-    assert!(tried < count as usize || returned > tried, "only {returned} calls returned");
+    assert!(tried < count as usize || returned > 2 * tried, "only {returned} calls returned");
 }
 
 #[test]
