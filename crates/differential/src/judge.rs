@@ -6,6 +6,7 @@ use sheerleg::Target;
 use sheerleg_wasm::{Extern, ExternType, Func, Instance, Module, Options, Store, Trap, Val, ValType};
 use wasmi::TrapCode;
 
+use crate::metering::{STEPS, STEPS_LEFT};
 use crate::taming::tame;
 
 /// What wasmi may spend on a module. It runs first, so a call that it cannot finish is never made on Sheerleg.
@@ -52,8 +53,14 @@ pub fn compare(bytes: &[u8], route: Route, seed: u64) -> usize {
     let (Ok(instance), Ok(reference)) = (instance, reference) else { return 0 };
 
     let exports: Vec<_> = instance.exports(ours).unwrap().map(|(name, item)| (name.to_owned(), item)).collect();
+    let counter = instance.global(ours, STEPS_LEFT).ok().zip(reference.get_global(&*theirs, STEPS_LEFT));
     let (random, mut returned) = (&mut fastrand::Rng::with_seed(seed), 0);
     for (name, func) in exports.iter().filter_map(|(name, item)| Some((name, item.func()?))).cycle().take(CALLS) {
+        if let Some((own, other)) = counter
+            && own.set(ours, STEPS.into()).is_ok()
+        {
+            other.set(&mut *theirs, STEPS.into()).unwrap();
+        }
         let ty = func.ty(ours).unwrap();
         let (args, their_args): (Vec<_>, Vec<_>) = ty.params.iter().map(|&ty| argument(ty, random)).unzip();
         let mut results = vec![wasmi::Val::I32(0); ty.results.len()];

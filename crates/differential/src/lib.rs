@@ -2,6 +2,7 @@
 
 mod judge;
 mod machines;
+mod metering;
 mod smith;
 mod structured;
 mod taming;

@@ -2,12 +2,14 @@
 
 use arbitrary::Unstructured;
 
+use crate::metering::meter;
+
 /// The module that some bytes stand for, if there is one.
 pub fn smith_module(entropy: &[u8]) -> Option<Vec<u8>> {
     let (&choices, entropy) = entropy.split_first()?;
     let config = wasm_smith::Config {
         export_everything: true,
-        disallow_traps: choices & 0x41 != 0,
+        disallow_traps: choices & 1 != 0,
         simd_enabled: choices & 2 == 0,
         allow_start_export: choices >> 5 == 7,
         max_imports: 0,
@@ -15,6 +17,7 @@ pub fn smith_module(entropy: &[u8]) -> Option<Vec<u8>> {
         max_types: 8,
         min_funcs: 3,
         max_funcs: 8,
+        min_globals: 1,
         max_globals: 8,
         max_instructions: 400,
         min_memories: 1,
@@ -39,10 +42,7 @@ pub fn smith_module(entropy: &[u8]) -> Option<Vec<u8>> {
         wide_arithmetic_enabled: false,
         ..wasm_smith::Config::default()
     };
-    let mut module = wasm_smith::Module::new(config, &mut Unstructured::new(entropy)).ok()?;
+    let module = wasm_smith::Module::new(config, &mut Unstructured::new(entropy)).ok()?.to_bytes();
     // Counting makes more calls end, but it keeps functions from being inlined and loops from being threaded.
-    if choices & 24 != 0 {
-        module.ensure_termination(150).ok()?;
-    }
-    Some(module.to_bytes())
+    Some(if choices & 24 == 0 { module } else { meter(&module) })
 }

@@ -19,8 +19,8 @@ fn written(seed: u64) -> Vec<u8> {
     wasm::write(&module, &wasm::Options { memory_pages: 1, stack_pages: 1, ..wasm::Options::default() }).unwrap()
 }
 
-/// Every other pair of seeds goes through Wasm output first.
-fn compare_all(count: u64, generate: fn(u64) -> Vec<u8>) {
+/// Every other pair of seeds goes through Wasm output first. On average, more than `returns` calls of each must return.
+fn compare_all(count: u64, returns: usize, generate: fn(u64) -> Vec<u8>) {
     let (returned, tried) = (AtomicUsize::new(0), seeds(count).count());
     for_each_seed(count, |seed| {
         let bytes = generate(seed);
@@ -31,27 +31,27 @@ fn compare_all(count: u64, generate: fn(u64) -> Vec<u8>) {
         returned.fetch_add(compare(&bytes, route, seed), Ordering::Relaxed);
     });
     let returned = returned.into_inner();
-    assert!(tried < count as usize || returned > 2 * tried, "only {returned} calls returned");
+    assert!(tried < count as usize || returned > returns * tried, "only {returned} calls returned");
 }
 
 #[test]
 fn modules_from_wasm_smith() {
-    compare_all(120, smith);
+    compare_all(120, 6, smith);
 }
 
 #[test]
 fn structured_modules() {
-    compare_all(60, structured_module);
+    compare_all(60, 2, structured_module);
 }
 
 #[test]
 fn state_machines() {
-    compare_all(300, state_machine);
+    compare_all(300, 2, state_machine);
 }
 
 #[test]
 fn modules_from_random_ir() {
-    compare_all(30, written);
+    compare_all(30, 2, written);
 }
 
 #[test]
