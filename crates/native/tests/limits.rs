@@ -1,5 +1,7 @@
 //! The limits of the back end.
 
+use std::collections::HashSet;
+
 use sheerleg_ir::{Builder, FuncId, Order, Signature, Trap, Type};
 use sheerleg_native::c::{CFunction, CType};
 use sheerleg_native::{CompileError, Compiler, Target};
@@ -36,7 +38,7 @@ fn too_many_references_across_too_many_calls_are_refused() {
 }
 
 #[test]
-fn a_deep_c_type_is_measured_refused_and_dropped() {
+fn a_deep_c_type_is_measured_copied_refused_and_dropped() {
     let nested = |depth: usize| {
         (0..depth).fold(CType::I16, |inner, level| match level % 2 {
             0 => CType::Array(Box::new(inner), 1),
@@ -46,6 +48,16 @@ fn a_deep_c_type_is_measured_refused_and_dropped() {
     assert!(CFunction::new(Target::X86_64, &[nested(CType::MAX_DEPTH)], None).is_ok());
     let deep = [nested(200_000)];
     assert_eq!((deep[0].size(), deep[0].align()), (2, 2));
+    assert!(HashSet::from(deep.clone()).contains(&deep[0]) && deep[0] != nested(199_998));
+    assert_eq!(format!("{:?}", deep[0]).len(), 100_000 * "Struct([Array(, 1)])".len() + "I16".len());
     let error = CFunction::new(Target::X86_64, &deep, None).unwrap_err();
     assert_eq!(error.to_string(), "a C type nests more than 256 deep");
+}
+
+#[test]
+fn a_c_type_is_copied_and_shown_in_order() {
+    use CType::*;
+    let ty = Struct(vec![I8, Union(vec![Array(Box::new(F32), 3), Struct(Vec::new()), U16]), F64]);
+    assert_eq!(format!("{:?}", ty.clone()), "Struct([I8, Union([Array(F32, 3), Struct([]), U16]), F64])");
+    assert_ne!(Struct(vec![Struct(vec![I8]), I8]), Struct(vec![Struct(vec![I8, I8])]));
 }

@@ -4,6 +4,7 @@
 //! registers and stack words where C wants them, and builds the code that converts on either side of a call.
 
 mod aapcs64;
+mod nesting;
 mod parts;
 mod sysv;
 mod types;

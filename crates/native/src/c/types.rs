@@ -5,7 +5,6 @@ use sheerleg_ir::Type;
 use super::CError;
 
 /// A C type with its natural alignment. A `bool` is a `U8` that holds 0 or 1.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum CType {
     /// `int8_t`.
     I8,
@@ -67,7 +66,7 @@ impl CType {
     }
 
     /// Its members, or its element.
-    fn parts(&self) -> &[CType] {
+    pub(super) fn parts(&self) -> &[CType] {
         match self {
             CType::Struct(members) | CType::Union(members) => members,
             CType::Array(element, _) => std::slice::from_ref(element),
@@ -93,14 +92,12 @@ impl CType {
         if matches!(self, CType::Array(..)) {
             return Err(CError("C passes an array by its address, or inside a struct".into()));
         }
-        let mut work = vec![(0, self)];
-        while let Some((depth, ty)) = work.pop() {
+        for (depth, ty) in self.walk() {
             if depth > Self::MAX_DEPTH {
                 return Err(CError(format!("a C type nests more than {} deep", Self::MAX_DEPTH)));
             } else if ty.is_aggregate() && ty.parts().is_empty() || matches!(ty, CType::Array(_, 0)) {
                 return Err(CError("a C struct, union or array must not be empty".into()));
             }
-            work.extend(ty.parts().iter().map(|part| (depth + 1, part)));
         }
         Ok(())
     }
@@ -125,22 +122,6 @@ impl CType {
             }
         }
         numbers
-    }
-}
-
-/// Takes it apart from the outside in, so that depth costs no stack.
-impl Drop for CType {
-    fn drop(&mut self) {
-        let take_parts = |ty: &mut CType, parts: &mut Vec<CType>| match ty {
-            CType::Struct(members) | CType::Union(members) => parts.append(members),
-            CType::Array(element, _) if element.is_aggregate() => parts.push(std::mem::replace(element, CType::I8)),
-            _ => {}
-        };
-        let mut parts = Vec::new();
-        take_parts(self, &mut parts);
-        while let Some(mut part) = parts.pop() {
-            take_parts(&mut part, &mut parts);
-        }
     }
 }
 
