@@ -1,6 +1,6 @@
 //! A finished function: flat arrays of nodes, blocks and edges.
 
-use std::ops::Index;
+use std::ops::{Index, Range};
 
 use sheerleg_flow::{Graph, IdMap, define_id};
 
@@ -128,6 +128,13 @@ impl Function {
     #[inline]
     pub fn use_count(&self, value: Value) -> u8 {
         self.use_counts[value]
+    }
+
+    /// The indices in [`nodes`](Function::nodes) from a block's parameters to its terminator. Constants and removed
+    /// nodes lie among them.
+    #[inline]
+    pub fn range(&self, block: Block) -> Range<usize> {
+        self.blocks[block].start as usize..self.blocks[block].end as usize
     }
 
     /// A block's parameters.
@@ -270,6 +277,18 @@ impl Function {
         let edge = &self.edges[edge];
         let block = &self.blocks[edge.to];
         edge.args as usize + (param.index() - block.start as usize) * block.stride as usize
+    }
+
+    /// Where in the pool a phi's inputs lie.
+    #[inline]
+    pub(crate) fn inputs(&self, phi: Value) -> impl Iterator<Item = usize> {
+        let block = &self.blocks[self[phi].block()];
+        let (offset, mut next) = (self[phi].number() as usize * block.stride as usize, block.first_incoming);
+        std::iter::from_fn(move || {
+            let edge = self.edges.get(next)?;
+            next = edge.next_incoming;
+            Some(edge.args as usize + offset)
+        })
     }
 
     /// Each parameter of an edge's target, with what the edge passes to it.

@@ -12,66 +12,86 @@ use crate::{Function, Op, Value};
 pub(crate) struct Pruner {
     redundant: RedundantPhis<Value>,
     passed: Vec<Value>,
+    /// The nodes that had no use when the sweep met them.
+    unused: Vec<Value>,
 }
 
 impl Pruner {
     pub fn run(&mut self, function: &mut Function) {
         let f = &*function;
         let phis = f.blocks.values()[1..].iter().flat_map(|block| span(block.start, block.start + block.param_count));
-        self.redundant.compute(f.nodes.len(), phis, |phi| f.incoming(f[phi].block()).map(move |e| f.argument(e, phi)));
+        self.redundant.compute(f.nodes.len(), phis, |phi| f.inputs(phi).map(|index| f.pool[index]));
 
-        let count = function.nodes.len();
-        function.use_counts.reset(count, 0);
-        for value in span(0, count as u32).rev() {
-            if function.use_counts[value] > 0 || function[value].op.is_required() {
-                self.mark_operands(function, value, value);
-                while let Some(passed) = self.passed.pop() {
-                    self.mark_operands(function, passed, value);
-                }
-            }
-        }
+        function.use_counts.reset(function.nodes.len(), 0);
+        let mut counts = std::mem::take(&mut function.use_counts);
+        Marker { redundant: &self.redundant, passed: &mut self.passed, counts: counts.values_mut() }
+            .sweep(function, &mut self.unused);
 
         let params = function.signature.params.len();
-        let counts = &function.use_counts.values()[params..];
-        for (node, &uses) in function.nodes.values_mut()[params..].iter_mut().zip(counts) {
-            let is_dead = (uses == 0) & !node.op.is_required() & (node.op != Op::Result);
-            node.op = if is_dead { Op::Nop } else { node.op };
+        for value in self.unused.drain(..).filter(|&value| counts[value] == 0 && value.index() >= params) {
+            let op = &mut function.nodes[value].op;
+            *op = if *op == Op::Result { Op::Result } else { Op::Nop };
         }
+        function.use_counts = counts;
     }
+}
 
-    #[inline(always)]
-    fn mark_operands(&mut self, function: &mut Function, user: Value, sweep: Value) {
-        let node = function[user];
-        match node.op.arity() {
-            Some(0) if node.op == Op::Param => {
-                let mut edge = function.blocks[node.block()].first_incoming;
-                while let Some(next) = function.edges.get(edge).map(|data| data.next_incoming) {
-                    let index = function.argument_index(edge, user);
-                    function.pool[index] = self.mark(function, function.pool[index], sweep);
-                    edge = next;
-                }
-            }
-            Some(arity) => {
-                for index in 0..arity {
-                    function.nodes[user].args[index] = self.mark(function, node.args[index], sweep);
-                }
-            }
-            None => {
-                for index in node.x().index()..node.x().index() + node.y().index() {
-                    function.pool[index] = self.mark(function, function.pool[index], sweep);
-                }
+struct Marker<'a> {
+    redundant: &'a RedundantPhis<Value>,
+    passed: &'a mut Vec<Value>,
+    counts: &'a mut [u8],
+}
+
+impl Marker<'_> {
+    #[inline(never)]
+    fn sweep(mut self, function: &mut Function, unused: &mut Vec<Value>) {
+        for value in span(0, function.nodes.len() as u32).rev() {
+            let op = function[value].op;
+            if (self.counts[value.index()] == 0) & !op.is_required() {
+                unused.push(value);
+            } else if op != Op::Param {
+                self.mark_operands(function, value, |_, _| ());
+            } else {
+                self.mark_from_phi(function, value);
             }
         }
     }
 
-    #[inline(always)]
-    fn mark(&mut self, function: &mut Function, operand: Value, sweep: Value) -> Value {
-        let operand = self.redundant.resolve(operand);
-        let uses = function.use_counts[operand];
-        function.use_counts[operand] = uses.saturating_add(1);
-        if operand > sweep && uses == 0 && !function[operand].op.is_required() {
-            self.passed.push(operand);
+    /// Marks a phi's inputs, and whatever they need that the sweep has passed.
+    fn mark_from_phi(&mut self, function: &mut Function, phi: Value) {
+        let revisit = |marker: &mut Self, operand: Value| {
+            if operand > phi && marker.counts[operand.index()] == 0 {
+                marker.passed.push(operand);
+            }
+        };
+        let mut next = Some(phi);
+        while let Some(user) = next {
+            if function[user].op == Op::Param {
+                let mut pool = std::mem::take(&mut function.pool);
+                function.inputs(user).for_each(|index| self.mark(&mut pool[index], revisit));
+                function.pool = pool;
+            } else if !function[user].op.is_required() {
+                self.mark_operands(function, user, revisit);
+            }
+            next = self.passed.pop();
         }
-        operand
+    }
+
+    #[inline(always)]
+    fn mark_operands(&mut self, function: &mut Function, user: Value, note: impl Fn(&mut Self, Value) + Copy) {
+        let node = &mut function.nodes[user];
+        let operands = match node.op.arity() {
+            Some(arity) => &mut node.args[..arity],
+            None => &mut function.pool[node.x().index()..][..node.y().index()],
+        };
+        operands.iter_mut().for_each(|operand| self.mark(operand, note));
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, operand: &mut Value, note: impl Fn(&mut Self, Value)) {
+        *operand = self.redundant.resolve(*operand);
+        note(self, *operand);
+        let count = &mut self.counts[operand.index()];
+        *count = count.saturating_add(1);
     }
 }

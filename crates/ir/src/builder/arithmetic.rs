@@ -11,8 +11,12 @@ impl Builder {
         if value.ty() == Type::V128 {
             return self.vector_constant(value.wide_bits());
         }
-        let words = [value.bits() as u32, (value.bits() >> 32) as u32].map(|word| Value::new(word as usize));
-        self.number(Node::new(Op::Const, value.ty(), words))
+        self.scalar_constant(value.ty(), value.bits())
+    }
+
+    fn scalar_constant(&mut self, ty: Type, bits: u64) -> Value {
+        let words = [bits as u32, (bits >> 32) as u32].map(|word| Value::new(word as usize));
+        self.number_in_line(Node::new(Op::Const, ty, words))
     }
 
     /// Any two-operand arithmetic, for clients that hold the operation as data.
@@ -104,8 +108,8 @@ impl Builder {
     }
 
     /// Appends arithmetic that no rule simplifies.
-    #[inline]
+    #[inline(always)]
     pub(super) fn compute(&mut self, node: Node) -> Value {
-        if node.op.effect() == Effect::Pure { self.number(node) } else { self.append(node) }
+        if node.op.effect() == Effect::Pure { self.number_in_line(node) } else { self.append(node) }
     }
 }

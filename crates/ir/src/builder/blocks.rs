@@ -2,7 +2,7 @@
 
 use sheerleg_flow::Snapshot;
 
-use super::{Builder, Progress, State};
+use super::{Builder, State};
 use crate::function::{BlockData, EdgeData};
 use crate::{Block, Edge, Function, Node, Op, Type, Value};
 
@@ -21,8 +21,8 @@ impl Builder {
         let data =
             BlockData { start, end: start, param_count: 0, stride: 1, first_edge, edge_count: 0, first_incoming, cold };
         self.block = self.function.blocks.push(data);
-        self.dominators.push(dominator);
-        self.progress.push(Progress { exit: Snapshot::NONE, dominates: self.block });
+        self.dominance.push(dominator);
+        self.exits.push(Snapshot::NONE);
         self.state = State::Open;
     }
 
@@ -30,7 +30,7 @@ impl Builder {
         if self.is_reachable() {
             self.function.blocks[self.block].end = self.append(terminator).index() as u32 + 1;
             if !self.recording {
-                self.progress[self.block].exit = self.variables.seal();
+                self.exits[self.block] = self.variables.seal();
             }
         }
         self.state = State::Closed;

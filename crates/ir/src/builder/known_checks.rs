@@ -51,7 +51,7 @@ impl Builder {
         let next = self.function.nodes.next_id();
         let mut entry = self.known_checks.entry(key).or_insert((key, next));
         let known = &mut entry.get_mut().1;
-        if *known != next && self.dominators.is_ancestor(self.function.homes[*known], self.block) {
+        if *known != next && self.dominance.covers(self.function.homes[*known]) {
             return *known;
         }
         *known = next;

@@ -8,7 +8,7 @@ use super::blocks::{append_param, append_phi};
 use super::{Builder, Entry, State};
 use crate::error::Place;
 use crate::function::EdgeData;
-use crate::{Block, BuildErrorKind, Cancel, Edge, Function, Op, Type, Value};
+use crate::{Block, BuildErrorKind, Cancel, Edge, Op, Type, Value};
 
 define_id! {
     /// A place to jump to.
@@ -149,7 +149,7 @@ impl Builder {
     fn follow(&mut self, data: &LabelData) {
         let EdgeData { from, args, .. } = self.function.edges[data.first_edge];
         self.received.extend(self.passed[args as usize..][..data.type_count as usize].iter().copied());
-        self.variables.begin(&[self.progress[from].exit], |_, _| None);
+        self.variables.begin(&[self.exits[from]], |_, _| None);
         if from == self.block && self.function.blocks[from].edge_count == 1 && !data.cold {
             let jump = self.function.terminator(from);
             self.function.nodes[jump].op = Op::Nop;
@@ -168,8 +168,8 @@ impl Builder {
         let mut dominator = self.function.source(data.first_edge);
         for edge in self.function.chain(data.first_edge) {
             let from = self.function.source(edge);
-            self.snapshots.push(self.progress[from].exit);
-            dominator = self.dominators.common(dominator, from).unwrap_or(Function::ENTRY);
+            self.snapshots.push(self.exits[from]);
+            dominator = self.dominance.common(dominator, from);
         }
         if !self.can_afford(self.snapshots.len() * self.declared.len()) {
             return false;

@@ -6,7 +6,7 @@ use super::blocks::append_phi;
 use super::labels::{Binding, LabelData};
 use super::{Builder, JumpTarget, Label};
 use crate::error::Place;
-use crate::{Block, BuildErrorKind, Edge, Function, Node, Op, Type, Value, Variable};
+use crate::{Block, BuildErrorKind, Edge, Node, Op, Type, Value, Variable};
 
 /// How control comes into a loop.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,7 +51,7 @@ impl Builder {
     #[track_caller]
     pub fn bind_irreducible_loop(&mut self, label: Label) -> &[Value] {
         self.bind(label);
-        let fork = self.dominators.parent(self.block).unwrap_or(Function::ENTRY);
+        let fork = self.dominance.parent(self.block);
         self.open_header(label, self.declared.ids(), Entry::Several(fork))
     }
 
@@ -87,7 +87,7 @@ impl Builder {
         self.receive_params(&data);
         self.known_loads.enter_loop(self.loop_changes.take(), self.block_start);
 
-        self.variables.begin(&[self.progress[preheader].exit], |_, _| None);
+        self.variables.begin(&[self.exits[preheader]], |_, _| None);
 
         if self.has_state_variables() {
             self.drop_states(label, assigned.clone());
@@ -102,7 +102,7 @@ impl Builder {
         if !self.trusted {
             self.check_loop_promise(target.label);
             let gate = if let Entry::Several(fork) = entry { fork } else { block };
-            if !self.dominators.is_ancestor(gate, self.block) {
+            if !self.dominance.covers(gate) {
                 self.fail(
                     BuildErrorKind::Order,
                     format!("loop {} has a second entry that was not promised", target.label.index()),

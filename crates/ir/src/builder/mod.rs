@@ -6,6 +6,7 @@ mod arithmetic;
 mod atomics;
 mod blocks;
 mod calls;
+mod dominance;
 mod entries;
 mod fold;
 mod guards;
@@ -30,7 +31,7 @@ use std::collections::HashMap;
 use std::mem;
 use std::panic::Location;
 
-use sheerleg_flow::{Ancestry, IdMap, Snapshot, VariableTable};
+use sheerleg_flow::{IdMap, Snapshot, VariableTable};
 
 pub use labels::{JumpTarget, Label};
 pub(crate) use loops::Entry;
@@ -96,8 +97,9 @@ pub struct Builder {
     block_start: Value,
     /// Nodes from here on are in the open block, with no call after them.
     straight_start: Value,
-    dominators: Ancestry<Block>,
-    progress: IdMap<Block, Progress>,
+    dominance: dominance::Dominance,
+    /// The variables at each block's end.
+    exits: IdMap<Block, Snapshot>,
     labels: IdMap<Label, labels::LabelData>,
     /// Labels' parameter types, and edges' arguments until their label is bound.
     label_types: Vec<Type>,
@@ -133,14 +135,6 @@ enum State {
     Closed,
 }
 
-#[derive(Clone, Copy)]
-struct Progress {
-    /// The variables at the block's end.
-    exit: Snapshot,
-    /// The last block that this one was found to dominate.
-    dominates: Block,
-}
-
 impl Builder {
     /// Starts a function whose blocks may come in any order. Its entry block is open.
     pub fn new(signature: &Signature) -> Self {
@@ -162,8 +156,8 @@ impl Builder {
         (self.trusted, self.was_lent) = (false, false);
 
         self.keeps_edges = false;
-        self.dominators.clear();
-        self.progress.clear();
+        self.dominance.clear();
+        self.exits.clear();
         self.labels.clear();
         self.label_types.clear();
         self.passed.clear();
@@ -317,10 +311,17 @@ impl Builder {
             self.fail(BuildErrorKind::Type, "an operand is not a value or parameter of this function".into());
             return Type::I32;
         };
-        if value < self.block_start && !self.trusted && !self.recording && self.is_reachable() && !self.sees(value) {
-            self.fail_undefined_value();
+        if !self.dominance.is_marked(self.function.homes[value]) {
+            self.check_dominance(value);
         }
         ty
+    }
+
+    #[inline(never)]
+    fn check_dominance(&mut self, value: Value) {
+        if !self.trusted && !self.recording && self.is_reachable() && !self.sees(value) {
+            self.fail_undefined_value();
+        }
     }
 
     #[cold]
@@ -352,18 +353,11 @@ impl Builder {
 
     /// Whether a node runs on every path to the open block.
     #[inline]
-    fn sees(&mut self, value: Value) -> bool {
-        let Some(home) = self.function.home(value) else { return true };
-        if self.progress[home].dominates != self.block {
-            if home != Function::ENTRY && !self.dominators.is_ancestor(home, self.block) {
-                return false;
-            }
-            self.progress[home].dominates = self.block;
-        }
-        true
+    fn sees(&self, value: Value) -> bool {
+        self.dominance.covers(self.function.homes[value])
     }
 
-    #[inline]
+    #[inline(always)]
     fn append(&mut self, node: Node) -> Value {
         if self.recording {
             self.places.push(self.place.reread());

@@ -6,12 +6,31 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use super::Builder;
-use crate::{Effect, Node, Op, Value};
+use crate::{Node, Op, Value};
 
 #[derive(Default)]
 pub(super) struct Numbering {
     table: HashTable<Value>,
     hasher: NodeHasher,
+    recent: Recent,
+}
+
+/// The latest node for each of a few hashes. It is quicker than the table, and enough for nodes that are soon forgotten.
+struct Recent([Value; 128]);
+
+impl Default for Recent {
+    fn default() -> Self {
+        Recent([Value::NONE; _])
+    }
+}
+
+impl Recent {
+    /// The hash has no key, since a collision shows in the code.
+    #[inline(always)]
+    fn place(&mut self, node: &Node) -> &mut Value {
+        let hash = (node.x().index() * 5 + node.y().index() * 19 + node.op as usize) as u32;
+        &mut self.0[(hash.wrapping_mul(0x9e37_79b9) >> (32 - self.0.len().ilog2())) as usize]
+    }
 }
 
 impl Numbering {
@@ -23,6 +42,7 @@ impl Numbering {
             self.table = HashTable::with_capacity(Self::KEPT_CAPACITY / 2);
         }
         self.table.clear();
+        self.recent = Recent::default();
     }
 }
 
@@ -49,33 +69,42 @@ impl NodeHasher {
 
 impl Builder {
     /// Appends a constant or pure node, unless an equal one will do.
-    #[inline]
     pub(super) fn number(&mut self, node: Node) -> Value {
+        self.number_in_line(node)
+    }
+
+    /// The same for the commonest callers, whose node would else stall on its way through memory.
+    #[inline(always)]
+    pub(super) fn number_in_line(&mut self, node: Node) -> Value {
         if self.recording {
             return self.append(node);
         }
-        let is_constant = node.op.effect() == Effect::Constant;
-        let oldest =
-            if !is_constant && self.is_cheaper_than_a_register(&node) { self.straight_start } else { Value::new(0) };
+        let is_cheap = self.is_cheaper_than_a_register(&node);
+        if !is_cheap && node.op != Op::Const {
+            return self.look_up(node);
+        }
+        let known = *self.numbering.recent.place(&node);
+        if self.function.nodes.get(known) == Some(&node) && (!is_cheap || known >= self.straight_start) {
+            return known;
+        }
+        let value = if is_cheap { self.append(node) } else { self.look_up(node) };
+        *self.numbering.recent.place(&node) = value;
+        value
+    }
+
+    #[inline(always)]
+    fn look_up(&mut self, node: Node) -> Value {
         let (nodes, hash) = (&self.function.nodes, |node| self.numbering.hasher.hash(node));
         match self.numbering.table.entry(hash(&node), |&known| nodes[known] == node, |&known| hash(&nodes[known])) {
-            Entry::Vacant(entry) => {
-                entry.insert(nodes.next_id());
-            }
-            Entry::Occupied(mut entry) => {
-                let known = *entry.get();
-                let dominates = || self.dominators.is_ancestor(self.function.homes[known], self.block);
-                if is_constant || known >= oldest && (known >= self.block_start || dominates()) {
-                    return known;
-                }
-                *entry.get_mut() = nodes.next_id();
-            }
+            Entry::Vacant(entry) => _ = entry.insert(nodes.next_id()),
+            Entry::Occupied(entry) if self.dominance.covers(self.function.homes[*entry.get()]) => return *entry.get(),
+            Entry::Occupied(mut entry) => *entry.get_mut() = nodes.next_id(),
         }
         self.append(node)
     }
 
     /// These fuse into their users or take one short instruction, so they are not kept across blocks or calls.
-    #[inline]
+    #[inline(always)]
     fn is_cheaper_than_a_register(&self, node: &Node) -> bool {
         match node.op {
             Op::Add => self.function[node.y()].op == Op::Const,

@@ -144,8 +144,8 @@ impl Builder {
         if !self.is_reachable() {
         } else if !self.function.nodes.get(state).is_some_and(Node::is_state) {
             self.fail(BuildErrorKind::Type, "an operand is not a frame state of this function".into());
-        } else if !self.trusted && !self.recording && !self.sees(state) {
-            self.fail_undefined_value();
+        } else {
+            self.check_dominance(state);
         }
     }
 
