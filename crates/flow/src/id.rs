@@ -171,6 +171,13 @@ impl<K: Id, V> IdMap<K, V> {
         self.values.resize(len, value);
     }
 
+    /// Replaces the contents with these values.
+    #[inline]
+    pub fn assign(&mut self, values: impl Iterator<Item = V>) {
+        self.values.clear();
+        self.values.extend(values);
+    }
+
     /// Sets the length, filling new places with `value`.
     #[inline]
     pub fn resize(&mut self, len: usize, value: V)

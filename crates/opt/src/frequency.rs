@@ -4,7 +4,9 @@
 //! free", 1993), and a loop's exits are scaled so that as much leaves as entered.
 
 use sheerleg_flow::{IdMap, Loop, Loops};
-use sheerleg_ir::{Block, Edge, Function, Op};
+use sheerleg_ir::{Block, Edge, Function, Op, Value};
+
+use crate::listing::Listing;
 
 const TRIPS: f32 = 8.0;
 /// A loop around a switch with this many edges is taken for an interpreter, and runs once for each.
@@ -54,7 +56,7 @@ impl Frequencies {
         self.cold[block]
     }
 
-    pub fn estimate(&mut self, function: &Function, loops: &Loops<Block>, calls: &IdMap<Block, bool>) {
+    pub fn estimate(&mut self, function: &Function, loops: &Loops<Block>, listing: &Listing) {
         self.blocks.reset(function.block_count(), 0.0);
         self.edges.reset(function.edge_count(), 0.0);
         self.find_cold_blocks(function, loops);
@@ -80,7 +82,7 @@ impl Frequencies {
                 open.entered += from_outside.map(|edge| self.edges[edge]).sum::<f32>();
             }
             self.blocks[block] = frequency.clamp(LEAST, MOST);
-            self.divide(function, loops, calls, block, inner);
+            self.divide(function, loops, listing, block, inner);
         }
     }
 
@@ -105,11 +107,15 @@ impl Frequencies {
         &mut self,
         function: &Function,
         loops: &Loops<Block>,
-        calls: &IdMap<Block, bool>,
+        listing: &Listing,
         block: Block,
         inner: Option<Loop>,
     ) {
         let edges = function.outgoing(block);
+        if edges.len() < 2 {
+            // A block in a loop has an edge that stays there, so a lone edge is no exit.
+            return edges.for_each(|edge| self.edges[edge] = self.blocks[block]);
+        }
         let terminator = &function[function.terminator(block)];
         let mut total = 0.0;
         let start = (terminator.op == Op::Switch).then(|| first_case_of_resumable(function, block)).flatten();
@@ -125,9 +131,9 @@ impl Frequencies {
             } else if is_exit {
                 weight *= LOOP_EXIT;
             } else if terminator.op == Op::Branch && inner.is_none_or(|id| loops[id].header != target) {
-                if calls[target] && function.incoming(target).nth(1).is_none() {
+                if listing.calls(target) && function.incoming(target).nth(1).is_none() {
                     weight *= CALL;
-                } else if returns_constant(function, target) {
+                } else if returns_constant(function, &listing.nodes(target)[listing.params(target).len()..]) {
                     weight *= EARLY_RETURN;
                 }
                 if (function[terminator.x()].op == Op::Eq) == (index == 0) && is_equality(function, terminator.x()) {
@@ -158,7 +164,7 @@ impl Frequencies {
     }
 }
 
-fn is_equality(function: &Function, condition: sheerleg_ir::Value) -> bool {
+fn is_equality(function: &Function, condition: Value) -> bool {
     matches!(function[condition].op, Op::Eq | Op::Ne)
 }
 
@@ -177,9 +183,7 @@ fn first_case_of_resumable(function: &Function, block: Block) -> Option<usize> {
 
 /// Whether a block does nothing but return a constant, as a failure usually does.
 #[inline]
-fn returns_constant(function: &Function, block: Block) -> bool {
-    let last = function.terminator(block);
-    function[last].op == Op::Return
-        && matches!(*function.operands(last), [result] if function[result].op == Op::Const)
-        && function.body(block).next() == Some(last)
+fn returns_constant(function: &Function, body: &[Value]) -> bool {
+    matches!(*body, [last] if function[last].op == Op::Return
+        && matches!(*function.operands(last), [result] if function[result].op == Op::Const))
 }

@@ -5,6 +5,7 @@
 mod frequency;
 mod goal;
 mod limits;
+mod listing;
 mod observer;
 mod optimizer;
 mod peel;

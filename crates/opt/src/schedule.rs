@@ -1,9 +1,10 @@
 //! What a back end needs to know of a function: the order of blocks, their loops and frequencies, and the nodes of each.
 
-use sheerleg_flow::{CodeMotion, DepthFirst, Dominators, Graph, Loops};
+use sheerleg_flow::{DepthFirst, Dominators, Graph, Loops};
 use sheerleg_ir::{Block, Edge, Function, Op, Value};
 
 use crate::frequency::Frequencies;
+use crate::listing::Listing;
 use crate::placement::Placement;
 use crate::{Goal, Observer};
 
@@ -15,7 +16,7 @@ pub struct Schedule {
     loops: Loops<Block>,
     frequencies: Frequencies,
     placement: Placement,
-    motion: CodeMotion<Value, Block>,
+    listing: Listing,
 }
 
 impl Schedule {
@@ -26,13 +27,13 @@ impl Schedule {
 
     pub(crate) fn weigh_blocks(&mut self, function: &Function, observer: &mut dyn Observer) {
         self.dominators.compute(&self.search);
-        self.placement.list_nodes(function);
-        self.frequencies.estimate(function, &self.loops, self.placement.calls());
+        self.listing.list(function);
+        self.frequencies.estimate(function, &self.loops, &self.listing);
         observer.phase_done("dominators, frequencies", function);
     }
 
     pub(crate) fn place_nodes(&mut self, function: &Function, goal: Goal, observer: &mut dyn Observer) {
-        self.placement.run(function, goal, &self.dominators, &self.loops, &self.frequencies, &mut self.motion);
+        self.placement.run(function, goal, &self.dominators, &self.loops, &self.frequencies, &mut self.listing);
         observer.phase_done("code motion", function);
     }
 
@@ -51,13 +52,19 @@ impl Schedule {
     /// A block's nodes in order: parameters first, terminator last, and no constants.
     #[inline]
     pub fn nodes(&self, block: Block) -> &[Value] {
-        self.motion.nodes(block)
+        self.listing.nodes(block)
+    }
+
+    /// The parameters with which a block's [nodes](Self::nodes) start.
+    #[inline]
+    pub fn params(&self, block: Block) -> &[Value] {
+        self.listing.params(block)
     }
 
     /// The block in which a node runs, unless it is a constant.
     #[inline]
-    pub fn block(&self, value: Value) -> Option<Block> {
-        self.motion.block(value)
+    pub fn block(&self, function: &Function, value: Value) -> Option<Block> {
+        self.placement.block(value).or(function.home(value))
     }
 
     /// An estimate of how often a block runs for each call of the function.

@@ -40,6 +40,11 @@ pub trait Program {
     /// A phi's inputs, each with the predecessor that uses it. Other nodes have none.
     fn phi_inputs(&self, node: Self::Node) -> impl Iterator<Item = (Self::Node, Self::Block)>;
 
+    /// The uses by nodes that are left out of the order, each as a value, the block that needs it and the user.
+    fn other_uses(&self) -> impl Iterator<Item = (Self::Node, Self::Block, Self::Node)> {
+        core::iter::empty()
+    }
+
     /// Picks a floating node's block on the dominator path from `earliest` down to `latest`, which may be the same
     /// block. Users are chosen before their inputs.
     fn choose(&mut self, node: Self::Node, earliest: Self::Block, latest: Self::Block) -> Self::Block;
@@ -89,8 +94,9 @@ const PINNED: u32 = NONE - 1;
 impl<N: Id, B: Id> CodeMotion<N, B> {
     /// Places the nodes of `order`, which lists the live ones with inputs before their users, phis aside.
     ///
-    /// An input that is not in `order` is available everywhere. A floating node with no other input may rise as far
-    /// as `entry`, and one with no use stays in its earliest block. Uses in unreachable blocks are ignored.
+    /// A client may leave out pinned nodes, and give their [uses](Program::other_uses) instead. Any other input that
+    /// is left out is available everywhere. A floating node with no other input may rise as far as `entry`, and one
+    /// with no use stays in its earliest block. Uses in unreachable blocks are ignored.
     pub fn place(
         &mut self,
         program: &mut impl Program<Node = N, Block = B>,
@@ -108,7 +114,10 @@ impl<N: Id, B: Id> CodeMotion<N, B> {
             } else {
                 let (mut earliest, mut depth) = (entry.index() as u32, 0);
                 program.inputs(node).for_each(|input| {
-                    let block = self.bounds[input.index()].earliest;
+                    let block = match self.bounds[input.index()].earliest {
+                        NONE => program.pinned(input).map_or(NONE, |block| block.index() as u32),
+                        block => block,
+                    };
                     if block != NONE && block != earliest {
                         let input_depth = dominators.depth(B::new(block as usize));
                         if input_depth >= depth {
@@ -120,7 +129,7 @@ impl<N: Id, B: Id> CodeMotion<N, B> {
             };
         }
 
-        for &(value, from, user) in &self.phi_uses {
+        for (value, from, user) in self.phi_uses.iter().copied().chain(program.other_uses()) {
             if !self.bounds[value.index()].add_use(from, dominators) {
                 return Err(Misplaced { value, user });
             }

@@ -102,8 +102,9 @@ impl Body<'_> {
         for block in function.blocks() {
             let operands = schedule.nodes(block).iter().flat_map(|&user| function.operands(user)).copied();
             let arguments = function.outgoing(block).flat_map(|edge| function.arguments(edge)).map(|pair| pair.1);
-            let foreign =
-                operands.chain(arguments).filter(|&value| schedule.block(value).is_some_and(|home| home != block));
+            let foreign = operands
+                .chain(arguments)
+                .filter(|&value| schedule.block(function, value).is_some_and(|home| home != block));
             for value in foreign.chain(function.params(block)) {
                 if self.variables[value].is_none() && self.expressions[value].is_none() {
                     let ty = self.code.globals.of(function[value].ty);
@@ -118,7 +119,9 @@ impl Body<'_> {
         let node = &self.function[value];
         match (node.constant(), self.variables[value], self.expressions[value]) {
             (Some(constant), ..) => self.code.constant(node.ty, constant.bits() as u32, hide),
-            (_, Some(variable), _) if node.op == Op::Param || self.schedule.block(value) != Some(block) => {
+            (_, Some(variable), _)
+                if node.op == Op::Param || self.schedule.block(self.function, value) != Some(block) =>
+            {
                 self.code.load(variable)
             }
             (.., Some(test)) if node.op.is_test() => {
@@ -130,7 +133,7 @@ impl Body<'_> {
 
     /// Whether a value is not zero.
     pub fn condition(&mut self, block: Block, value: Value) -> Expr {
-        if self.function[value].op.is_test() && self.schedule.block(value) == Some(block) {
+        if self.function[value].op.is_test() && self.schedule.block(self.function, value) == Some(block) {
             return self.expressions[value].expect("a value precedes its users");
         }
         let number = self.get(block, value, true);

@@ -6,11 +6,17 @@
 //! Where another compiler allocates the registers, a loop that makes calls can spare none, since engines keep few or
 //! none across a call. There a value with one use also joins its user, which saves a local, if no more stay live.
 
+mod floating;
+#[cfg(test)]
+mod tests;
+
+use floating::Floating;
 use sheerleg_flow::{CodeMotion, Dominators, IdMap, Loop, Loops, Program};
-use sheerleg_ir::{Block, Effect, Function, Op, Value};
+use sheerleg_ir::{Block, Function, Op, Value};
 
 use crate::Goal;
 use crate::frequency::Frequencies;
+use crate::listing::Listing;
 
 /// How many values may be hoisted out of one loop, each taking a register all through it.
 const HOISTS_PER_LOOP: u8 = 4;
@@ -19,36 +25,12 @@ const COLDER: f32 = 0.3;
 
 #[derive(Default)]
 pub(crate) struct Placement {
-    order: Vec<Value>,
-    calls: IdMap<Block, bool>,
+    floating: Floating,
     hoists: IdMap<Loop, u8>,
+    motion: CodeMotion<Value, Block>,
 }
 
 impl Placement {
-    /// Lists the nodes so that each block's share has its parameters first and its terminator last.
-    pub fn list_nodes(&mut self, function: &Function) {
-        self.order.clear();
-        self.calls.clear();
-        for block in function.blocks() {
-            function.params(block).for_each(|param| self.order.push(param));
-        }
-        for block in function.blocks() {
-            let mut calls = false;
-            for value in function.body(block) {
-                calls |= matches!(function[value].op, Op::Call | Op::CallIndirect);
-                self.order.push(value);
-            }
-            self.order.pop();
-            self.calls.push(calls);
-        }
-        self.order.extend(function.blocks().map(|block| function.terminator(block)));
-    }
-
-    /// Which blocks contain a call.
-    pub fn calls(&self) -> &IdMap<Block, bool> {
-        &self.calls
-    }
-
     pub fn run(
         &mut self,
         function: &Function,
@@ -56,19 +38,29 @@ impl Placement {
         dominators: &Dominators<Block>,
         loops: &Loops<Block>,
         frequencies: &Frequencies,
-        motion: &mut CodeMotion<Value, Block>,
+        listing: &mut Listing,
     ) {
-        self.hoists.reset(loops.len(), 0);
-        if goal == Goal::Structured {
-            self.close_loops_that_call(loops, frequencies);
-        }
-        let mut policy = Policy { function, goal, dominators, loops, frequencies, hoists: &mut self.hoists };
-        motion.place(&mut policy, dominators, Function::ENTRY, &self.order).expect("the builder checks dominance");
+        self.floating.find(function, loops, listing);
+        self.allow_hoists(goal, loops, frequencies, listing);
+        let Placement { floating, hoists, motion } = self;
+        let mut policy = Policy { function, goal, dominators, loops, frequencies, floating, hoists };
+        motion.place(&mut policy, dominators, Function::ENTRY, &floating.nodes).expect("the builder checks dominance");
+        listing.follow(function, &floating.nodes, motion);
     }
 
-    /// Spends the hoists of each loop that has a call which is not cold.
-    fn close_loops_that_call(&mut self, loops: &Loops<Block>, frequencies: &Frequencies) {
-        for (block, _) in self.calls.iter().filter(|&(block, &calls)| calls && !frequencies.is_cold(block)) {
+    /// The block of a node that was free to move.
+    #[inline]
+    pub fn block(&self, node: Value) -> Option<Block> {
+        self.motion.block(node)
+    }
+
+    /// For a structured goal, a loop that has a call which is not cold starts with its hoists spent.
+    fn allow_hoists(&mut self, goal: Goal, loops: &Loops<Block>, frequencies: &Frequencies, listing: &Listing) {
+        self.hoists.reset(loops.len(), 0);
+        if goal == Goal::Machine {
+            return;
+        }
+        for &block in loops.order().iter().filter(|&&block| listing.calls(block) && !frequencies.is_cold(block)) {
             let mut inner = loops.innermost(block);
             while let Some(id) = inner.filter(|&id| self.hoists[id] < HOISTS_PER_LOOP) {
                 (self.hoists[id], inner) = (HOISTS_PER_LOOP, loops[id].parent);
@@ -83,6 +75,7 @@ struct Policy<'a> {
     dominators: &'a Dominators<Block>,
     loops: &'a Loops<Block>,
     frequencies: &'a Frequencies,
+    floating: &'a Floating,
     hoists: &'a mut IdMap<Loop, u8>,
 }
 
@@ -96,7 +89,7 @@ impl Program for Policy<'_> {
 
     #[inline]
     fn pinned(&self, node: Value) -> Option<Block> {
-        self.function.home(node).filter(|_| self.function[node].op.effect() != Effect::Pure)
+        self.function.home(node).filter(|_| !self.floating.contains(node))
     }
 
     #[inline]
@@ -104,12 +97,13 @@ impl Program for Policy<'_> {
         self.function.operands(node).iter().copied()
     }
 
-    #[inline]
-    fn phi_inputs(&self, node: Value) -> impl Iterator<Item = (Value, Block)> {
-        let function = self.function;
-        // The entry has no incoming edges.
-        let block = if function[node].op == Op::Param { function[node].block() } else { Function::ENTRY };
-        function.incoming(block).map(move |edge| (function.argument(edge, node), function.source(edge)))
+    /// No phi floats.
+    fn phi_inputs(&self, _: Value) -> impl Iterator<Item = (Value, Block)> {
+        std::iter::empty()
+    }
+
+    fn other_uses(&self) -> impl Iterator<Item = (Value, Block, Value)> {
+        self.floating.uses.iter().copied()
     }
 
     #[inline]
