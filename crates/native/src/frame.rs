@@ -106,11 +106,8 @@ impl Frame {
     fn is_needed_by(&self, machine: &Machine, allocation: &Allocation, block: usize) -> bool {
         let info = &machine.blocks[block];
         info.has_call
-            || info.insts.range().any(|index| {
-                let operands = &machine.operands[machine.insts[index].operands()];
-                operands.iter().any(|operand| operand.at == Reg::NONE || self.saved.has(operand.at))
-                    || self.is_needed_for(allocation.before(index))
-            })
+            || machine.operands_of(info).iter().any(|operand| operand.at == Reg::NONE || self.saved.has(operand.at))
+            || info.insts.range().any(|index| self.is_needed_for(allocation.before(index)))
     }
 
     fn is_needed_for(&self, moves: &[Move]) -> bool {

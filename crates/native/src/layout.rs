@@ -82,6 +82,9 @@ impl Layout {
         self.order.push(Piece(block));
         let info = &machine.blocks[block as usize];
         let (edges, frequency) = (info.outgoing.range(), |edge: usize| machine.edges[edge].frequency);
+        if self.waiting.is_empty() && !self.has_stub[edges.clone()].iter().any(|&has_stub| has_stub) {
+            return;
+        }
         // The edge that the block falls into: the one to the next block, unless a stub is hotter.
         let value = |edge: usize| match (self.end_of(machine, edge) == next, self.has_stub[edge]) {
             (true, _) => 1.01 * frequency(edge),

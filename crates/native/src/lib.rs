@@ -5,6 +5,7 @@
 
 mod aarch64;
 mod allocate;
+mod block_order;
 pub mod c;
 mod calls;
 mod code;
@@ -139,8 +140,16 @@ impl Common {
         }
 
         self.layout.plan(machine, allocation, &self.frame);
-        let program =
-            emit::Program { function, schedule, usage, machine, allocation, frame: &self.frame, layout: &self.layout };
+        let program = emit::Program {
+            function,
+            schedule,
+            blocks: &selection.order.blocks,
+            usage,
+            machine,
+            allocation,
+            frame: &self.frame,
+            layout: &self.layout,
+        };
         meter.spend(0)?;
         emitter.emit(&program, &selection.rules, &mut self.code)?;
         let traced = emitter.stretches.as_ref().filter(|_| !function.positions().is_empty());
@@ -148,7 +157,7 @@ impl Common {
             traced.map(|stretches| origins::positions(function, selection, (&emitter.stream, stretches)).into());
         if let Some(stretches) = emitter.stretches.as_ref().filter(|_| follows_values) {
             observer.scheduled(schedule);
-            origins::report(function, schedule, selection, (&emitter.stream, stretches), observer);
+            origins::report(function, selection, (&emitter.stream, stretches), observer);
         }
         observer.phase_done("encoding", function);
         Ok(&self.code)

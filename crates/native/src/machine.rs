@@ -1,6 +1,6 @@
 //! What selection tells the allocator: instructions as operand constraints, with nothing particular to a target.
 //!
-//! Blocks are numbered by their position in the loop order. A point in the code is twice an instruction's index; the
+//! Blocks are numbered by their [position](crate::block_order). A point in the code is twice an instruction's index; the
 //! odd point after a terminator is where its edges use their arguments.
 
 use std::ops::Range;
@@ -190,7 +190,7 @@ pub(crate) struct Machine {
     pub operands: Vec<Operand>,
     pub blocks: Vec<BlockInfo>,
     pub params: Vec<Vreg>,
-    /// Indexed as the function's edges are.
+    /// Indexed as the function's edges are. One out of a block that is bypassed is unused.
     pub edges: Vec<EdgeInfo>,
     pub incoming: Vec<u32>,
     pub args: Vec<EdgeArg>,
@@ -205,6 +205,13 @@ impl Machine {
     #[inline]
     pub fn is_cancelled(&self) -> bool {
         self.cancel.as_ref().is_some_and(Cancel::is_cancelled)
+    }
+
+    /// The operands of all of a block's instructions, from the last of those to the first.
+    #[inline]
+    pub fn operands_of(&self, block: &BlockInfo) -> &[Operand] {
+        let [first, last] = [block.insts.start, block.insts.end - 1].map(|index| self.insts[index as usize].operands());
+        &self.operands[last.start..first.end]
     }
 
     #[inline]

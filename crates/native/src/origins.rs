@@ -2,7 +2,7 @@
 
 use sheerleg_flow::IdMap;
 use sheerleg_ir::{Effect, Function, Op, Positions, Value};
-use sheerleg_opt::{Observer, Schedule};
+use sheerleg_opt::Observer;
 
 use crate::machine::Vreg;
 use crate::select::Selection;
@@ -23,7 +23,6 @@ pub(crate) enum Stretch {
 
 pub(crate) fn report<R, E: Encoding>(
     function: &Function,
-    schedule: &Schedule,
     selection: &Selection<R>,
     (stream, stretches): (&Stream<E>, &[(Mark, Stretch)]),
     observer: &mut dyn Observer,
@@ -34,7 +33,7 @@ pub(crate) fn report<R, E: Encoding>(
     for value in (0..function.nodes().len()).map(Value::new).filter(|&value| selection.vreg_of(value) != Vreg::NONE) {
         value_of[selection.vreg_of(value)] = value;
     }
-    let block_at = |position: u32| Some(schedule.loops().order()[position as usize]);
+    let block_at = |position: u32| Some(selection.order.blocks[position as usize]);
 
     for &(mark, stretch) in stretches {
         let (block, mut values) = match stretch {

@@ -7,6 +7,7 @@ use sheerleg_flow::IdMap;
 use sheerleg_ir::{Block, Convention, Effect, FuncId, Function, Node, Op, Pinned, Type, Value};
 use sheerleg_opt::Schedule;
 
+use crate::block_order::BlockOrder;
 use crate::calls::{Abi, Area, Popped, Usage};
 use crate::machine::{
     BlockInfo, EdgeArg, EdgeInfo, Inst, Machine, NEVER, Operand, Origin, Rules, Span, Vreg, VregInfo,
@@ -49,6 +50,8 @@ const COVERED: u32 = 0;
 /// The result of selection, and its buffers.
 pub(crate) struct Selection<R> {
     pub machine: Machine,
+    pub order: BlockOrder,
+    /// One for each instruction, last first.
     pub rules: Vec<R>,
     /// The most that any call passes on the stack.
     pub outgoing_bytes: u32,
@@ -62,6 +65,7 @@ impl<R> Default for Selection<R> {
     fn default() -> Self {
         Selection {
             machine: Machine::default(),
+            order: BlockOrder::default(),
             rules: Vec::new(),
             outgoing_bytes: 0,
             roots: None,
@@ -74,13 +78,24 @@ impl<R> Default for Selection<R> {
 /// What a [`Lowering`] works with.
 pub(crate) struct Selector<'a, R> {
     pub function: &'a Function,
-    out: &'a mut Selection<R>,
+    /// Owned for the while, since a borrow would add a load to every access.
+    out: Selection<R>,
     /// The register of [`Pinned::Context`], if it can be read in place.
     context: Option<Reg>,
     block: u32,
     block_epoch: u32,
     epoch: u32,
-    pending: Inst,
+    pending: Pending,
+}
+
+/// The instruction being selected. Its counts are wide, since a load of several narrow stores would stall.
+#[derive(Default)]
+struct Pending {
+    first_operand: usize,
+    defs: usize,
+    temps: usize,
+    is_call: bool,
+    clobbers: RegSet,
 }
 
 impl<R> Selection<R> {
@@ -93,7 +108,8 @@ impl<R> Selection<R> {
 impl<R: Lowering> Selection<R> {
     pub fn run(&mut self, function: &Function, schedule: &Schedule, usage: Usage) {
         let context = (!usage.sets_context).then_some(R::ABI.context);
-        let order = schedule.loops().order();
+        self.order.compute(function, schedule);
+        let block_count = self.order.blocks.len();
         let machine = &mut self.machine;
         machine.values.clear();
         machine.insts.clear();
@@ -104,7 +120,7 @@ impl<R: Lowering> Selection<R> {
         machine.exits.clear();
         machine.has_references = false;
         machine.blocks.clear();
-        machine.blocks.resize(order.len(), BlockInfo::default());
+        machine.blocks.resize(block_count, BlockInfo::default());
         machine.edges.clear();
         machine.edges.resize(function.edge_count(), EdgeInfo::default());
         self.rules.clear();
@@ -112,12 +128,20 @@ impl<R: Lowering> Selection<R> {
         self.outgoing_bytes = 0;
         self.nodes.reset(function.nodes().len(), NodeState { vreg: Vreg::NONE, epoch: NEVER });
 
-        let mut selector =
-            Selector { function, out: self, context, block: 0, block_epoch: 0, epoch: 0, pending: Inst::default() };
+        let mut selector = Selector {
+            function,
+            out: std::mem::take(self),
+            context,
+            block: 0,
+            block_epoch: 0,
+            epoch: 0,
+            pending: Pending::default(),
+        };
         let mut last_epoch = COVERED;
-        for (position, &block) in order.iter().enumerate().rev() {
-            let machine = &selector.out.machine;
+        for position in (0..block_count).rev() {
+            let (machine, block) = (&selector.out.machine, selector.out.order.blocks[position]);
             if machine.is_cancelled() || machine.exits.steps > machine.room {
+                *self = selector.out;
                 return;
             }
             selector.block = position as u32;
@@ -126,9 +150,9 @@ impl<R: Lowering> Selection<R> {
             selector.select_block(schedule, block);
         }
 
+        *self = selector.out;
         let count = self.machine.insts.len() as u32;
         self.machine.insts.reverse();
-        self.rules.reverse();
         self.machine.exits.list.iter_mut().for_each(|exit| exit.inst = count - 1 - exit.inst);
         for block in &mut self.machine.blocks {
             block.insts = Span { start: count - block.insts.end, end: count - block.insts.start };
@@ -153,13 +177,15 @@ impl<R: Lowering> Selector<'_, R> {
         let mut outgoing = Span::default();
         for edge in function.outgoing(block) {
             let first_arg = self.out.machine.args.len();
-            for (param, value) in function.arguments(edge) {
+            let (last, to) = self.out.order.arrival(function, edge);
+            for &param in schedule.params(function.target(last)) {
+                let value = function.argument(last, param);
                 let arg = EdgeArg { param: self.vreg(param), value: self.vreg(value), next_use: NEVER, at: Reg::NONE };
                 self.out.machine.args.push(arg);
             }
             self.out.machine.edges[edge.index()] = EdgeInfo {
                 from: self.block,
-                to: loops.position(function.target(edge)).expect("every block is reachable") as u32,
+                to,
                 frequency: schedule.edge_frequency(edge),
                 args: Span::new(first_arg, self.out.machine.args.len()),
             };
@@ -192,9 +218,9 @@ impl<R: Lowering> Selector<'_, R> {
             self.lower_params();
         }
 
-        let machine = &mut self.out.machine;
+        let Selection { machine, order, .. } = &mut self.out;
         let first_incoming = machine.incoming.len();
-        function.incoming(block).for_each(|edge| machine.incoming.push(edge.index() as u32));
+        function.incoming(block).for_each(|edge| machine.incoming.push(order.departure(function, edge).index() as u32));
         let headed = loops.innermost(block).map(|id| &loops[id]).filter(|info| info.header == block);
         machine.blocks[position] = BlockInfo {
             insts: Span::new(first_inst, machine.insts.len()),
@@ -202,7 +228,7 @@ impl<R: Lowering> Selector<'_, R> {
             outgoing,
             incoming: Span::new(first_incoming, machine.incoming.len()),
             frequency: schedule.frequency(block),
-            loop_end: headed.map_or(0, |info| info.end),
+            loop_end: headed.map_or(0, |info| order.renumbered(info.end)),
             has_call: machine.blocks[position].has_call,
             cold: schedule.is_cold(block),
         };
@@ -212,12 +238,14 @@ impl<R: Lowering> Selector<'_, R> {
         self.context.is_some() && self.function[get].pinned() == Pinned::Context
     }
 
-    #[inline]
+    #[inline(always)]
     fn vreg(&mut self, value: Value) -> Vreg {
         let known = self.out.nodes[value].vreg;
-        if known != Vreg::NONE {
-            return known;
-        }
+        if known == Vreg::NONE { self.new_vreg(value) } else { known }
+    }
+
+    #[inline(never)]
+    fn new_vreg(&mut self, value: Value) -> Vreg {
         let node = &self.function[value];
         let origin = match self.context {
             _ if node.op.effect() == Effect::Constant => Origin::Constant(value),
@@ -325,7 +353,7 @@ impl<R: Lowering> Selector<'_, R> {
 
     #[inline]
     pub fn def_in(&mut self, value: Value, reg: Reg) {
-        debug_assert!(self.pending.temps == 0 && self.pending.uses == 0);
+        debug_assert!(self.pending.temps == 0 && self.pending_uses() == 0);
         let vreg = self.define(value);
         self.push(vreg, Rules::REGISTER, reg);
         self.pending.defs += 1;
@@ -334,7 +362,7 @@ impl<R: Lowering> Selector<'_, R> {
 
     /// Adds an integer register that no other operand has.
     pub fn temp(&mut self) {
-        debug_assert!(self.pending.uses == 0);
+        debug_assert!(self.pending_uses() == 0);
         self.push(Vreg::NONE, Rules::REGISTER, Reg::NONE);
         self.pending.temps += 1;
     }
@@ -343,7 +371,6 @@ impl<R: Lowering> Selector<'_, R> {
     pub fn read(&mut self, value: Value, rules: Rules) {
         let vreg = self.vreg(value);
         self.push(vreg, rules, Reg::NONE);
-        self.pending.uses += 1;
     }
 
     /// Adds a use in a register that the instruction may then destroy.
@@ -351,7 +378,6 @@ impl<R: Lowering> Selector<'_, R> {
     pub fn read_in(&mut self, value: Value, reg: Reg) {
         let vreg = self.vreg(value);
         self.push(vreg, Rules::REGISTER, reg);
-        self.pending.uses += 1;
         self.pending.clobbers |= reg;
     }
 
@@ -382,8 +408,16 @@ impl<R: Lowering> Selector<'_, R> {
     /// Ends an instruction, which has the operands added since the last.
     #[inline]
     pub fn emit(&mut self, rule: R) {
-        let next = Inst { first_operand: self.out.machine.operands.len() as u32, ..Inst::default() };
-        self.out.machine.insts.push(std::mem::replace(&mut self.pending, next));
+        let (uses, next) = (self.pending_uses(), self.out.machine.operands.len());
+        let Pending { first_operand, defs, temps, is_call, clobbers } =
+            std::mem::replace(&mut self.pending, Pending { first_operand: next, ..Pending::default() });
+        let [defs, temps, uses] = [defs, temps, uses].map(|count| count as u8);
+        self.out.machine.insts.push(Inst { first_operand: first_operand as u32, defs, temps, uses, is_call, clobbers });
         self.out.rules.push(rule);
+    }
+
+    #[inline]
+    fn pending_uses(&self) -> usize {
+        self.out.machine.operands.len() - self.pending.first_operand - self.pending.defs - self.pending.temps
     }
 }

@@ -25,8 +25,8 @@ pub(super) struct Preference {
     open_end: Vreg,
 }
 
-impl Pass<'_> {
-    #[inline]
+impl Pass {
+    #[inline(always)]
     pub(super) fn preference(&self, value: Vreg) -> Preference {
         let mut preference = Preference {
             reg: Reg::NONE,
@@ -74,7 +74,7 @@ impl Pass<'_> {
     }
 
     /// Picks a register for a value from `allowed`, evicting if none is free. `tied` ones would save a copy.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take_register(&mut self, value: Vreg, allowed: RegSet, tied: RegSet, crosses_call: bool) -> Reg {
         let preference = self.preference(value);
         let free = allowed - self.a.state.occupied;
@@ -89,7 +89,7 @@ impl Pass<'_> {
         reg
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pick_free(
         &self,
         value: Vreg,
@@ -132,6 +132,7 @@ impl Pass<'_> {
     }
 
     /// Frees one of `allowed`. Only a cold block leaves an unopened register to evict instead.
+    #[inline(never)]
     pub(super) fn evict_cheapest(&mut self, allowed: RegSet) -> Reg {
         let costs = (allowed & self.a.state.occupied).iter().map(|reg| (self.eviction_cost(reg), reg));
         let cheapest = costs.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, reg)| reg);

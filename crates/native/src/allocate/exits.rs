@@ -3,10 +3,10 @@
 use super::{Allocator, Pass};
 use crate::machine::{Machine, Origin, Span, Vreg};
 
-impl Pass<'_> {
+impl Pass {
     /// Runs after the instruction of the next exit.
     pub(super) fn pass_exit(&mut self) {
-        let (a, exits) = (&mut *self.a, &self.machine.exits);
+        let (a, exits) = (&mut self.a, &self.machine.exits);
         let index = exits.list.len() - 1 - a.at_exits.len();
         a.at_exits.push((self.block, a.state.save()));
         self.next_exit = exits.inst(index.wrapping_sub(1));

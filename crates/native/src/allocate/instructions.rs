@@ -1,11 +1,23 @@
 //! Gives registers to the operands of one instruction.
 
+use std::hint::select_unpredictable;
+
 use super::choose::OPENING_COST;
 use super::{Move, Pass, Place, moves};
 use crate::machine::{Inst, NEVER, Operand, Rules, Vreg};
 use crate::registers::{Reg, RegSet};
 
-impl Pass<'_> {
+/// The registers that an instruction reads, and those of them that each rule or its last use concerns.
+#[derive(Clone, Copy, Default)]
+struct Reads {
+    locked: RegSet,
+    /// These and its temporaries cannot hold the result.
+    late: RegSet,
+    tied: RegSet,
+    dying: RegSet,
+}
+
+impl Pass {
     #[inline]
     pub(super) fn allocate_instruction(&mut self) {
         let inst = self.machine.insts[self.inst as usize];
@@ -13,7 +25,7 @@ impl Pass<'_> {
     }
 
     /// Moves a value's next use past this one, and tells whether that was its last.
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, operand: &Operand) -> bool {
         let life = &mut self.a.liveness.lives[operand.value];
         life.next_use = operand.next_use;
@@ -21,7 +33,7 @@ impl Pass<'_> {
         self.is_dead_after(operand)
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_dead_after(&self, operand: &Operand) -> bool {
         operand.next_use > self.info.last_point()
             && !self.a.liveness.is_live_out(self.block, operand.value)
@@ -30,42 +42,23 @@ impl Pass<'_> {
 
     #[inline]
     fn allocate_flexible(&mut self, inst: Inst) {
-        let (mut locked, mut missing) = (RegSet::EMPTY, false);
-        for operand in &mut self.machine.operands[inst.uses()] {
-            operand.at = self.a.state.reg(operand.value);
-            locked |= operand.at;
-            missing |= operand.at == Reg::NONE;
-        }
-        if missing {
-            locked = self.load_missing(inst, locked);
-        }
-
-        let (mut late, mut tied, mut dying) = (RegSet::EMPTY, RegSet::EMPTY, RegSet::EMPTY);
-        for index in inst.temps() {
-            let allowed = self.file.ints - locked - late;
-            let reg = self
-                .cheapest_of(allowed - self.a.state.occupied)
-                .first()
-                .unwrap_or_else(|| self.evict_cheapest(allowed));
-            self.machine.operands[index].at = reg;
-            self.written |= reg;
-            self.unopened -= reg;
-            late |= reg;
-        }
+        let (mut reads, mut missing) = (Reads::default(), false);
         for index in inst.uses() {
-            let operand = self.machine.operands[index];
-            let only_if = |condition| if condition { operand.at.into() } else { RegSet::EMPTY };
-            dying |= only_if(self.advance(&operand));
-            late |= only_if(operand.rules.has(Rules::LATE));
-            tied |= only_if(operand.rules.has(Rules::TIED));
+            let operand = &mut self.machine.operands[index];
+            operand.at = self.a.state.reg(operand.value);
+            let operand = *operand;
+            if operand.at == Reg::NONE { missing = true } else { self.read(&operand, &mut reads) }
         }
-        dying.iter().for_each(|reg| self.a.state.release(reg));
+        if missing | (inst.temps != 0) {
+            reads = self.prepare(inst, reads);
+        }
+        reads.dying.iter().for_each(|reg| self.a.state.release(reg));
 
         if inst.defs != 0 {
             let index = inst.first_operand as usize;
             let def = self.machine.operands[index];
             let crosses_call = self.crosses_call(def.value, def.spans_call);
-            let reg = self.take_register(def.value, self.class(def.value) - late, tied, crosses_call);
+            let reg = self.take_register(def.value, self.class(def.value) - reads.late, reads.tied, crosses_call);
             self.define(index, reg);
         }
     }
@@ -80,31 +73,58 @@ impl Pass<'_> {
         }
     }
 
-    /// Brings in the uses that are in no register, where they must be or it pays. Returns the registers now in use.
-    fn load_missing(&mut self, inst: Inst, mut locked: RegSet) -> RegSet {
-        for index in inst.uses() {
-            let operand = self.machine.operands[index];
-            let value = operand.value;
-            let mut reg = self.a.state.reg(value);
-            if reg == Reg::NONE {
-                let (from, allowed) = (self.source(value), self.class(value) - locked);
-                let is_constant = matches!(from, Place::Constant(_));
-                if !is_constant && operand.rules.has(Rules::ANYWHERE) && !self.is_worth_loading(&operand, allowed) {
-                    continue;
-                }
-                reg = if self.is_dead_after(&operand) {
-                    self.take_brief_register(inst, &operand, allowed)
-                } else {
-                    let crosses_call = !is_constant && self.crosses_call(value, operand.spans_call);
-                    self.take_register(value, allowed, RegSet::EMPTY, crosses_call)
-                };
-                self.a.edits.push((self.inst, Move::copy(Place::Reg(reg), from, self.machine.values[value].ty)));
-                self.occupy(reg, value, false);
-            }
-            self.machine.operands[index].at = reg;
-            locked |= reg;
+    #[inline(always)]
+    fn read(&mut self, operand: &Operand, reads: &mut Reads) {
+        let reg = RegSet::from(operand.at);
+        let only_if = |condition| select_unpredictable(condition, reg, RegSet::EMPTY);
+        reads.locked |= reg;
+        reads.late |= only_if(operand.rules.has(Rules::LATE));
+        reads.tied |= only_if(operand.rules.has(Rules::TIED));
+        if self.advance(operand) {
+            reads.dying |= reg;
         }
-        locked
+    }
+
+    /// Deals with the uses that are in no register, and with the temporaries.
+    #[inline(never)]
+    fn prepare(&mut self, inst: Inst, mut reads: Reads) -> Reads {
+        for index in inst.uses() {
+            let mut operand = self.machine.operands[index];
+            if operand.at == Reg::NONE {
+                operand.at = self.load(inst, &operand, reads.locked);
+                self.machine.operands[index].at = operand.at;
+                self.read(&operand, &mut reads);
+            }
+        }
+        for index in inst.temps() {
+            let reg = self.spare_register(self.file.ints - reads.locked - reads.late);
+            self.machine.operands[index].at = reg;
+            self.written |= reg;
+            self.unopened -= reg;
+            reads.late |= reg;
+        }
+        reads
+    }
+
+    /// Brings a use into a register if it must be in one, or if that pays.
+    fn load(&mut self, inst: Inst, operand: &Operand, locked: RegSet) -> Reg {
+        let (value, allowed) = (operand.value, self.class(operand.value) - locked);
+        let (from, is_constant) = match self.source(value) {
+            Place::Reg(reg) => return reg,
+            from => (from, matches!(from, Place::Constant(_))),
+        };
+        if !is_constant && operand.rules.has(Rules::ANYWHERE) && !self.is_worth_loading(operand, allowed) {
+            return Reg::NONE;
+        }
+        let reg = if self.is_dead_after(operand) {
+            self.take_brief_register(inst, operand, allowed)
+        } else {
+            let crosses_call = !is_constant && self.crosses_call(value, operand.spans_call);
+            self.take_register(value, allowed, RegSet::EMPTY, crosses_call)
+        };
+        self.a.edits.push((self.inst, Move::copy(Place::Reg(reg), from, self.machine.values[value].ty)));
+        self.occupy(reg, value, false);
+        reg
     }
 
     /// A register for a last use. If the result is tied to it, the result's preference counts.
@@ -114,6 +134,10 @@ impl Pass<'_> {
             let crosses_call = self.crosses_call(def.value, def.spans_call);
             return self.take_register(def.value, allowed, RegSet::EMPTY, crosses_call);
         }
+        self.spare_register(allowed)
+    }
+
+    fn spare_register(&mut self, allowed: RegSet) -> Reg {
         self.cheapest_of(allowed - self.a.state.occupied).first().unwrap_or_else(|| self.evict_cheapest(allowed))
     }
 
@@ -129,6 +153,7 @@ impl Pass<'_> {
     }
 
     /// One parallel move brings the uses into place and the survivors out of the clobbered registers.
+    #[inline(never)]
     fn allocate_fixed(&mut self, inst: Inst) {
         let mut dying = RegSet::EMPTY;
         for index in inst.uses() {

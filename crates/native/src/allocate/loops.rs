@@ -35,7 +35,7 @@ pub(super) struct Candidate {
     allowed: RegSet,
 }
 
-impl Pass<'_> {
+impl Pass {
     #[inline]
     pub(super) fn is_idle(&self, value: Vreg) -> bool {
         self.block < self.a.status[value].idle.end
@@ -44,11 +44,13 @@ impl Pass<'_> {
     /// Whether a value is a float or vector constant with a home in the current loop, which keeps it alive there.
     #[inline]
     pub(super) fn is_kept_constant(&self, value: Vreg) -> bool {
-        self.a.liveness.is_constant(value) && self.a.status[value].planned_by == self.header
+        !(self.reserved & self.file.floats).is_empty()
+            && self.a.liveness.is_constant(value)
+            && self.a.status[value].planned_by == self.header
     }
 
     pub(super) fn banish(&mut self, value: Vreg) {
-        let a = &mut *self.a;
+        let a = &mut self.a;
         let header = std::mem::take(&mut a.status[value].idle).start as usize;
         for saved in a.entries[header..].iter_mut().chain(&mut a.exits[header..]) {
             a.state.remove(saved, value);
@@ -73,6 +75,7 @@ impl Pass<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn plan_loop(&mut self) {
         let entries = self.machine.incoming(self.block as usize).iter().map(|&edge| self.machine.edges[edge as usize]);
         let entry = entries.filter(|edge| edge.from < self.block).max_by(|a, b| a.frequency.total_cmp(&b.frequency));
@@ -136,7 +139,7 @@ impl Pass<'_> {
     /// Adds up the uses of the header's phis and of values from outside. Returns the frequency of calls.
     fn weigh_uses(&mut self, candidates: &mut Vec<Candidate>, is_complete: bool) -> f32 {
         let is_innermost = self.height() == 1;
-        let (machine, a) = (&*self.machine, &mut *self.a);
+        let (machine, a) = (&self.machine, &mut self.a);
         let (mut block, mut calls) = (self.block, 0.0);
         while block < self.info.loop_end {
             let info = &machine.blocks[block as usize];
@@ -147,23 +150,22 @@ impl Pass<'_> {
             // An inner loop loads what it needs once, on its way in.
             let frequency = info.frequency.min(2.0 * self.info.frequency);
             calls += if info.has_call { frequency } else { 0.0 };
-            for inst in &machine.insts[info.insts.range()] {
-                for operand in &machine.operands[inst.uses()] {
-                    let (value, tally) = (operand.value, &mut a.status[operand.value].tally);
-                    if *tally == NEVER {
-                        let def_block = a.liveness.lives[value].def_block;
-                        let may_be_kept =
-                            def_block == NEVER && is_innermost && machine.values[value].ty.is_float_or_vector();
-                        if def_block >= self.block && !may_be_kept {
-                            continue;
-                        }
-                        *tally = candidates.len() as u32;
-                        let reg = a.state.reg(value);
-                        candidates.push(Candidate::new(value, reg, a.state.dirty.has(reg)));
+            for operand in machine.operands_of(info).iter().filter(|operand| operand.value != Vreg::NONE) {
+                let (value, tally) = (operand.value, &mut a.status[operand.value].tally);
+                if *tally == NEVER {
+                    let def_block = a.liveness.lives[value].def_block;
+                    let may_be_kept =
+                        def_block == NEVER && is_innermost && machine.values[value].ty.is_float_or_vector();
+                    if def_block >= self.block && !may_be_kept {
+                        continue;
                     }
-                    // An argument is copied in any case, and can as well come from memory.
-                    candidates[*tally as usize].weight += if inst.is_call { 0.5 * frequency } else { frequency };
+                    *tally = candidates.len() as u32;
+                    let reg = a.state.reg(value);
+                    candidates.push(Candidate::new(value, reg, a.state.dirty.has(reg)));
                 }
+                // A fixed use is copied in any case, and can as well come from memory.
+                candidates[*tally as usize].weight +=
+                    if operand.fixed == Reg::NONE { frequency } else { 0.5 * frequency };
             }
             block += 1;
         }

@@ -20,7 +20,8 @@ pub(super) struct Vote {
     dirty: bool,
 }
 
-impl Pass<'_> {
+impl Pass {
+    #[inline(never)]
     pub(super) fn merge(&mut self) {
         let total = self.count_votes();
         self.a.state.clear();
@@ -54,7 +55,7 @@ impl Pass<'_> {
     }
 
     fn count_votes(&mut self) -> f32 {
-        let a = &mut *self.a;
+        let a = &mut self.a;
         a.votes.clear();
         let mut total = 0.0;
         for &edge in self.machine.incoming(self.block as usize) {

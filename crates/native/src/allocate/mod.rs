@@ -18,6 +18,8 @@ mod resolve;
 mod slots;
 mod state;
 
+use std::mem;
+
 pub(crate) use check::check;
 use liveness::Liveness;
 pub(crate) use moves::{Move, Place};
@@ -81,6 +83,7 @@ pub(crate) struct Allocator {
     liveness: Liveness,
     status: IdMap<Vreg, Status>,
     state: State,
+    /// The registers where each merge or loop starts, and where each block ends.
     entries: Vec<Saved>,
     exits: Vec<Saved>,
     /// The block and the registers of each guard's exit so far.
@@ -94,14 +97,17 @@ pub(crate) struct Allocator {
     candidates: Vec<loops::Candidate>,
     votes: Vec<merges::Vote>,
     transfers: Vec<resolve::Transfer>,
+    /// The values that need a slot.
+    spilled: Vec<Vreg>,
+    placed: Vec<(u32, Move)>,
     slots: slots::Slots,
     pub allocation: Allocation,
 }
 
-/// One run of the allocator.
-struct Pass<'a> {
-    a: &'a mut Allocator,
-    machine: &'a mut Machine,
+/// One run of the allocator. It owns what it works on, since a borrow would add a load to every access.
+struct Pass {
+    a: Allocator,
+    machine: Machine,
     file: RegisterFile,
     block: u32,
     info: BlockInfo,
@@ -150,8 +156,8 @@ impl Allocator {
         let (info, none) = (BlockInfo::default(), RegSet::EMPTY);
         let mut pass = Pass {
             next_exit: machine.exits.inst(machine.exits.list.len().wrapping_sub(1)),
-            a: self,
-            machine,
+            a: mem::take(self),
+            machine: mem::take(machine),
             file,
             block: 0,
             info,
@@ -164,15 +170,16 @@ impl Allocator {
         };
         for block in 0..pass.machine.blocks.len() {
             if pass.machine.is_cancelled() {
-                return;
+                break;
             }
             pass.allocate_block(block);
         }
+        (*self, *machine) = (pass.a, pass.machine);
         self.allocation.written = pass.written;
     }
 }
 
-impl Pass<'_> {
+impl Pass {
     fn allocate_block(&mut self, block: usize) {
         (self.block, self.info) = (block as u32, self.machine.blocks[block]);
         self.inst = self.info.insts.start;
@@ -184,7 +191,7 @@ impl Pass<'_> {
             _ if self.info.loop_end != 0 => self.plan_loop(),
             _ => self.merge(),
         }
-        let entry = self.a.state.save();
+        let entry = if self.info.incoming.len() > 1 { self.a.state.save() } else { Saved::default() };
         self.a.entries.push(entry);
 
         for index in self.info.insts.range() {
@@ -209,15 +216,15 @@ impl Pass<'_> {
 
     /// Starts from a predecessor's registers, less what is dead here.
     fn inherit(&mut self, predecessor: u32) {
-        if predecessor + 1 != self.block {
-            self.a.state.restore(self.a.exits[predecessor as usize]);
+        let Allocator { state, liveness, status, exits, .. } = &mut self.a;
+        if predecessor + 1 == self.block {
+            state.suspend();
         }
-        for reg in self.a.state.occupied.iter() {
-            let value = self.a.state.holder(reg);
-            if !self.a.liveness.is_live_in(self.block, value) && !self.is_kept_constant(value) {
-                self.a.state.release(reg);
-            }
-        }
+        let may_keep_constants = !(self.reserved & self.file.floats).is_empty();
+        state.restore(exits[predecessor as usize], |value| {
+            let is_kept = may_keep_constants && liveness.is_constant(value) && status[value].planned_by == self.header;
+            liveness.is_live_in(self.block, value) | is_kept
+        });
     }
 
     fn find_next_call(&mut self, from: u32) {

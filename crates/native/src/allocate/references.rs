@@ -20,10 +20,10 @@ fn may_move(machine: &Machine, value: Vreg) -> bool {
     machine.values[value].ty == Type::Ref && matches!(machine.values[value].origin, Origin::Block(_))
 }
 
-impl Pass<'_> {
+impl Pass {
     pub(super) fn evict_references(&mut self) {
         for reg in self.a.state.occupied.iter() {
-            if may_move(self.machine, self.a.state.holder(reg)) {
+            if may_move(&self.machine, self.a.state.holder(reg)) {
                 self.evict(reg);
             }
         }

@@ -3,7 +3,7 @@
 //! Each edge makes what its source left into what its target expects. A value is stored either once, at its
 //! definition, or wherever it leaves a dirty register, whichever runs less often.
 
-use super::{Allocator, Move, Place, moves};
+use super::{Allocation, Allocator, Move, Place, moves};
 use crate::machine::{EdgeInfo, Machine, Origin, Span, Vreg};
 use crate::registers::{Reg, RegSet, RegisterFile};
 
@@ -36,7 +36,7 @@ impl Allocator {
             if machine.is_cancelled() {
                 return;
             }
-            self.state.restore(self.entries[block]);
+            self.state.restore(self.entries[block], |_| true);
             for &edge in machine.incoming(block) {
                 let start = self.transfers.len();
                 self.list_transfers(machine, &machine.edges[edge as usize]);
@@ -46,10 +46,12 @@ impl Allocator {
             }
         }
         self.locate_states(machine);
-        for (status, life) in self.status.values_mut().iter_mut().zip(self.liveness.lives.values()) {
-            status.stored_at_def = status.needs_slot
-                && status.store_cost > 0.0
-                && machine.blocks[life.def_block as usize].frequency <= DEF_BIAS * status.store_cost;
+        self.spilled.clear();
+        self.spilled.extend(self.status.iter().filter(|(_, status)| status.needs_slot).map(|(value, _)| value));
+        for &value in &self.spilled {
+            let (status, block) = (&mut self.status[value], self.liveness.lives[value].def_block as usize);
+            status.stored_at_def =
+                status.store_cost > 0.0 && machine.blocks[block].frequency <= DEF_BIAS * status.store_cost;
         }
         self.assign_slots(machine);
         self.map_references(machine);
@@ -61,8 +63,10 @@ impl Allocator {
     /// The current state is that of the edge's target.
     fn list_transfers(&mut self, machine: &Machine, edge: &EdgeInfo) {
         let exit = self.exits[edge.from as usize];
-        let mut supplied = RegSet::EMPTY;
-        for (from, value) in self.state.contents(exit).filter(|&(_, value)| self.liveness.may_enter(edge.to, value)) {
+        let mut supplied = self.state.unchanged(exit) - (exit.dirty - self.state.dirty);
+        for (from, value) in
+            self.state.contents(exit.without(supplied)).filter(|&(_, value)| self.liveness.may_enter(edge.to, value))
+        {
             let to = self.state.reg(value);
             let transfer =
                 Transfer { value, from, receiver: value, to, dirty: exit.dirty.has(from), is_argument: false };
@@ -105,31 +109,31 @@ impl Allocator {
 
     fn write_moves(&mut self, machine: &Machine, file: &RegisterFile) {
         self.allocation.moves.clear();
-        self.allocation.before.clear();
-        // Edges first, so that the instructions' moves lie together after them.
+        self.placed.clear();
+        self.store_new_values(machine);
+        for index in 0..self.edits.len() {
+            self.place_edit(self.edits[index]);
+        }
         for edge in 0..machine.edges.len() {
             if !self.allocation.on_edge[edge].is_empty() {
                 self.sequence_edge(machine, file, edge);
             }
         }
-        let has_slots = self.allocation.slot_count > 0;
-        let mut next_edit = 0;
-        for (block, info) in machine.blocks.iter().enumerate() {
-            for index in info.insts.range() {
-                self.allocation.before.push(self.allocation.moves.len() as u32);
-                if has_slots {
-                    self.store_new_values(machine, block, index);
-                }
-                while let Some(&(_, edit)) = self.edits.get(next_edit).filter(|&&(inst, _)| inst as usize == index) {
-                    next_edit += 1;
-                    self.write_edit(edit);
-                }
-            }
-            if info.outgoing.len() == 2 {
-                self.hoist_edge_moves(machine, block);
-            }
+        for (block, _) in machine.blocks.iter().enumerate().filter(|(_, info)| info.outgoing.len() == 2) {
+            self.hoist_edge_moves(machine, block);
         }
-        self.allocation.before.push(self.allocation.moves.len() as u32);
+
+        self.placed.sort_by_key(|&(inst, _)| inst);
+        let Allocation { moves, before, .. } = &mut self.allocation;
+        before.clear();
+        before.resize(machine.insts.len() + 1, 0);
+        self.placed.iter().for_each(|&(inst, _)| before[inst as usize + 1] += 1);
+        let mut total = moves.len() as u32;
+        for start in before {
+            total += *start;
+            *start = total;
+        }
+        moves.extend(self.placed.iter().map(|&(_, step)| step));
     }
 
     fn sequence_edge(&mut self, machine: &Machine, file: &RegisterFile, edge: usize) {
@@ -156,27 +160,26 @@ impl Allocator {
         self.allocation.on_edge[edge] = Span::new(first, out.len());
     }
 
-    /// Stores what the previous instruction, or the block's phis, have just defined.
-    #[inline]
-    fn store_new_values(&mut self, machine: &Machine, block: usize, index: usize) {
-        let info = &machine.blocks[block];
-        let mut store = |reg: Reg, value: Vreg| {
-            if self.status[value].stored_at_def {
-                let slot = Place::Slot(self.allocation.slots[value]);
-                self.allocation.moves.push(Move::copy(slot, Place::Reg(reg), machine.values[value].ty));
-            }
-        };
-        if index > info.insts.start as usize {
-            machine.operands[machine.insts[index - 1].defs()].iter().for_each(|def| store(def.at, def.value));
-        } else if !info.params.is_empty() {
-            let held = self.state.contents(self.entries[block]);
-            held.filter(|&(_, value)| self.liveness.lives[value].def_block == block as u32)
-                .for_each(|(reg, phi)| store(reg, phi));
+    /// Stores values just after their instruction, or where the block of their phi starts.
+    fn store_new_values(&mut self, machine: &Machine) {
+        for &value in self.spilled.iter().filter(|&&value| self.status[value].stored_at_def) {
+            let life = &self.liveness.lives[value];
+            let reg = if life.def_point.is_multiple_of(2) {
+                self.state
+                    .contents(self.entries[life.def_block as usize])
+                    .find(|held| held.1 == value)
+                    .map(|held| held.0)
+            } else {
+                let defs = &machine.operands[machine.insts[life.def_point as usize / 2].defs()];
+                defs.iter().find(|def| def.value == value).map(|def| def.at)
+            };
+            let (slot, ty) = (Place::Slot(self.allocation.slots[value]), machine.values[value].ty);
+            self.placed.extend(reg.map(|reg| (life.def_point.div_ceil(2), Move::copy(slot, Place::Reg(reg), ty))));
         }
     }
 
     #[inline]
-    fn write_edit(&mut self, mut edit: Move) {
+    fn place_edit(&mut self, (inst, mut edit): (u32, Move)) {
         if let Place::Slot(value) = &mut edit.to {
             let status = &self.status[Vreg::new(*value as usize)];
             if status.stored_at_def || !status.needs_slot {
@@ -188,7 +191,7 @@ impl Allocator {
                 *value = self.allocation.slots[Vreg::new(*value as usize)];
             }
         }
-        self.allocation.moves.push(edit);
+        self.placed.push((inst, edit));
     }
 
     /// Moves on a critical edge need a block and a jump of their own, unless they can run before the branch.
@@ -212,7 +215,7 @@ impl Allocator {
             }
             let is_harmless = |step: &Move| !step.is_swap && matches!(step.to, Place::Reg(reg) if !needed.has(reg));
             if allocation.moves[span.range()].iter().all(is_harmless) {
-                allocation.moves.extend_from_within(span.range());
+                self.placed.extend(allocation.moves[span.range()].iter().map(|&step| (info.insts.end - 1, step)));
                 allocation.on_edge[edge] = Span::default();
                 return;
             }

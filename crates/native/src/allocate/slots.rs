@@ -37,7 +37,7 @@ impl Allocator {
         let (slots, allocation) = (&mut self.slots, &mut self.allocation);
         allocation.slots.reset(machine.values.len(), NEVER);
         (allocation.slot_count, allocation.has_vector_slots) = (0, false);
-        if !self.status.values().iter().any(|status| status.needs_slot) {
+        if self.spilled.is_empty() {
             return;
         }
         slots.leaders.reset(machine.values.len(), Vreg::NONE);
@@ -56,7 +56,7 @@ impl Allocator {
             }
         }
 
-        let spilled = || self.status.iter().filter(|(_, status)| status.needs_slot).map(|(value, _)| value);
+        let spilled = || self.spilled.iter().copied();
         slots.stretches.clear();
         for value in spilled().filter(|&value| slots.leaders[value] == Vreg::NONE) {
             let stretch = match slots.lives.get(slots.life_of[value] as usize) {

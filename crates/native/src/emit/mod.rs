@@ -2,7 +2,7 @@
 
 mod jumps;
 
-use sheerleg_ir::{Function, Trap, Value};
+use sheerleg_ir::{Block, Function, Trap, Value};
 use sheerleg_opt::{Schedule, Stopped};
 
 use crate::allocate::{Allocation, Move};
@@ -48,6 +48,8 @@ pub(crate) trait Isa: Encoding + Default {
 pub(crate) struct Program<'a> {
     pub function: &'a Function,
     pub schedule: &'a Schedule,
+    /// The block at each position.
+    pub blocks: &'a [Block],
     pub usage: Usage,
     pub machine: &'a Machine,
     pub allocation: &'a Allocation,
@@ -59,8 +61,7 @@ impl Program<'_> {
     /// Whether one block, by its position, dominates another.
     #[inline]
     pub fn dominates(&self, dominator: u32, block: u32) -> bool {
-        let order = self.schedule.loops().order();
-        self.schedule.dominators().dominates(order[dominator as usize], order[block as usize])
+        self.schedule.dominators().dominates(self.blocks[dominator as usize], self.blocks[block as usize])
     }
 }
 
@@ -198,7 +199,7 @@ impl<T: Isa> Emitter<'_, T> {
             (self.inst, self.index) = (self.p.machine.insts[index], index as u32);
             self.cursor = self.inst.first_operand as usize;
             self.start_stretch(Stretch::Instruction(self.block, index as u32));
-            T::rule(self, &self.rules[index]);
+            T::rule(self, &self.rules[self.rules.len() - 1 - index]);
         }
     }
 

@@ -1,5 +1,7 @@
 //! Encodes single instructions, as volume 2 of Intel's manual defines them.
 
+use std::hint::select_unpredictable;
+
 use super::abi::RSP;
 use super::linking::GS_PREFIX;
 use super::packed::Packed;
@@ -39,6 +41,13 @@ impl Memory {
 
     pub fn data(offset: u32) -> Memory {
         Memory { mode: Mode::Data, ..Memory::at(Reg::NONE, offset as i32) }
+    }
+
+    /// The encoding that rbp and r13 would have without a displacement is taken.
+    #[inline(always)]
+    fn displacement_bytes(self) -> usize {
+        let is_long = (self.base == Reg::NONE) | i8::try_from(self.displacement).is_err();
+        select_unpredictable(is_long, 4, usize::from((self.displacement != 0) | (low(self.base) == 5)))
     }
 }
 
@@ -102,6 +111,44 @@ pub(super) const fn extension(number: u8) -> Reg {
     Reg(number)
 }
 
+/// An instruction up to its displacement, built from the end. That is at most eight bytes, the first of them lowest.
+#[derive(Clone, Copy)]
+struct Head {
+    bytes: u64,
+    len: usize,
+}
+
+impl Head {
+    /// The ModR/M byte, and the SIB byte if there is one.
+    #[inline(always)]
+    fn ending_in(reg: Reg, rm: Rm) -> Head {
+        let (reg, alone) = (low(reg) << 3, |byte: u8| Head { bytes: byte.into(), len: 1 });
+        let memory @ Memory { mode, base, index, scale, .. } = match rm {
+            Rm::Reg(other) => return alone(0xc0 | reg | low(other)),
+            Rm::Memory(memory) => memory,
+        };
+        let scaled_index = scale << 6 | low(if index == Reg::NONE { RSP } else { index }) << 3;
+        if base == Reg::NONE {
+            return if mode == Mode::Data { alone(reg | 5) } else { alone(scaled_index | 5).after(reg | 4) };
+        }
+        let start = (memory.displacement_bytes().min(2) as u8) << 6 | reg;
+        // The encoding that rsp and r12 would have without an index is taken.
+        let has_sib = (index != Reg::NONE) | (low(base) == 4);
+        alone(select_unpredictable(has_sib, scaled_index, start) | low(base)).after_if(has_sib, start | 4)
+    }
+
+    #[inline(always)]
+    fn after(self, byte: u8) -> Head {
+        Head { bytes: self.bytes << 8 | u64::from(byte), len: self.len + 1 }
+    }
+
+    #[inline(always)]
+    fn after_if(self, is_present: bool, byte: u8) -> Head {
+        let bytes = select_unpredictable(is_present, self.after(byte).bytes, self.bytes);
+        Head { bytes, len: self.len + usize::from(is_present) }
+    }
+}
+
 impl Stream {
     #[inline]
     pub(super) fn byte(&mut self, byte: u8) {
@@ -113,42 +160,58 @@ impl Stream {
         self.bytes.extend_from_slice(&value.to_le_bytes());
     }
 
-    #[inline]
-    fn address_prefixes(&mut self, rm: Rm) {
-        if let Rm::Memory(Memory { mode: mode @ (Mode::Gs | Mode::WrappingGs), .. }) = rm {
-            self.byte(GS_PREFIX);
-            if mode == Mode::WrappingGs {
-                self.byte(0x67);
-            }
+    /// Adds the low bytes of a word. A store of all eight needs no branch.
+    #[inline(always)]
+    fn low_bytes(&mut self, word: u64, count: usize) {
+        let end = self.bytes.len() + count;
+        self.bytes.extend_from_slice(&word.to_le_bytes());
+        self.bytes.truncate(end);
+    }
+
+    /// Adds an instruction with its operand's prefixes and displacement.
+    #[inline(always)]
+    fn complete(&mut self, head: Head, rm: Rm) {
+        let Rm::Memory(memory @ Memory { mode, displacement, .. }) = rm else {
+            return self.low_bytes(head.bytes, head.len);
+        };
+        let is_in_gs = matches!(mode, Mode::Gs | Mode::WrappingGs);
+        let head = head.after_if(mode == Mode::WrappingGs, 0x67).after_if(is_in_gs, GS_PREFIX);
+        self.low_bytes(head.bytes, head.len);
+        match mode {
+            Mode::Data => self.refer(Reference::Data(displacement as u32)),
+            _ => self.low_bytes(displacement as u64, memory.displacement_bytes()),
         }
     }
 
     /// An opcode above 0xff starts with the escape 0x0f.
     #[inline(always)]
     fn legacy(&mut self, prefix: Prefix, wide: bool, force_rex: bool, opcode: u16, reg: Reg, rm: Rm) {
-        self.address_prefixes(rm);
-        if prefix != Prefix::None {
-            self.byte([0, 0x66, 0xf3, 0xf2][prefix as usize]);
-        }
         let rex = u8::from(wide) << 3 | high(reg) << 2 | rm.extensions();
-        if rex != 0 || force_rex {
-            self.byte(0x40 | rex);
-        }
-        if opcode > 0xff {
-            self.byte(0x0f);
-        }
-        self.byte(opcode as u8);
-        self.operands(reg, rm);
+        let head = Head::ending_in(reg, rm)
+            .after(opcode as u8)
+            .after_if(opcode > 0xff, 0x0f)
+            .after_if((rex != 0) | force_rex, 0x40 | rex)
+            .after_if(prefix != Prefix::None, [0, 0x66, 0xf3, 0xf2][prefix as usize]);
+        self.complete(head, rm);
     }
 
     /// An instruction on 32 or 64 bits.
     #[inline]
     pub(super) fn op(&mut self, wide: bool, opcode: u16, reg: Reg, rm: impl Into<Rm>) {
-        self.plain(wide, opcode, reg, rm.into());
+        match rm.into() {
+            Rm::Reg(other) => self.op_on_register(wide, opcode, reg, other),
+            Rm::Memory(memory) => self.op_on_memory(wide, opcode, reg, memory),
+        }
     }
 
-    fn plain(&mut self, wide: bool, opcode: u16, reg: Reg, rm: Rm) {
-        self.legacy(Prefix::None, wide, false, opcode, reg, rm);
+    #[inline(never)]
+    fn op_on_register(&mut self, wide: bool, opcode: u16, reg: Reg, other: Reg) {
+        self.legacy(Prefix::None, wide, false, opcode, reg, other.into());
+    }
+
+    #[inline(never)]
+    fn op_on_memory(&mut self, wide: bool, opcode: u16, reg: Reg, memory: Memory) {
+        self.legacy(Prefix::None, wide, false, opcode, reg, memory.into());
     }
 
     pub(super) fn prefixed(&mut self, prefix: Prefix, wide: bool, opcode: u16, reg: Reg, rm: Rm) {
@@ -169,27 +232,22 @@ impl Stream {
                 self.legacy(Prefix::None, false, force_rex, opcode & !1, reg, rm);
             }
             16 => self.prefixed(Prefix::P66, false, opcode, reg, rm),
-            _ => self.plain(bits == 64, opcode, reg, rm),
+            _ => self.op(bits == 64, opcode, reg, rm),
         }
     }
 
     /// A scalar or 128-bit VEX instruction. The opcode's high byte is its map: 1, 2 or 3 for 0f, 0f38 or 0f3a.
     pub(super) fn vex(&mut self, prefix: Prefix, wide: bool, opcode: u16, reg: Reg, other: Reg, rm: Rm) {
-        self.address_prefixes(rm);
         let [map, opcode] = opcode.to_be_bytes();
         let other = if other == Reg::NONE { 0 } else { other.0 & 15 };
         let tail = (!other & 15) << 3 | prefix as u8;
-        if map == 1 && !wide && rm.extensions() == 0 {
-            self.bytes.extend_from_slice(&[0xc5, (high(reg) ^ 1) << 7 | tail, opcode]);
+        let head = Head::ending_in(reg, rm).after(opcode);
+        let head = if map == 1 && !wide && rm.extensions() == 0 {
+            head.after((high(reg) ^ 1) << 7 | tail).after(0xc5)
         } else {
-            self.bytes.extend_from_slice(&[
-                0xc4,
-                !(high(reg) << 2 | rm.extensions()) << 5 | map,
-                u8::from(wide) << 7 | tail,
-                opcode,
-            ]);
-        }
-        self.operands(reg, rm);
+            head.after(u8::from(wide) << 7 | tail).after(!(high(reg) << 2 | rm.extensions()) << 5 | map).after(0xc4)
+        };
+        self.complete(head, rm);
     }
 
     /// A VEX instruction with its immediate, if it has one.
@@ -200,36 +258,6 @@ impl Stream {
         }
         self.vex(instruction.prefix, instruction.wide, instruction.opcode, reg, other, rm);
         self.bytes.extend(instruction.immediate);
-    }
-
-    #[inline(always)]
-    fn operands(&mut self, reg: Reg, rm: Rm) {
-        let reg = low(reg) << 3;
-        let Memory { mode, base, index, scale, displacement } = match rm {
-            Rm::Reg(other) => return self.byte(0xc0 | reg | low(other)),
-            Rm::Memory(memory) => memory,
-        };
-        let scaled_index = scale << 6 | low(if index == Reg::NONE { RSP } else { index }) << 3;
-        if mode == Mode::Data {
-            self.byte(reg | 5);
-            return self.refer(Reference::Data(displacement as u32));
-        } else if base == Reg::NONE {
-            self.bytes.extend_from_slice(&[reg | 4, scaled_index | 5]);
-            return self.dword(displacement);
-        }
-        // The encodings that rbp and r13 would have without a displacement, and rsp and r12 without an index, are taken.
-        let size =
-            if displacement == 0 && low(base) != 5 { 0 } else { 2 - u8::from(i8::try_from(displacement).is_ok()) };
-        if index == Reg::NONE && low(base) != 4 {
-            self.byte(size << 6 | reg | low(base));
-        } else {
-            self.bytes.extend_from_slice(&[size << 6 | reg | 4, scaled_index | low(base)]);
-        }
-        match size {
-            0 => {}
-            1 => self.byte(displacement as u8),
-            _ => self.dword(displacement),
-        }
     }
 
     /// An instruction with its register in the opcode.

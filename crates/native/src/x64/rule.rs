@@ -59,15 +59,21 @@ pub(crate) enum Space {
     IncomingArguments,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Base {
+    None,
+    Register,
+    /// A register, after a temporary for a displacement that is unsigned and too large to encode.
+    Far,
+}
+
 /// Its operands are the base and the index, where present.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Address {
     pub space: Space,
-    pub has_base: bool,
+    pub base: Base,
     /// The index's shift.
     pub scale: Option<u8>,
-    /// The displacement is unsigned and too large to encode. The instruction has a temporary for it.
-    pub is_far: bool,
     pub displacement: i32,
 }
 
@@ -77,7 +83,7 @@ impl Address {
             Area::Outgoing => Space::OutgoingArguments,
             Area::Incoming => Space::IncomingArguments,
         };
-        Address { space, has_base: false, scale: None, is_far: false, displacement }
+        Address { space, base: Base::None, scale: None, displacement }
     }
 }
 
@@ -204,6 +210,8 @@ pub(crate) enum Rule {
     Return,
     Trap(Trap),
 }
+
+const _: () = assert!(size_of::<Rule>() <= 32);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum VectorRule {

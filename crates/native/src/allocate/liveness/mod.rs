@@ -4,7 +4,7 @@
 
 mod sets;
 
-use sets::Sets;
+use sets::{NO_BIT, Sets};
 use sheerleg_flow::IdMap;
 
 use crate::machine::{Machine, NEVER, Origin, Rules, Vreg};
@@ -21,7 +21,9 @@ pub(super) struct Life {
     pub local_end: u32,
     /// The first of its [`Exposure`]s.
     pub exposures: u32,
-    bit: u32,
+    /// Its bit in the sets, and where those with that bit start.
+    first_set: u32,
+    bit: u16,
     /// The next use, and the frequency of all those to come. The allocator advances both.
     pub next_use: u32,
     pub weight: f32,
@@ -50,7 +52,7 @@ pub(super) struct Exposure {
 pub(super) struct Liveness {
     pub lives: IdMap<Vreg, Life>,
     pub exposures: Vec<Exposure>,
-    words: usize,
+    /// The first word of every block, then the second, and so on.
     sets: Vec<Sets>,
     /// Values that leave their block, latest first.
     travellers: Vec<Vreg>,
@@ -69,24 +71,24 @@ pub(super) struct Liveness {
 
 impl Liveness {
     pub fn compute(&mut self, machine: &mut Machine) {
-        self.lives.clear();
-        for info in machine.values.values() {
+        self.lives.assign(machine.values.values().iter().map(|info| {
             let def_block = if let Origin::Block(block) = info.origin { block } else { NEVER };
-            self.lives.push(Life {
+            Life {
                 def_block,
                 last_block: def_block,
                 def_point: 0,
                 local_end: NEVER,
                 exposures: NEVER,
-                bit: NEVER,
+                bit: NO_BIT,
+                first_set: 0,
                 next_use: NEVER,
                 weight: 0.0,
                 flows_to: Vreg::NONE,
                 flow_weight: 0.0,
                 fixed: Reg::NONE,
                 spans_call: false,
-            });
-        }
+            }
+        }));
         self.exposures.clear();
         self.travellers.clear();
         self.next_exit = 0;
@@ -99,9 +101,7 @@ impl Liveness {
             self.scan(machine, block);
         }
         self.assign_bits(machine.blocks.len());
-        if self.words > 0 {
-            self.solve(machine);
-        }
+        self.solve(machine);
     }
 
     /// Whether a value is a constant or a pinned register.
@@ -113,7 +113,7 @@ impl Liveness {
     /// Whether a block may start with a value in a register.
     #[inline]
     pub fn may_enter(&self, block: u32, value: Vreg) -> bool {
-        self.is_live_in(block, value) || self.is_constant(value)
+        self.is_live_in(block, value) | self.is_constant(value)
     }
 
     fn find_loop_entries(&mut self, machine: &Machine) {
@@ -183,16 +183,22 @@ impl Liveness {
                 (def.next_use, def.spans_call) = self.note_def(result, point + 1, end, next_call);
             }
             let uses = &mut machine.operands[inst.uses()];
-            for operand in &mut *uses {
+            for place in 0..uses.len() {
+                let (earlier, [operand, ..]) = uses.split_at_mut(place) else { break };
                 let life = &self.lives[operand.value];
-                operand.next_use = life.next_use;
-                operand.spans_call = life.next_use <= end && life.local_end > next_call;
-            }
-            for operand in &*uses {
+                (operand.next_use, operand.spans_call) =
+                    (life.next_use, (life.next_use <= end) & (life.local_end > next_call));
+                if life.next_use == point
+                    && let Some(twin) = earlier.iter().find(|twin| twin.value == operand.value)
+                {
+                    (operand.next_use, operand.spans_call) = (twin.next_use, twin.spans_call);
+                }
                 let life = self.note_use(operand.value, block as u32, point, end, info.frequency);
                 if operand.fixed != Reg::NONE {
                     life.fixed = operand.fixed;
-                } else if operand.rules.has(Rules::TIED) && operand.next_use > end && info.frequency > life.flow_weight
+                } else if operand.rules.has(Rules::TIED)
+                    & (operand.next_use > end)
+                    & (info.frequency > life.flow_weight)
                 {
                     (life.flows_to, life.flow_weight) = (result, info.frequency);
                 }
@@ -218,7 +224,7 @@ impl Liveness {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_use(&mut self, value: Vreg, block: u32, point: u32, end: u32, frequency: f32) -> &mut Life {
         let life = &mut self.lives[value];
         if life.next_use > end {

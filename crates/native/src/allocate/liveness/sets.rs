@@ -10,6 +10,8 @@ use super::{Life, Liveness};
 use crate::machine::{Machine, NEVER, Vreg};
 
 const MAX_WORDS: usize = 16;
+/// The bit of each value that has none of its own. It is live everywhere, and in no other set.
+pub(super) const NO_BIT: u16 = 0;
 /// An edge that takes this share of its block's frequency counts as likely.
 const LIKELY: f32 = 0.3;
 
@@ -28,50 +30,47 @@ pub(super) struct Sets {
 }
 
 impl Liveness {
-    #[inline]
-    fn test(&self, block: u32, life: &Life, set: impl Fn(&Sets) -> u64, without_bit: bool) -> bool {
-        if life.bit == NEVER {
-            return without_bit;
-        }
-        set(&self.sets[block as usize * self.words + life.bit as usize / 64]) >> (life.bit % 64) & 1 == 1
+    #[inline(always)]
+    fn test(&self, block: u32, life: &Life, set: impl Fn(&Sets) -> u64) -> bool {
+        set(&self.sets[life.first_set as usize + block as usize]) >> (life.bit % 64) & 1 == 1
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_live_in(&self, block: u32, value: Vreg) -> bool {
         let life = &self.lives[value];
-        life.def_block < block && block <= life.last_block && self.test(block, life, |sets| sets.live_in, true)
+        (life.def_block < block) & (block <= life.last_block) & self.test(block, life, |sets| sets.live_in)
     }
 
     /// Whether a value that is live in a block is live into one of its successors.
-    #[inline]
+    #[inline(always)]
     pub fn is_live_out(&self, block: u32, value: Vreg) -> bool {
         let life = &self.lives[value];
-        life.def_block < life.last_block
-            && block <= life.last_block
-            && self.test(block, life, |sets| sets.live_out, true)
+        life.def_block < life.last_block && (block <= life.last_block) & self.test(block, life, |sets| sets.live_out)
     }
 
     /// Whether a value that is live at a block's end is likely to go on across a call.
     #[inline]
     pub fn crosses_call_after(&self, block: u32, value: Vreg) -> bool {
-        self.test(block, &self.lives[value], |sets| sets.crosses_out, false)
+        let life = &self.lives[value];
+        life.bit != NO_BIT && self.test(block, life, |sets| sets.crosses_out)
     }
 
     /// Whether a value that is live at a block's end is likely to be read before any call.
     #[inline]
     pub fn is_wanted_after(&self, block: u32, value: Vreg) -> bool {
-        self.test(block, &self.lives[value], |sets| sets.wanted_out, false)
+        self.test(block, &self.lives[value], |sets| sets.wanted_out)
     }
 
     /// Whether the sets know more of a value than its interval.
     pub fn is_exact(&self, value: Vreg) -> bool {
-        self.lives[value].bit != NEVER
+        self.lives[value].bit != NO_BIT
     }
 
     pub(super) fn assign_bits(&mut self, block_count: usize) {
         self.freed_after.clear();
         self.freed_after.resize(block_count, NEVER);
         self.next_freed.clear();
+        self.next_freed.push(NEVER);
         self.free_bits.clear();
         let mut block = 0;
         for &value in self.travellers.iter().rev() {
@@ -84,7 +83,7 @@ impl Liveness {
                 }
                 block += 1;
             }
-            life.bit = match self.free_bits.pop() {
+            let bit = match self.free_bits.pop() {
                 Some(bit) => bit,
                 None if self.next_freed.len() == 64 * MAX_WORDS => continue,
                 None => {
@@ -92,60 +91,59 @@ impl Liveness {
                     self.next_freed.len() as u32 - 1
                 }
             };
-            self.next_freed[life.bit as usize] =
-                std::mem::replace(&mut self.freed_after[life.last_block as usize], life.bit);
+            (life.bit, life.first_set) = (bit as u16, bit / 64 * block_count as u32);
+            self.next_freed[bit as usize] = std::mem::replace(&mut self.freed_after[life.last_block as usize], bit);
         }
-        self.words = self.next_freed.len().div_ceil(64);
     }
 
     pub(super) fn solve(&mut self, machine: &Machine) {
-        let words = self.words;
+        let blocks = &machine.blocks[..];
         self.sets.clear();
-        self.sets.resize(machine.blocks.len() * words, Sets::default());
-        let locate = |block: u32, bit: u32| (block as usize * words + bit as usize / 64, 1 << (bit % 64));
-        for life in self.travellers.iter().map(|&value| &self.lives[value]).filter(|life| life.bit != NEVER) {
-            let (index, mask) = locate(life.def_block, life.bit);
-            self.sets[index].defined |= mask;
+        self.sets.resize(blocks.len() * self.next_freed.len().div_ceil(64), Sets::default());
+        let mask_of = |life: &Life| u64::from(life.bit != NO_BIT) << (life.bit % 64);
+        for life in self.travellers.iter().map(|&value| &self.lives[value]) {
+            self.sets[(life.first_set + life.def_block) as usize].defined |= mask_of(life);
         }
         for exposure in &self.exposures {
-            let bit = self.lives[exposure.value].bit;
-            if bit != NEVER {
-                let (index, mask) = locate(exposure.block, bit);
-                let sets = &mut self.sets[index];
-                sets.live_in |= mask;
-                sets.wanted_in |= if exposure.before_call { mask } else { 0 };
-                sets.crosses_in |= if exposure.after_call { mask } else { 0 };
-            }
+            let life = &self.lives[exposure.value];
+            let (sets, mask) = (&mut self.sets[(life.first_set + exposure.block) as usize], mask_of(life));
+            sets.live_in |= mask;
+            sets.wanted_in |= if exposure.before_call { mask } else { 0 };
+            sets.crosses_in |= if exposure.after_call { mask } else { 0 };
         }
+        for (word, sets) in self.sets.chunks_exact_mut(blocks.len()).enumerate() {
+            flow_backward(sets, machine, &self.entries, u64::from(word == 0) << NO_BIT);
+            fill_loops(sets, machine, &self.parents);
+        }
+    }
+}
 
-        for (block, info) in machine.blocks.iter().enumerate().rev() {
-            for word in 0..words {
-                let mut sets = self.sets[block * words + word];
-                for index in info.outgoing.range().filter(|&index| machine.edges[index].to as usize > block) {
-                    let edge = &machine.edges[index];
-                    sets.live_out |= self.sets[self.entries[index] as usize * words + word].live_in;
-                    if edge.frequency >= LIKELY * info.frequency {
-                        let next = &self.sets[edge.to as usize * words + word];
-                        sets.crosses_out |= next.crosses_in;
-                        sets.wanted_out |= next.wanted_in;
-                    }
-                }
-                sets.live_in |= sets.live_out & !sets.defined;
-                sets.crosses_in |= if info.has_call { sets.live_out } else { sets.crosses_out } & !sets.defined;
-                sets.wanted_in |= if info.has_call { 0 } else { sets.wanted_out & !sets.defined };
-                self.sets[block * words + word] = sets;
-            }
+/// Follows the forward edges for one word of every block's sets. The bits of `always` are live everywhere.
+fn flow_backward(all: &mut [Sets], machine: &Machine, entries: &[u32], always: u64) {
+    for (block, info) in machine.blocks.iter().enumerate().rev() {
+        let (mut live, mut crosses, mut wanted) = (always, 0, 0);
+        let edges = machine.edges[info.outgoing.range()].iter().zip(&entries[info.outgoing.range()]);
+        for (edge, &entry) in edges.filter(|(edge, _)| edge.to as usize > block) {
+            let next = &all[edge.to as usize];
+            let likely = if edge.frequency >= LIKELY * info.frequency { u64::MAX } else { 0 };
+            live |= all[entry as usize].live_in;
+            crosses |= next.crosses_in & likely;
+            wanted |= next.wanted_in & likely;
         }
+        let sets = &mut all[block];
+        (sets.live_out, sets.crosses_out, sets.wanted_out) = (live, crosses, wanted);
+        sets.live_in |= live & !sets.defined;
+        sets.crosses_in |= if info.has_call { live & !always } else { crosses } & !sets.defined;
+        sets.wanted_in |= if info.has_call { 0 } else { wanted & !sets.defined };
+    }
+}
 
-        // What is live into a header is live all through its loop.
-        for (block, info) in machine.blocks.iter().enumerate() {
-            let (parent, is_header) = (self.parents[block] as usize, info.loop_end != 0);
-            for word in (0..words).filter(|_| is_header || parent != NEVER as usize) {
-                let through = if parent == NEVER as usize { 0 } else { self.sets[parent * words + word].live_in };
-                let sets = &mut self.sets[block * words + word];
-                sets.live_in |= through;
-                sets.live_out |= if is_header { sets.live_in } else { through };
-            }
-        }
+/// What is live into a header is live all through its loop.
+fn fill_loops(all: &mut [Sets], machine: &Machine, parents: &[u32]) {
+    for (block, (info, &parent)) in machine.blocks.iter().zip(parents).enumerate() {
+        let through = all.get(parent as usize).map_or(0, |header| header.live_in);
+        let sets = &mut all[block];
+        sets.live_in |= through;
+        sets.live_out |= if info.loop_end != 0 { sets.live_in } else { through };
     }
 }

@@ -17,7 +17,7 @@ use super::abi::{CONTEXT, R11, RSP};
 use super::assembler::{Memory, Mode, Prefix, Rm, extension};
 use super::linking::trap_instruction;
 use super::relax::Stream;
-use super::rule::{Address, Alu, Rule, Source, Space};
+use super::rule::{Address, Alu, Base, Rule, Source, Space};
 use crate::allocate::Move;
 use crate::emit::Isa;
 use crate::layout::Piece;
@@ -233,11 +233,11 @@ impl Emitter<'_> {
     #[inline]
     fn memory(&mut self, address: Address) -> Memory {
         let mut memory = Memory::at(Reg::NONE, address.displacement);
-        if address.is_far {
+        if address.base == Base::Far {
             memory = Memory::indexed(Reg::NONE, self.reg(), 0);
             self.out.mov_immediate(memory.index, u64::from(address.displacement as u32));
         }
-        if address.has_base {
+        if address.base != Base::None {
             memory.base = self.reg();
         }
         if let Some(scale) = address.scale {

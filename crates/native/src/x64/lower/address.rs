@@ -5,7 +5,7 @@ use sheerleg_ir::{Node, Op, Type, Value};
 use super::Select;
 use super::integer::alu;
 use crate::machine::Rules;
-use crate::x64::rule::{Address, Rule, Source, Space};
+use crate::x64::rule::{Address, Base, Rule, Source, Space};
 
 /// A value as `base + (index << scale) + displacement`.
 #[derive(Clone, Copy)]
@@ -82,7 +82,7 @@ impl Select<'_> {
         let Ok(displacement) = i32::try_from(offset) else {
             self.temp();
             self.read(pointer, rules);
-            return Address { space, has_base: true, scale: None, is_far: true, displacement: offset as i32 };
+            return Address { space, base: Base::Far, scale: None, displacement: offset as i32 };
         };
         let whole = Sum { base: Some(pointer), index: None, displacement };
         let (space, sum) = match (space, self.function[pointer].op) {
@@ -127,9 +127,8 @@ impl Select<'_> {
         sum.base.into_iter().chain(sum.index.map(|(index, _)| index)).for_each(|part| self.read(part, rules));
         Address {
             space,
-            has_base: sum.base.is_some(),
+            base: if sum.base.is_some() { Base::Register } else { Base::None },
             scale: sum.index.map(|(_, scale)| scale),
-            is_far: false,
             displacement: sum.displacement,
         }
     }
