@@ -195,12 +195,23 @@ impl Usage {
         let resident = status.split_once("VmRSS:").unwrap().1.split_whitespace().next().unwrap();
         Usage {
             resident_kib: resident.parse().unwrap(),
-            mappings: fs::read_to_string("/proc/self/maps").unwrap().lines().count(),
+            mappings: count_mappings(),
             descriptors: fs::read_dir("/proc/self/fd").unwrap().count(),
             // Not every kernel lists them.
             timers: fs::read_to_string("/proc/self/timers").unwrap_or_default().matches("ID:").count(),
         }
     }
+}
+
+/// Neighbours with the same rights count once. The kernel mostly joins them, but qemu lists each step of a heap's growth.
+fn count_mappings() -> usize {
+    let maps = fs::read_to_string("/proc/self/maps").unwrap();
+    let words: Vec<Vec<_>> = maps.lines().map(|line| line.split(' ').collect()).collect();
+    // The words of a line are its range, rights, offset, device and inode.
+    let continues = |above: &Vec<&str>, below: &Vec<&str>| {
+        above[0].split('-').next_back() == below[0].split('-').next() && above[1] == below[1] && above[4] == below[4]
+    };
+    words.chunk_by(continues).count()
 }
 
 #[test]
