@@ -1,9 +1,13 @@
 //! Short lists of names, for messages and captions.
 
 /// The first few names, and an ellipsis if there are more.
-pub fn some_of<'a>(names: impl Iterator<Item = &'a str>) -> String {
+pub fn some_of(names: impl Iterator<Item = impl Into<String>>) -> String {
     const SHOWN: usize = 8;
-    names.zip(0..=SHOWN).map(|(name, index)| if index < SHOWN { name } else { "..." }).collect::<Vec<_>>().join(", ")
+    names
+        .zip(0..=SHOWN)
+        .map(|(name, index)| if index < SHOWN { name.into() } else { "...".to_owned() })
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// The end of a message about a name that was not found.

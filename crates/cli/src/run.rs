@@ -17,6 +17,7 @@ use sheerleg_wasm::{Error, ExternType, FuncType, Linker, Module, Options, Store,
 
 use self::deadline::Deadline;
 use crate::input::{Input, Source};
+use crate::names::some_of;
 use crate::numbers::{self, parse_arguments};
 use crate::{output, progress};
 
@@ -169,13 +170,12 @@ fn plan_calls<'a>(module: &Module, args: &'a Args) -> Result<Vec<(&'a str, Vec<V
         calls.push((name, wasm_arguments(name, &ty, args.guest_args())?));
         return Ok(calls);
     }
-    let mut names: Vec<_> = functions().map(|(name, _)| format!("`{}`", name.escape_debug())).take(11).collect();
-    names.iter_mut().skip(10).for_each(|name| *name = "...".into());
-    let exports = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+    let names = some_of(functions().map(|(name, _)| format!("`{}`", name.escape_debug())));
     if args.invoke.is_some() {
+        let exports = if names.is_empty() { "none" } else { &names };
         bail!("no function `{name}` is exported (its exported functions: {exports})");
     } else if !names.is_empty() {
-        output::report(format_args!("note: there is no `_start` to call; --invoke can name one of {exports}"));
+        output::report(format_args!("note: there is no `_start` to call; --invoke can name one of {names}"));
     }
     Ok(calls)
 }

@@ -50,7 +50,7 @@ pub struct Args {
     file: PathBuf,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Emit {
     /// The IR as the compiler receives it, in the .sir form
     Ir,
@@ -73,6 +73,7 @@ fn targets() -> impl TypedValueParser<Value = Target> {
 }
 
 pub fn main(args: Args) -> Result<()> {
+    args.structured.check(args.emit)?;
     let destination = args.output.as_deref().unwrap_or(Path::new("-"));
     let is_input = destination != "-" && destination.is_file() && output::is_same_file(destination, &args.file);
     ensure!(!is_input, "{} is the input, and would be overwritten", destination.display());

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use sheerleg::structured::wasm;
 
+use super::Emit;
 use crate::input::{Input, Source};
 use crate::output;
 
@@ -23,6 +24,19 @@ pub struct Args {
     #[cfg(feature = "wgsl")]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = super::shader::workgroup_size, requires = "emit")]
     pub workgroup_size: Option<[u32; 3]>,
+}
+
+impl Args {
+    /// Refuses an option that this output would ignore.
+    pub(super) fn check(&self, emit: Option<Emit>) -> Result<()> {
+        ensure!(self.memory_pages.is_none() || emit == Some(Emit::Wasm), "--memory-pages is for --emit wasm");
+        #[cfg(feature = "wgsl")]
+        ensure!(
+            self.buffers.is_none() && self.workgroup_size.is_none() || emit == Some(Emit::Wgsl),
+            "--buffers and --workgroup-size are for --emit wgsl"
+        );
+        Ok(())
+    }
 }
 
 pub fn wasm(input: &Input, args: &Args, threads: Option<NonZero<usize>>, destination: &Path) -> Result<()> {

@@ -26,6 +26,7 @@ fn what_a_module_cannot_be_made_from_is_refused() {
     emit(&[], "(module (func (result i32)))").refuses("not a valid WebAssembly module");
     emit(&["--function", "add"], ADD_WAT).refuses("takes no --function");
     emit(&["--memory-pages", "3"], ADD_WAT).refuses("keeps its own memory size");
+    sheerleg(&["compile", "--emit", "ir", "--memory-pages", "3", "-"], ADD_SIR).refuses("is for --emit wasm");
     sheerleg(&["run", "-"], "sir 1\nfunction main() {\n intrinsic 1() reads\n return\n}")
         .refuses("cannot express `intrinsic`");
 }
@@ -45,6 +46,7 @@ fn a_shader_is_made_from_the_function_that_nothing_calls() {
     assert!(!emit(&["--function", "other"], &two).ok().contains("fn_add"));
     emit(&[], &ADD_SIR.replace("i32", "i64")).refuses("WGSL cannot express `add` on i64, in `add`");
     emit(&[], ADD_WAT).refuses("a shader is made from IR");
+    sheerleg(&["compile", "--emit", "wasm", "--buffers", "0", "-"], &kernel).refuses("are for --emit wgsl");
     assert_eq!(emit(&["--workgroup-size", "0"], &kernel).status, Some(2));
 }
 

@@ -2,8 +2,8 @@
 
 use super::body::Body;
 use super::lexer::{Parsed, Token};
-use super::narrow_name;
-use crate::{Narrow, Op, Type, Value};
+use super::narrow_named;
+use crate::{Op, Type, Value};
 
 impl Body<'_, '_> {
     pub(super) fn atomic(&mut self, op: Op, token: Token, stated: Option<Type>) -> Parsed<Option<Value>> {
@@ -20,8 +20,8 @@ impl Body<'_, '_> {
                 .cursor
                 .error(token, format!("{token} needs its result's type, as in `x: i64 = atomic_load p`"));
         };
-        let named = |text: &str| Narrow::ALL.into_iter().find(|&narrow| narrow_name(narrow) == text);
-        let narrow = self.cursor.eat(",").then(|| self.cursor.require("a width such as `u8`", named)).transpose()?;
+        let narrow =
+            self.cursor.eat(",").then(|| self.cursor.require("a width such as `u8`", narrow_named)).transpose()?;
         Ok(Some(self.builder.atomic(op, ty, &operands, narrow)).filter(|_| op != Op::AtomicStore))
     }
 }

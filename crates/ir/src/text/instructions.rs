@@ -4,10 +4,9 @@ use std::collections::HashMap;
 
 use super::body::{Body, Output};
 use super::lexer::{Parsed, Token};
-use super::{PINNED, hint_name, narrow_name, vectors};
+use super::{PINNED, hint_name, narrow_named, vectors};
 use crate::{
-    Access, AliasClass, Convention, Intrinsic, IntrinsicEffect, Label, Narrow, Op, Pinned, Signature, Trap, Type,
-    Typing, Value,
+    Access, AliasClass, Convention, Intrinsic, IntrinsicEffect, Label, Op, Pinned, Signature, Trap, Type, Typing, Value,
 };
 
 impl Body<'_, '_> {
@@ -226,8 +225,9 @@ impl Body<'_, '_> {
             } else if self.cursor.eat("class") {
                 class.replace(AliasClass(self.cursor.count(u8::MAX.into())? as u8)).is_some()
             } else {
-                let named = |text: &str| Narrow::ALL.into_iter().find(|&narrow| narrow_name(narrow) == text);
-                narrow.replace(self.cursor.require("`offset`, `class` or a width such as `u8`", named)?).is_some()
+                narrow
+                    .replace(self.cursor.require("`offset`, `class` or a width such as `u8`", narrow_named)?)
+                    .is_some()
             };
             if is_repeat {
                 return self.cursor.error(token, "an access states its offset, width and class once each");

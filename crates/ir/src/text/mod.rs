@@ -27,6 +27,10 @@ fn narrow_name(narrow: Narrow) -> String {
     format!("{}{}", if narrow.is_signed() { 's' } else { 'u' }, narrow.bits())
 }
 
+fn narrow_named(name: &str) -> Option<Narrow> {
+    Narrow::ALL.into_iter().find(|&narrow| narrow_name(narrow) == name)
+}
+
 /// The first mistake in a `.sir` text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ParseError {
