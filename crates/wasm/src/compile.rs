@@ -5,7 +5,7 @@
 use std::num::NonZero;
 use std::sync::{Mutex, PoisonError};
 
-use sheerleg::{Code, Compiler, FuncId, Function, Linker, Observer, Target, Timings};
+use sheerleg::{Cancel, Code, Compiler, FuncId, Function, Linker, Observer, Target, Timings};
 
 use crate::batches::{self, Batch, Queue};
 use crate::declarations::Declarations;
@@ -15,7 +15,7 @@ use crate::translate::Translator;
 use crate::{Error, Result};
 
 /// How to compile a [`Module`](crate::Module).
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     /// The processor to compile for. A module for another than the host's can be inspected, but not instantiated.
     pub target: Target,
@@ -25,6 +25,8 @@ pub struct Options {
     pub check_allocation: bool,
     /// Whether to measure each phase, for [`Module::timings`](crate::Module::timings).
     pub timings: bool,
+    /// Lets another thread end the compilation with [`Error::Cancelled`].
+    pub cancel: Option<Cancel>,
 }
 
 /// A module that is ready to be compiled.
@@ -61,7 +63,7 @@ impl Job<'_> {
         }
         for symbol in symbols.filter(|symbol| !matches!(symbol, Symbol::Builtin(_))) {
             let id = symbol.id(self.module);
-            ir.define(id, worker.build(id)?).map_err(|error| refusal(id, &error))?;
+            ir.define(id, worker.build(id)?).map_err(|error| self.refusal(id, &error))?;
         }
         Ok(ir)
     }
@@ -97,6 +99,13 @@ impl Job<'_> {
         })
     }
 
+    fn refusal(&self, id: FuncId, reason: &dyn std::fmt::Display) -> Error {
+        match self.options.cancel.as_ref().is_some_and(Cancel::is_cancelled) {
+            true => Error::Cancelled,
+            false => Error::Compile { function: id.index() as u32, message: reason.to_string() },
+        }
+    }
+
     /// The entry stub of each function that the host might get hold of.
     fn entries(&self) -> impl Iterator<Item = FuncId> {
         let module = self.module;
@@ -122,7 +131,9 @@ impl<'m> Worker<'m> {
         let mut compiler = Compiler::default();
         compiler.target = job.options.target;
         compiler.check_allocation = job.options.check_allocation;
-        let translator = Translator::new(job.module, job.lowering.clone()).with_leaves(job.bodies);
+        compiler.limits.cancel = job.options.cancel.clone();
+        let mut translator = Translator::new(job.module, job.lowering.clone()).with_leaves(job.bodies);
+        translator.builder.cancel_on(job.options.cancel.clone());
         Worker { job, translator, compiler, timings: job.options.timings.then(Timings::default) }
     }
 
@@ -132,14 +143,14 @@ impl<'m> Worker<'m> {
             Symbol::Own(function) => translator.translate(self.job.bodies, function)?,
             stub => translator.environment.stub(&mut translator.builder, stub),
         };
-        built.map_err(|error| refusal(id, &error.message()))
+        built.map_err(|error| self.job.refusal(id, &error.message()))
     }
 
     fn compile(&mut self, id: FuncId) -> Result<&Code> {
         let function = self.build(id)?;
         let observer: &mut dyn Observer = if let Some(timings) = &mut self.timings { timings } else { &mut () };
         observer.phase_done("translate", &function);
-        let code = self.compiler.compile(&function, observer).map_err(|error| refusal(id, &error));
+        let code = self.compiler.compile(&function, observer).map_err(|error| self.job.refusal(id, &error));
         self.translator.builder.recycle(function);
         code
     }
@@ -162,10 +173,6 @@ fn add_timings(total: &mut Option<Timings>, more: Option<Timings>) {
         total.merge(&more);
         total.restart();
     }
-}
-
-fn refusal(id: FuncId, reason: &dyn std::fmt::Display) -> Error {
-    Error::Compile { function: id.index() as u32, message: reason.to_string() }
 }
 
 /// The code so far, and the stubs that it lacks.

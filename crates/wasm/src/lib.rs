@@ -49,7 +49,7 @@ pub use runtime::{
     Caller, Extern, ExternRef, Func, Global, Instance, Linker, Memory, Store, StoreView, Table, TypedFunc, Val,
     WasmValue, WasmValues,
 };
-pub use sheerleg::{HostError, Interrupt, RunError, Trap};
+pub use sheerleg::{Cancel, HostError, Interrupt, RunError, Trap};
 pub use types::{ExternType, FuncType, GlobalType, Limits, TableType, ValType};
 
 /// Appends an item, and gives its index.

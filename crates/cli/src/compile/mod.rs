@@ -133,9 +133,11 @@ pub fn main(args: Args) -> Result<()> {
 fn compile(input: &Input, args: &Args) -> Result<Compiled> {
     let Args { target, threads, check_allocation, timings, .. } = *args;
     let compiled = match input.source()? {
-        Source::Wasm(bytes) => progress::compile(&bytes, Options { target, threads, check_allocation, timings })
-            .map(Compiled::Wasm)
-            .context(input.name.clone())?,
+        Source::Wasm(bytes) => {
+            progress::compile(&bytes, Options { target, threads, check_allocation, timings, cancel: None })
+                .map(Compiled::Wasm)
+                .context(input.name.clone())?
+        }
         Source::Ir(module) => Compiled::of_ir(module, compiler(args), timings).context(input.name.clone())?,
     };
     if let Some(timings) = compiled.timings().filter(|_| timings) {

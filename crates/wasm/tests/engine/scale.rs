@@ -1,8 +1,9 @@
 //! Modules large enough for threads, and functions whose phis would be quadratic.
 
 use std::num::NonZero;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use sheerleg_wasm::{Error, Module, Options};
+use sheerleg_wasm::{Cancel, Error, Module, Options};
 
 use crate::{binary, call, instantiate};
 
@@ -43,6 +44,26 @@ fn any_number_of_threads_reports_the_first_error() {
     for threads in [1, 2, 5] {
         let error = compile(&bytes, threads).unwrap_err().to_string();
         assert!(error.contains("unknown local 131"), "{error}");
+    }
+}
+
+#[test]
+fn cancelling_ends_a_compilation_at_any_batch() {
+    let bytes = many_functions(&[]);
+    let compile_until = |threads, batches| {
+        let (cancel, finished) = (Cancel::default(), AtomicUsize::new(0));
+        let options = Options { threads: NonZero::new(threads), cancel: Some(cancel.clone()), ..Options::default() };
+        Module::with_progress(&bytes, options, &|_, _| {
+            if finished.fetch_add(1, Ordering::Relaxed) == batches {
+                cancel.cancel();
+            }
+        })
+    };
+    for threads in [1, 2] {
+        for batches in 0..3 {
+            assert_eq!(compile_until(threads, batches).unwrap_err().to_string(), "the compilation was cancelled");
+        }
+        assert_eq!(compile_until(threads, 100).unwrap().functions().len(), 300);
     }
 }
 
