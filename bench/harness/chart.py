@@ -39,7 +39,9 @@ def chart(setup: Setup) -> None:
         mean = geometric_mean(compiles), geometric_mean(runs)
         axes.scatter(compiles, runs, s=14, color=colour, alpha=0.45, linewidths=0)
         axes.scatter(*mean, s=130, color=colour, edgecolors="white", zorder=3)
-        axes.annotate(label, mean, xytext=(-9, 7), textcoords="offset points", ha="right", weight="bold")
+        # V8's mean lies close to Cranelift's, so its label goes below.
+        offset, side = ((0, -34), "center") if name == "v8" else ((-9, 7), "right")
+        axes.annotate(label, mean, xytext=offset, textcoords="offset points", ha=side, weight="bold")
     axes.set(xscale="log", yscale="log", xlabel="Compile time (Cranelift = 1)", ylabel="Run time (Cranelift = 1)")
     axes.set_title(f"Lower left is better. Large dots are geometric means of {len(timed)} programs", size=11)
     for axis, ticks in (axes.xaxis, (1, 2, 5)), (axes.yaxis, (1, 1.5, 2, 3, 4, 5, 6, 8)):
