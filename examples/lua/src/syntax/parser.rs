@@ -59,12 +59,13 @@ impl<'a> Parser<'a> {
             self.refuse("function", "local function")?;
             let names = self.list(Self::name)?;
             self.refuse("<", "attribute of a local (<const> or <close>)")?;
-            Statement::Local(names, if self.eat("=") { self.list(Self::expression)? } else { Vec::new() })
+            Statement::Local(names, if self.eat("=") { self.expressions()? } else { Vec::new() })
         } else if self.eat("if") {
             let mut arms = Vec::new();
             while arms.is_empty() || self.eat("elseif") {
-                let condition = self.expression()?;
+                let mut condition = self.expression()?;
                 self.expect("then")?;
+                self.settle(Some(&mut condition));
                 arms.push((condition, self.block()?));
             }
             let otherwise = if self.eat("else") { self.block()? } else { Block::new() };
@@ -89,7 +90,7 @@ impl<'a> Parser<'a> {
             Statement::Break
         } else if self.eat("return") {
             let is_empty = self.ends_block() || self.peek().text == ";";
-            Statement::Return(if is_empty { Vec::new() } else { self.list(Self::expression)? })
+            Statement::Return(if is_empty { Vec::new() } else { self.expressions()? })
         } else {
             return self.call_or_assignment();
         };
@@ -117,7 +118,7 @@ impl<'a> Parser<'a> {
             Statement::Call(targets.remove(0))
         } else {
             self.expect("=")?;
-            Statement::Assign(targets, self.list(Self::expression)?)
+            Statement::Assign(targets, self.expressions()?)
         };
         Ok(self.here(node))
     }
@@ -133,6 +134,7 @@ impl<'a> Parser<'a> {
         while let Some((operator, precedence)) = binary(self.peek().text).filter(|found| found.1 > floor) {
             self.descend()?;
             let line = self.advance().line;
+            self.settle(Some(&mut left));
             let right = self.operators_above(precedence)?;
             let line = if matches!(operator, Operator::Arithmetic(_)) { line } else { self.last_line() };
             left = Located { line, node: Expression::binary(operator, left, right) };
@@ -177,16 +179,19 @@ impl<'a> Parser<'a> {
             if !self.eat(",") && !self.eat(";") {
                 break;
             }
+            self.settle(items.last_mut());
         }
         self.close("}", opener)?;
+        self.settle(items.last_mut());
         Ok(self.here(Expression::Table(items)))
     }
 
     fn suffixed(&mut self) -> Parsed<Expr<'a>> {
         let (first @ Token { line, .. }, depth) = (self.peek(), self.depth);
         let node = if self.eat("(") {
-            let inner = self.expression()?;
+            let mut inner = self.expression()?;
             self.close(")", first)?;
+            self.settle(Some(&mut inner));
             Expression::group(inner)
         } else if let Class::Name = first.class {
             Expression::Name(self.qualified_name()?)
@@ -230,9 +235,26 @@ impl<'a> Parser<'a> {
         if !self.eat("(") {
             return Ok(vec![self.table()?]);
         }
-        let args = if self.peek().text == ")" { Vec::new() } else { self.list(Self::expression)? };
+        let mut args = if self.peek().text == ")" { Vec::new() } else { self.expressions()? };
         self.close(")", opener)?;
+        self.settle(args.last_mut());
         Ok(args)
+    }
+
+    fn expressions(&mut self) -> Parsed<Vec<Expr<'a>>> {
+        let mut items = vec![self.expression()?];
+        while self.eat(",") {
+            self.settle(items.last_mut());
+            items.push(self.expression()?);
+        }
+        Ok(items)
+    }
+
+    /// Lua reads `t[k]` only once it knows where the value goes, and so blames the line that it has reached by then.
+    fn settle(&self, expr: Option<&mut Expr>) {
+        if let Some(Located { line, node: Expression::Index(_) }) = expr {
+            *line = self.last_line();
+        }
     }
 
     fn list<T>(&mut self, item: fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {

@@ -28,6 +28,14 @@ const FAILURES: &[(&str, &str, &str)] = &[
     ("if x == 2 then return 1 + f(x) end", "2", "stack overflow"),
 ];
 
+/// Each word is put on a line of its own, and the one that starts with `@` is blamed for indexing nil.
+#[rustfmt::skip]
+const BLAMED_WORDS: &[&str] = &[
+    "if t[1] @then end", "while @t[1] do end", "return t[1] @+ 1", "return 1 + @t[1] ;", "return t[1] @or 1",
+    "return ( t[1] @)", "return t[1] @, 1", "print( t[1] @)", "return { t[1] @; 2 }", "return { t[1] ; @}",
+    "return @t[1] [2]", "for i = @t[1] , 2 do end", "local x = @t[1] ;",
+];
+
 fn check_failures(run: impl Fn(&Path) -> Outcome) {
     for (body, value, message) in FAILURES {
         let file = file(format!(
@@ -38,6 +46,12 @@ fn check_failures(run: impl Fn(&Path) -> Outcome) {
             Outcome { output: "400\n".into(), error: Some(format!("2: {message}")) },
             "{body}"
         );
+    }
+    for statement in BLAMED_WORDS {
+        let line = 2 + statement.split(' ').position(|word| word.starts_with('@')).unwrap();
+        let file = file(format!("local t\n{}", statement.replace('@', "").replace(' ', "\n")));
+        let error = format!("{line}: attempt to index a nil value (local 't')");
+        assert_eq!(run(file.path()).error, Some(error), "{statement}");
     }
 }
 
