@@ -4,8 +4,9 @@
 
 #![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::num::NonZero;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex, RwLock};
 use std::time::{Duration, Instant};
@@ -180,10 +181,32 @@ impl Soak {
     }
 }
 
+/// Counts the live bytes of the heap, which unlike resident memory show even a slow leak.
+struct CountingHeap(AtomicUsize);
+
+#[global_allocator]
+static HEAP: CountingHeap = CountingHeap(AtomicUsize::new(0));
+
+// SAFETY: both methods pass their caller's promises on to the system's allocator.
+unsafe impl GlobalAlloc for CountingHeap {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        self.0.fetch_add(layout.size(), Relaxed);
+        // SAFETY: as above.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        self.0.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: as above.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
 /// What the process holds.
 #[derive(Debug)]
 struct Usage {
     resident_kib: usize,
+    heap_bytes: usize,
     mappings: usize,
     descriptors: usize,
     timers: usize,
@@ -191,10 +214,12 @@ struct Usage {
 
 impl Usage {
     fn now() -> Self {
+        let heap_bytes = HEAP.0.load(Relaxed);
         let status = fs::read_to_string("/proc/self/status").unwrap();
         let resident = status.split_once("VmRSS:").unwrap().1.split_whitespace().next().unwrap();
         Usage {
             resident_kib: resident.parse().unwrap(),
+            heap_bytes,
             mappings: count_mappings(),
             descriptors: fs::read_dir("/proc/self/fd").unwrap().count(),
             // Not every kernel lists them.
@@ -230,6 +255,8 @@ fn eight_threads_get_right_answers_and_nothing_grows() {
     let (rounds, has_ended, pause) = (AtomicU64::new(0), AtomicBool::new(false), RwLock::new(()));
     let work = |seed| {
         let mut rng = Rng::with_seed(seed);
+        // A thread keeps its compiler's buffers, so they reach their full size first.
+        build(&Recipe((0..2500).map(|_| rng.u64(..) | 1).collect()));
         while !has_ended.load(Relaxed) {
             let _running = pause.read().unwrap();
             if rng.u8(..16) == 0 {
@@ -268,6 +295,7 @@ fn eight_threads_get_right_answers_and_nothing_grows() {
         end.unwrap().saturating_sub(start.unwrap())
     };
     assert!(growth(|usage| usage.mappings) <= 2 * THREADS as usize, "mappings grew");
+    assert!(growth(|usage| usage.heap_bytes) <= 256 << 10, "the heap grew");
     // An emulator keeps what it has translated.
     assert!(growth(|usage| usage.resident_kib) <= 8 << 10 || sheerleg_testing::emulator().is_some(), "memory grew");
 }
