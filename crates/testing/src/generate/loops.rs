@@ -90,6 +90,8 @@ impl Generator<'_> {
             let (state, dispatcher, mut cases) = (g.variable(Type::I32), g.block(Vec::new()), g.labels(6));
             let handlers = cases.clone();
             cases.push(done);
+            // A case may also be the way back to an outer loop's header.
+            cases.extend(g.rng.choice(&g.escapes));
             let first = if g.rng.bool() { Expr::int(Type::I32, 0) } else { g.condition(0) };
             g.push(Statement::Set(state, first));
             g.jump(dispatcher);
