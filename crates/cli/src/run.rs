@@ -1,8 +1,8 @@
 //! `sheerleg run`.
 
 mod deadline;
+mod host;
 
-use std::env;
 use std::ffi::OsString;
 use std::mem::ManuallyDrop;
 use std::num::NonZero;
@@ -12,8 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use sheerleg::{Cause, Datum, Hosts, Program, RunError, Trap};
-use sheerleg_wasm::wasi::Wasi;
-use sheerleg_wasm::{Error, ExternType, FuncType, Linker, Module, Options, Store, Val};
+use sheerleg_wasm::{Error, ExternType, FuncType, Module, Options, Val};
 
 use self::deadline::Deadline;
 use crate::input::{Input, Source};
@@ -95,23 +94,6 @@ impl Args {
     fn guest_args(&self) -> &[OsString] {
         &self.command[1..]
     }
-
-    fn wasi(&self) -> Result<Wasi> {
-        let program = self.path().file_name().unwrap_or_default();
-        let mut wasi = Wasi::builder().inherit_stdio().args([program]).args(self.guest_args());
-        for dir in &self.dir {
-            let (host, guest) = dir.split_once("::").unwrap_or((dir, dir));
-            wasi = wasi.dir(host, guest);
-        }
-        for variable in &self.env {
-            if let Some((name, value)) = variable.split_once('=') {
-                wasi = wasi.env(name, value);
-            } else if let Some(value) = env::var_os(variable) {
-                wasi = wasi.env(variable, value);
-            }
-        }
-        Ok(wasi.build()?)
-    }
 }
 
 fn run_ir(module: &sheerleg::Module, args: &Args) -> Result<ExitCode> {
@@ -133,8 +115,9 @@ fn run_ir(module: &sheerleg::Module, args: &Args) -> Result<ExitCode> {
 }
 
 fn run_wasm(bytes: &[u8], args: &Args) -> Result<ExitCode> {
+    let (store, linker) = host::prepare(args)?;
     // The process ends next, which frees these faster than destructors would.
-    let mut store = ManuallyDrop::new(Store::new(args.wasi()?));
+    let mut store = ManuallyDrop::new(store);
     let module = ManuallyDrop::new(progress::compile(bytes, Options { threads: args.threads, ..Options::default() })?);
     let calls = plan_calls(&module, args)?;
     store.limit_memory(args.max_memory.unwrap_or(u64::MAX));
@@ -143,7 +126,7 @@ fn run_wasm(bytes: &[u8], args: &Args) -> Result<ExitCode> {
         store.set_interrupt(&deadline.interrupt);
     }
     let mut run = || {
-        let instance = Linker::new().wasi(|wasi| wasi).instantiate(&mut store, &module)?;
+        let instance = linker.instantiate(&mut store, &module)?;
         calls.iter().try_fold(Vec::new(), |_, (name, params)| instance.func(&store, name)?.call(&mut store, params))
     };
     match run() {

@@ -11,10 +11,9 @@
 //! A front end that manages its own functions uses the layer beneath: [`Compiler`], [`Linker`], [`Image`], [`enter`],
 //! [`catch_host`] and [`GuardedMemory`]. Code for any [`Target`] compiles anywhere, and runs on Linux on that processor.
 
-// Elsewhere nothing runs, so nothing reaches the code that running needs.
 #![cfg_attr(
     not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
-    allow(dead_code, unused_imports)
+    expect(dead_code, unused_imports, reason = "this host runs no code, so what running needs goes unused")
 )]
 
 mod activation;

@@ -38,6 +38,7 @@ mod rewrite;
 mod runtime;
 mod translate;
 mod types;
+#[cfg(target_os = "linux")]
 pub mod wasi;
 
 pub use compile::Options;

@@ -13,6 +13,7 @@ mod store;
 mod table;
 mod typed;
 mod value;
+#[cfg(target_os = "linux")]
 mod wasi;
 
 use std::ops::Range;
