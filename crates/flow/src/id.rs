@@ -59,7 +59,6 @@ macro_rules! define_id {
         #[repr(transparent)]
         $visibility struct $name(u32);
 
-        #[allow(dead_code)]
         impl $name {
             /// The id of nothing.
             pub const NONE: Self = Self(u32::MAX);
@@ -86,7 +85,7 @@ macro_rules! define_id {
 
             #[inline]
             fn index(self) -> usize {
-                self.0 as usize
+                Self::index(self)
             }
         }
 

@@ -4,15 +4,15 @@
 
 #![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::num::NonZero;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex, RwLock};
 use std::time::{Duration, Instant};
 use std::{env, fs, panic, thread};
 
 use fastrand::Rng;
+use peak_alloc::PeakAlloc;
 use sheerleg::{Builder, Hosts, Program, Signature, Type, Typed};
 use sheerleg_wasm::wasi::Wasi;
 use sheerleg_wasm::{Interrupt, Linker, Module, Options, Store, Trap};
@@ -182,25 +182,8 @@ impl Soak {
 }
 
 /// Counts the live bytes of the heap, which unlike resident memory show even a slow leak.
-struct CountingHeap(AtomicUsize);
-
 #[global_allocator]
-static HEAP: CountingHeap = CountingHeap(AtomicUsize::new(0));
-
-// SAFETY: both methods pass their caller's promises on to the system's allocator.
-unsafe impl GlobalAlloc for CountingHeap {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        self.0.fetch_add(layout.size(), Relaxed);
-        // SAFETY: as above.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        self.0.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: as above.
-        unsafe { System.dealloc(block, layout) }
-    }
-}
+static HEAP: PeakAlloc = PeakAlloc;
 
 /// What the process holds.
 #[derive(Debug)]
@@ -214,7 +197,7 @@ struct Usage {
 
 impl Usage {
     fn now() -> Self {
-        let heap_bytes = HEAP.0.load(Relaxed);
+        let heap_bytes = HEAP.current_usage();
         let status = fs::read_to_string("/proc/self/status").unwrap();
         let resident = status.split_once("VmRSS:").unwrap().1.split_whitespace().next().unwrap();
         Usage {
