@@ -126,6 +126,35 @@ fn mistakes_are_placed_and_explained() {
 }
 
 #[test]
+fn a_reserved_name_is_refused_with_the_advice_to_quote_it() {
+    let text = "sir 1
+        data NAME = [function NAME, data NAME]
+        function NAME(x: i32) -> i32 {
+            variable NAME: i32 = 0
+            NAME = get NAME
+            y = add x, NAME
+            z = call NAME(NAME)
+            jump NAME
+        NAME:
+            return NAME
+        }
+        function parameter(NAME: i32) {
+            jump next(NAME)
+        next(other: i32):
+            return
+        }";
+    for name in Type::ALL.map(Type::name).into_iter().chain(["nan", "inf"]) {
+        let quoted = format!("\"{name}\"");
+        text.replace("NAME", &quoted).parse::<Module>().unwrap();
+        for (offset, _) in text.match_indices("NAME") {
+            let one_bare = [&text[..offset], name, &text[offset + "NAME".len()..]].concat().replace("NAME", &quoted);
+            let error = one_bare.parse::<Module>().unwrap_err();
+            assert!(error.message().ends_with(&format!("quote it: {quoted}")), "{error}\n{one_bare}");
+        }
+    }
+}
+
+#[test]
 fn damaged_text_never_panics() {
     for_each_seed(1500, |seed| {
         let (mut rng, mut pieces) =

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::lexer::{Cursor, Kind, Lines, Name, Parsed, type_named};
+use super::lexer::{Cursor, Kind, Lines, Name, Parsed};
 use crate::{
     BuildError, BuildErrorKind, Builder, Function, Label, Module, Op, Order, Signature, Type, Value, Variable,
 };
@@ -169,12 +169,16 @@ impl<'a, 'b> Body<'a, 'b> {
     /// Reads a value's name or a number. A number that states no type takes `context`.
     pub fn operand(&mut self, context: Option<Type>) -> Parsed<Value> {
         let token = self.cursor.next;
-        let stated = self.cursor.take(type_named).or(self.cursor.at_vector().then_some(Type::V128));
+        let stated = self.cursor.stated_type().or(self.cursor.at_vector().then_some(Type::V128));
         if stated.is_none() && token.kind != Kind::Number {
             if self.variables.named.contains_key(token.text) && !self.values.named.contains_key(token.text) {
                 return self.cursor.error(token, format!("{token} is a variable; read it with `get` first"));
             }
             return self.values.read(&mut self.cursor);
+        }
+        let is_float_word = matches!(token.text, "nan" | "inf");
+        if is_float_word && !context.is_some_and(Type::is_float) && self.values.named.contains_key(token.text) {
+            return self.cursor.unquoted("a value");
         }
         let Some(ty) = stated.or(context) else {
             return self.cursor.error(token, format!("this number needs a type before it, as in `i64 {}`", token.text));
@@ -186,7 +190,7 @@ impl<'a, 'b> Body<'a, 'b> {
     pub fn pair(&mut self, context: Option<Type>) -> Parsed<(Value, Value)> {
         let mut ahead = self.cursor;
         while !ahead.at_line_end() && ahead.advance().text != "," {}
-        let second = match ahead.take(type_named) {
+        let second = match ahead.stated_type() {
             None if matches!(ahead.next.kind, Kind::Word | Kind::Quoted) => {
                 self.values.named.get(&ahead.name("a value")?.text).and_then(|&value| self.builder.type_of(value))
             }

@@ -114,10 +114,25 @@ impl<'a> Cursor<'a> {
                 Some(text) => Cow::Owned(text),
                 None => return self.error(token, r#"a quoted name may only have the escapes \\, \" and \u{HEX}"#),
             },
+            Kind::Word | Kind::Number => return self.unquoted(wanted),
             _ => return self.expected(wanted),
         };
         self.advance();
         Ok(Name { text, token })
+    }
+
+    /// The error for a type or a number where a name belongs.
+    pub fn unquoted<T>(&self, wanted: impl fmt::Display) -> Parsed<T> {
+        let (token, text) = (self.next, self.next.text);
+        self.error(token, format!("expected {wanted}, found {token}; to use that as a name, quote it: \"{text}\""))
+    }
+
+    /// Takes the type before a number. One with nothing after it was probably meant as a name.
+    pub fn stated_type(&mut self) -> Option<Type> {
+        let mut ahead = *self;
+        let ty = ahead.take(type_named).filter(|_| !ahead.at_line_end() && ahead.next.kind != Kind::Symbol)?;
+        *self = ahead;
+        Some(ty)
     }
 
     pub fn at_line_end(&self) -> bool {
