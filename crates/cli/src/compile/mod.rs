@@ -5,6 +5,7 @@ mod compiled;
 mod shader;
 mod structured;
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::mem::ManuallyDrop;
 use std::num::NonZero;
@@ -38,7 +39,7 @@ pub struct Args {
     /// Compile on at most this many threads [default: one per processor]
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<usize>>,
-    /// Print each phase's time to standard error
+    /// Print each phase's time, and how often the compiler fell back past a budget, to standard error
     #[arg(long)]
     timings: bool,
     /// Prove each register allocation with the symbolic checker, which is slow
@@ -171,7 +172,10 @@ fn table(timings: &Timings) -> impl Display {
         for &(phase, time) in timings.phases() {
             writeln!(f, "{phase:<24}{:10.2} ms {:5.1}%", milliseconds(time), 100.0 * time.div_duration_f64(total))?;
         }
-        write!(f, "{:<24}{:10.2} ms", "total", milliseconds(total))
+        write!(f, "{:<24}{:10.2} ms", "total", milliseconds(total))?;
+        // Threads meet the events in any order.
+        let counts: BTreeMap<_, _> = timings.counts().iter().copied().collect();
+        counts.iter().try_for_each(|(event, times)| write!(f, "\n{times:>10}  {event}"))
     })
 }
 
