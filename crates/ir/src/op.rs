@@ -146,17 +146,17 @@ macro_rules! operations {
         impl Builder {
             $(#[doc = $binary_doc] #[inline] #[track_caller]
             pub fn $binary_name(&mut self, x: impl Operand, y: impl Operand) -> Value {
-                let (x, y) = self.pair(x, y);
+                let (x, y) = self.pair_for(Op::$binary, x, y);
                 self.binary(Op::$binary, x, y)
             })*
             $(#[doc = $unary_doc] #[inline] #[track_caller]
             pub fn $unary_name(&mut self, x: impl Operand) -> Value {
-                let x = x.to_value(self, None);
+                let x = self.single_for(Op::$unary, x);
                 self.unary(Op::$unary, x)
             })*
             $(#[doc = $cast_doc] #[inline] #[track_caller]
             pub fn $cast_name(&mut self, to: Type, x: impl Operand) -> Value {
-                let x = x.to_value(self, None);
+                let x = self.single_for(Op::$cast, x);
                 self.convert(Op::$cast, to, x)
             })*
         }

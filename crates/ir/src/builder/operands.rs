@@ -1,12 +1,13 @@
 //! What may stand for a value in a call to the builder.
 
 use super::Builder;
-use crate::{BuildErrorKind, Datum, Type, Value, Variable};
+use crate::{BuildErrorKind, Datum, Op, Type, Value, Variable};
 
 /// A [`Value`], a [`Variable`], which is read there, or a Rust number or `bool`.
 ///
 /// A number takes its type from the other operand, the variable or the operation, and keeps its own where nothing
-/// shows one. An integer must fit that type, as signed or as unsigned. A float is rounded to it.
+/// shows one. An integer must fit that type: as signed for an operation like `lt_s`, as unsigned for one like `lt_u`,
+/// and otherwise as either. A float is rounded to it.
 ///
 /// ```
 /// # use sheerleg_ir as sheerleg;
@@ -26,6 +27,35 @@ pub trait Operand: Copy {
     /// Its value in the open block. Only a number heeds `wanted`.
     #[track_caller]
     fn to_value(self, builder: &mut Builder, wanted: Option<Type>) -> Value;
+
+    /// The Rust integer that it is, if it is one.
+    #[inline(always)]
+    fn integer(self) -> Option<i128> {
+        None
+    }
+}
+
+/// How an operation reads an integer's top bit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Signedness {
+    Signed,
+    Unsigned,
+    Either,
+}
+
+impl Op {
+    /// That of each operand.
+    #[inline(always)]
+    pub(crate) const fn signedness(self) -> [Signedness; 2] {
+        use {Op::*, Signedness::*};
+        match self {
+            MulHighS | DivS | RemS | LtS | LeS | GtS | GeS | ExtendS | ConvertS => [Signed; 2],
+            MulHighU | DivU | RemU | LtU | LeU | GtU | GeU | ExtendU | ConvertU => [Unsigned; 2],
+            ShrS => [Signed, Either],
+            ShrU => [Unsigned, Either],
+            _ => [Either; 2],
+        }
+    }
 }
 
 impl Operand for Value {
@@ -53,7 +83,7 @@ impl Operand for Variable {
 }
 
 macro_rules! numbers {
-    ($($rust:ty => $own:ident, $make:ident as $wide:ty;)*) => {$(
+    ($($rust:ty => $own:ident, $make:ident as $wide:ty, $integer:expr;)*) => {$(
         impl Operand for $rust {
             #[inline]
             fn fixed_type(self, _: &Builder) -> Option<Type> {
@@ -64,20 +94,25 @@ macro_rules! numbers {
             fn to_value(self, builder: &mut Builder, wanted: Option<Type>) -> Value {
                 builder.$make(wanted.unwrap_or(Type::$own), self as $wide)
             }
+
+            #[inline]
+            fn integer(self) -> Option<i128> {
+                $integer.then_some(self as i128)
+            }
         }
     )*};
 }
 
 numbers! {
-    bool => I32, integer as i128;
-    u8 => I32, integer as i128;
-    i32 => I32, integer as i128;
-    u32 => I32, integer as i128;
-    i64 => I64, integer as i128;
-    u64 => I64, integer as i128;
-    usize => I64, integer as i128;
-    f32 => F32, float as f64;
-    f64 => F64, float as f64;
+    bool => I32, integer as i128, true;
+    u8 => I32, integer as i128, true;
+    i32 => I32, integer as i128, true;
+    u32 => I32, integer as i128, true;
+    i64 => I64, integer as i128, true;
+    u64 => I64, integer as i128, true;
+    usize => I64, integer as i128, true;
+    f32 => F32, float as f64, false;
+    f64 => F64, float as f64, false;
 }
 
 impl Builder {
@@ -87,6 +122,38 @@ impl Builder {
     pub(crate) fn pair(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
         let x = x.to_value(self, y.fixed_type(self));
         (x, y.to_value(self, self.type_of(x)))
+    }
+
+    /// A [`pair`](Builder::pair) for an operation that may care about signs.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn pair_for(&mut self, op: Op, x: impl Operand, y: impl Operand) -> (Value, Value) {
+        let (values, [first, second]) = (self.pair(x, y), op.signedness());
+        self.check_sign(x, values.0, first);
+        self.check_sign(y, values.1, second);
+        values
+    }
+
+    /// The value of an operation's only operand.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn single_for(&mut self, op: Op, x: impl Operand) -> Value {
+        let value = x.to_value(self, None);
+        self.check_sign(x, value, op.signedness()[0]);
+        value
+    }
+
+    /// Refuses a number that the operation would read as another.
+    #[inline(always)]
+    #[track_caller]
+    fn check_sign(&mut self, operand: impl Operand, value: Value, signedness: Signedness) {
+        let Some(number) = operand.integer().filter(|_| signedness != Signedness::Either) else { return };
+        let Some(ty) = self.type_of(value).filter(|ty| ty.is_int()) else { return };
+        match signedness {
+            Signedness::Signed if number >= 1 << (ty.bits() - 1) => self.refuse_number("a signed", ty, &number),
+            Signedness::Unsigned if number < 0 => self.refuse_number("an unsigned", ty, &number),
+            _ => {}
+        }
     }
 
     #[inline]
@@ -100,7 +167,7 @@ impl Builder {
             _ => (Datum::new(ty, 0), false),
         };
         if !fits {
-            self.refuse_number(ty, &number);
+            self.refuse_number("the type", ty, &number);
         }
         self.constant(datum)
     }
@@ -109,7 +176,7 @@ impl Builder {
     #[track_caller]
     fn float(&mut self, ty: Type, number: f64) -> Value {
         if !ty.is_float() || ty == Type::F32 && (number as f32).is_infinite() != number.is_infinite() {
-            self.refuse_number(ty, &number);
+            self.refuse_number("the type", ty, &number);
             return self.placeholder(ty);
         }
         self.constant(if ty == Type::F32 { Datum::from(number as f32) } else { Datum::from(number) })
@@ -117,8 +184,8 @@ impl Builder {
 
     #[cold]
     #[track_caller]
-    fn refuse_number(&mut self, ty: Type, number: &dyn std::fmt::Debug) {
+    fn refuse_number(&mut self, reading: &str, ty: Type, number: &dyn std::fmt::Debug) {
         self.enter();
-        self.fail(BuildErrorKind::Type, format!("the number {number:?} does not fit the type {ty}"));
+        self.fail(BuildErrorKind::Type, format!("the number {number:?} does not fit {reading} {ty}"));
     }
 }

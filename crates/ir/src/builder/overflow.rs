@@ -1,7 +1,7 @@
 //! Arithmetic that also says whether it overflowed, made of operations that every pass knows.
 
 use super::{Builder, Operand};
-use crate::Value;
+use crate::{Op, Value};
 
 /// Arithmetic that gives the wrapped result, and an `i32` that is 1 if the exact one did not fit. Pass that to
 /// [`trap_if`](Builder::trap_if), [`branch`](Builder::branch) or [`select`](Builder::select). To deoptimize instead,
@@ -21,7 +21,7 @@ impl Builder {
     /// ```
     #[track_caller]
     pub fn overflowing_add_s(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
-        let (x, y) = self.pair(x, y);
+        let (x, y) = self.pair_for(Op::LtS, x, y);
         let sum = self.add(x, y);
         let (fell, should_fall) = (self.lt_s(sum, x), self.lt_s(y, 0));
         (sum, self.xor(fell, should_fall))
@@ -30,7 +30,7 @@ impl Builder {
     /// The unsigned sum, and its carry.
     #[track_caller]
     pub fn overflowing_add_u(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
-        let (x, y) = self.pair(x, y);
+        let (x, y) = self.pair_for(Op::LtU, x, y);
         let sum = self.add(x, y);
         (sum, self.lt_u(sum, x))
     }
@@ -38,7 +38,7 @@ impl Builder {
     /// The signed difference, and whether it overflowed.
     #[track_caller]
     pub fn overflowing_sub_s(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
-        let (x, y) = self.pair(x, y);
+        let (x, y) = self.pair_for(Op::LtS, x, y);
         let difference = self.sub(x, y);
         let (rose, should_rise) = (self.gt_s(difference, x), self.lt_s(y, 0));
         (difference, self.xor(rose, should_rise))
@@ -47,14 +47,14 @@ impl Builder {
     /// The unsigned difference, and its borrow.
     #[track_caller]
     pub fn overflowing_sub_u(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
-        let (x, y) = self.pair(x, y);
+        let (x, y) = self.pair_for(Op::LtU, x, y);
         (self.sub(x, y), self.lt_u(x, y))
     }
 
     /// The signed product, and whether it overflowed.
     #[track_caller]
     pub fn overflowing_mul_s(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
-        let (x, y) = self.pair(x, y);
+        let (x, y) = self.pair_for(Op::LtS, x, y);
         let (low, high) = (self.mul(x, y), self.mul_high_s(x, y));
         let sign = self.shr_s(low, self.type_of(low).unwrap_or_default().bits() - 1);
         (low, self.ne(high, sign))
@@ -63,7 +63,7 @@ impl Builder {
     /// The unsigned product, and whether it overflowed.
     #[track_caller]
     pub fn overflowing_mul_u(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
-        let (x, y) = self.pair(x, y);
+        let (x, y) = self.pair_for(Op::LtU, x, y);
         let (low, high) = (self.mul(x, y), self.mul_high_u(x, y));
         (low, self.ne(high, 0))
     }
