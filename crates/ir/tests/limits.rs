@@ -1,7 +1,7 @@
 //! Past a limit a function is refused, and below it the work follows the function's size.
 
 use sheerleg_ir::Type::I32;
-use sheerleg_ir::{BuildErrorKind, Builder, Datum, FuncId, Interpreter, Module, Order, Signature, Value};
+use sheerleg_ir::{BuildErrorKind, Builder, Datum, FuncId, Interpreter, Module, Order, Signature, Value, Variable};
 
 fn signature() -> Signature {
     Signature::new(&[I32], &[I32])
@@ -48,19 +48,92 @@ fn an_inlined_result_may_come_from_before_a_loop_with_two_entries() {
     assert_eq!(Interpreter::new(&module).call(id, &[5.into()]).unwrap(), [Datum::from(15)]);
 }
 
-#[test]
-fn one_merge_stops_at_the_limit_on_phis() {
-    let mut b = Builder::default();
-    b.start(&signature(), Order::Promised);
-    let (variables, exit): (Vec<_>, _) = ((0..20_000).map(|_| b.variable_with(0)).collect(), b.label());
-    for variable in variables {
+/// Leaves many edges, on each of which one more variable has changed.
+fn staircase(b: &mut Builder, steps: usize) -> Vec<Variable> {
+    let (variables, exit): (Vec<_>, _) = ((0..steps).map(|_| b.variable_with(0)).collect(), b.label());
+    for &variable in &variables {
         b.jump_if(b.param(0), exit);
         b.set(variable, 1);
     }
     b.jump(exit);
     b.bind(exit);
+    variables
+}
+
+#[test]
+fn reading_variables_stops_at_the_limit_on_phis() {
+    let mut b = Builder::default();
+    b.start(&signature(), Order::Promised);
+    let variables = staircase(&mut b, 20_000);
+    assert!(b.error().is_none(), "nothing has been read");
+    variables.iter().for_each(|&variable| _ = b.get(variable));
     assert_eq!(b.error().map(|error| error.kind()), Some(BuildErrorKind::TooManyPhis));
     assert_eq!(b.type_of(Value::new(50_000)), None, "it went on making phis");
+}
+
+/// An interpreter's loop, each of whose cases has temporaries of its own, and may fall into the next.
+fn switch_with_temporaries(b: &mut Builder, cases: usize) {
+    let temporaries: Vec<_> = (0..4 * cases).map(|_| b.variable_with(0)).collect();
+    let (sum, left) = (b.variable_with(0), b.variable_with(b.param(0)));
+    let open = b.begin_loop();
+    b.jump_unless(left, open.exit);
+    let (fewer, labels): (_, Vec<_>) = (b.sub(left, 1), (0..cases).map(|_| b.label()).collect());
+    b.set(left, fewer);
+    b.switch(left, &labels, open.next);
+    for (case, (&label, own)) in labels.iter().zip(temporaries.chunks(4)).enumerate() {
+        if !b.has_ended() {
+            b.jump(label);
+        }
+        b.bind(label);
+        let mut previous = sum;
+        for &variable in own.iter().chain([&sum]) {
+            let next = b.add(previous, case as u32);
+            b.set(variable, next);
+            previous = variable;
+        }
+        b.jump_if(sum, open.next);
+    }
+    b.end_loop(open);
+    let total = b.get(sum);
+    b.ret(&[total]);
+}
+
+#[test]
+fn dead_variables_take_steps_in_proportion() {
+    const CASES: usize = 5000;
+    for order in [Order::Any, Order::Promised] {
+        let mut b = Builder::default();
+        b.start(&signature(), order);
+        b.limit_phis((20 * Builder::EAGER_VARIABLES * CASES) as u64);
+        switch_with_temporaries(&mut b, CASES);
+        let mut module = Module::new();
+        let id = module.add("run", b.finish().unwrap()).unwrap();
+        module[id].body().unwrap().verify().unwrap();
+        let result = Interpreter::new(&module).call(id, &[100.into()]).unwrap();
+        assert_eq!(result, [Datum::from(5 * (0..100).sum::<i32>())]);
+    }
+}
+
+#[test]
+fn a_nest_of_loops_makes_phis_only_for_what_is_read() {
+    const DEPTH: usize = 4000;
+    for order in [Order::Any, Order::Promised] {
+        let mut b = Builder::default();
+        b.start(&signature(), order);
+        let variables: Vec<_> = (0..DEPTH).map(|_| b.variable_with(0)).collect();
+        let loops: Vec<_> = (0..DEPTH).map(|_| b.begin_loop()).collect();
+        let next = b.add(variables[DEPTH - 1], 1);
+        variables.iter().for_each(|&variable| b.set(variable, next));
+        for open in loops.into_iter().rev() {
+            let is_done = b.ge_s(variables[DEPTH - 1], b.param(0));
+            b.jump_if(is_done, open.exit);
+            b.end_loop(open);
+        }
+        b.ret(&[next]);
+        let mut module = Module::new();
+        let id = module.add("run", b.finish().unwrap()).unwrap();
+        assert_eq!(Interpreter::new(&module).call(id, &[7.into()]).unwrap(), [Datum::from(7)]);
+    }
 }
 
 #[test]

@@ -10,6 +10,13 @@ use sheerleg_testing::for_each_seed;
 
 const BOTH: &[Order] = &[Order::Any, Order::Promised];
 
+/// How many variables to declare first, so that the next get their phis at each merge, or on demand.
+const UNUSED: [usize; 2] = [0, Builder::EAGER_VARIABLES];
+
+fn declare_unused(b: &mut Builder, count: usize) {
+    (0..count).for_each(|_| _ = b.variable(I32));
+}
+
 /// Gives the line of the call that it wraps.
 macro_rules! blame {
     ($call:expr) => {{
@@ -31,8 +38,9 @@ fn assert_refused(
     misuse: impl Fn(&mut Builder, [Value; 4]) -> u32,
 ) {
     let mut b = Builder::default();
-    for &order in orders {
+    for (&order, unused) in orders.iter().flat_map(|order| UNUSED.map(|unused| (order, unused))) {
         b.start(&signature(), order);
+        declare_unused(&mut b, unused);
         let params = [0, 1, 2, 3].map(|index| b.param(index));
         let line = misuse(&mut b, params);
         b.ret(&[]);
@@ -49,6 +57,29 @@ fn assert_refused(
 #[track_caller]
 fn assert_ill_typed(text: &str, misuse: impl Fn(&mut Builder, [Value; 4]) -> u32) {
     assert_refused(BOTH, BuildErrorKind::Type, text, misuse);
+}
+
+#[test]
+fn numbers_must_fit_the_operations_signedness() {
+    const LARGE: u32 = 3_000_000_000;
+    assert_ill_typed("3000000000 does not fit a signed i32", |b, [i, ..]| blame!(b.lt_s(i, i64::from(LARGE))));
+    assert_ill_typed("does not fit a signed i32", |b, [i, ..]| blame!(b.div_s(LARGE, i)));
+    assert_ill_typed("does not fit a signed i32", |b, [i, ..]| blame!(b.shr_s(LARGE, i)));
+    assert_ill_typed("does not fit a signed i32", |b, _| blame!(b.for_range(0u32, LARGE, |_, _, _| ())));
+    assert_ill_typed("does not fit a signed i32", |b, _| blame!(b.extend_s(LARGE)));
+    assert_ill_typed("does not fit a signed i64", |b, [_, l, ..]| blame!(b.ge_s(l, u64::MAX)));
+    assert_ill_typed("does not fit a signed i64", |b, _| blame!(b.convert_s(F64, 1u64 << 63)));
+    assert_ill_typed("does not fit a signed i32", |b, [i, ..]| blame!(b.overflowing_add_s(i, LARGE)));
+    assert_ill_typed("-1 does not fit an unsigned i32", |b, [i, ..]| blame!(b.lt_u(i, -1)));
+    assert_ill_typed("does not fit an unsigned i64", |b, [_, l, ..]| blame!(b.rem_u(l, -8)));
+    assert_ill_typed("does not fit an unsigned i32", |b, _| blame!(b.extend_u(-1)));
+    assert_ill_typed("does not fit an unsigned i32", |b, [i, ..]| blame!(b.overflowing_mul_u(-2, i)));
+
+    let mut b = Builder::new(&signature());
+    let (i, l) = (b.param(0), b.param(1));
+    _ = [b.lt_s(i, i32::MIN), b.lt_s(i, i32::MAX), b.lt_u(i, u32::MAX), b.lt_s(l, LARGE), b.lt_u(l, u64::MAX)];
+    _ = [b.add(i, LARGE), b.and(i, -1), b.eq(i, LARGE), b.shr_u(i, -1)];
+    assert!(b.error().is_none());
 }
 
 #[test]
@@ -93,7 +124,7 @@ fn handles_from_elsewhere() {
     assert_ill_typed("not a value", |b, _| blame!(b.clz(Value::new(99))));
     assert_ill_typed("label is not", |b, _| blame!(b.jump(Label::new(3))));
     assert_ill_typed("label is not", |b, _| blame!(b.mark_cold(Label::new(3))));
-    assert_ill_typed("variable is not", |b, _| blame!(b.get(Variable::new(3))));
+    assert_ill_typed("variable is not", |b, _| blame!(b.get(Variable::new(999))));
 }
 
 #[test]
@@ -223,7 +254,7 @@ fn broken_promises() {
         b.bind_loop(header, &[]);
         let zeros = b.clz(i);
         let line = blame!(b.set(variable, zeros));
-        b.jump(header);
+        b.jump_if(i, header);
         line
     });
     assert_broken("second entry", |b, [i, ..]| {
@@ -329,9 +360,10 @@ fn random_calls_never_panic() {
 }
 
 /// Well-typed code on a random graph, which may use anything anywhere and keeps no promise.
-fn build_tangle(seed: u64, order: Order) -> Option<Module> {
+fn build_tangle(seed: u64, order: Order, unused: usize) -> Option<Module> {
     let (mut b, mut rng, signature) = (Builder::default(), Rng::with_seed(seed), Signature::new(&[I32, I32], &[I32]));
     b.start(&signature, order);
+    declare_unused(&mut b, unused);
     let labels: Vec<_> = (0..rng.usize(1..7)).map(|_| b.label()).collect();
     let mut values = vec![b.param(0), b.param(1), b.constant(0), b.constant(1)];
     let variables = [b.variable_with(values[0]), b.variable_with(values[3]), b.variable(I32)];
@@ -373,16 +405,31 @@ fn build_tangle(seed: u64, order: Order) -> Option<Module> {
 #[test]
 fn whatever_both_orders_accept_is_sound_and_means_the_same() {
     for_each_seed(3000, |seed| {
-        let [Some(any), Some(promised)] = [Order::Any, Order::Promised].map(|order| build_tangle(seed, order)) else {
-            return;
-        };
-        for args in [[0, 1], [1, 0], [3, 1]] {
-            let [expected, found] = [&any, &promised].map(|module| {
-                let mut interpreter = sheerleg_ir::Interpreter::new(module);
-                (interpreter.memory, interpreter.fuel) = (vec![2, 0, 0, 0], 500);
-                interpreter.call(FuncId::new(0), &args.map(Datum::from)).ok()
-            });
-            assert!(expected.is_none() || found.is_none() || expected == found, "seed {seed}\n{any}{promised}");
+        if let [Some(any), Some(promised)] = [Order::Any, Order::Promised].map(|order| build_tangle(seed, order, 0)) {
+            assert_same_results(seed, &any, &promised);
         }
     });
+}
+
+#[test]
+fn variables_read_on_demand_are_refused_alike_and_mean_the_same() {
+    for_each_seed(3000, |seed| {
+        for &order in BOTH {
+            match UNUSED.map(|unused| build_tangle(seed, order, unused)) {
+                [Some(eager), Some(on_demand)] => assert_same_results(seed, &eager, &on_demand),
+                [eager, on_demand] => assert_eq!(eager.is_some(), on_demand.is_some(), "seed {seed}, {order:?}"),
+            }
+        }
+    });
+}
+
+fn assert_same_results(seed: u64, first: &Module, second: &Module) {
+    for args in [[0, 1], [1, 0], [3, 1]] {
+        let [expected, found] = [first, second].map(|module| {
+            let mut interpreter = sheerleg_ir::Interpreter::new(module);
+            (interpreter.memory, interpreter.fuel) = (vec![2, 0, 0, 0], 500);
+            interpreter.call(FuncId::new(0), &args.map(Datum::from)).ok()
+        });
+        assert!(expected.is_none() || found.is_none() || expected == found, "seed {seed}\n{first}{second}");
+    }
 }

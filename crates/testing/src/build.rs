@@ -66,6 +66,10 @@ struct Emitter<'a> {
 impl<'a> Emitter<'a> {
     fn new(program: &'a Program, module: &'a Module, function: usize, b: &'a mut Builder) -> Self {
         let routine = &program.routines[function];
+        // The builder treats its first variables differently. A routine gets only those, only others, or both kinds.
+        let unused =
+            [0, Builder::EAGER_VARIABLES, Builder::EAGER_VARIABLES.saturating_sub(routine.variables.len() / 2)];
+        (0..unused[routine.blocks.len() % 3]).for_each(|_| _ = b.variable(Type::I32));
         let declare = |(index, &ty)| b.variable(if routine.references.contains(&index) { Type::Ref } else { ty });
         let variables = routine.variables.iter().enumerate().map(declare).collect();
         let states = (0..routine.state_count).map(|_| b.state_variable()).collect();

@@ -57,6 +57,15 @@ impl Dominance {
         self.is_marked(home) || self.path.last().is_none_or(|&latest| self.tree.is_ancestor(home, latest))
     }
 
+    /// Unless an earlier block dominates `block`, the highest dominator of `block` that comes after it.
+    #[inline]
+    pub fn highest_apart_from(&self, earlier: Block, block: Block) -> Option<Block> {
+        if self.is_marked(earlier) & self.is_marked(block) {
+            return None;
+        }
+        self.tree.farthest(block, |above| above > earlier).filter(|&highest| self.parent(highest) != earlier)
+    }
+
     pub fn parent(&self, block: Block) -> Block {
         self.tree.parent(block).unwrap_or(Function::ENTRY)
     }

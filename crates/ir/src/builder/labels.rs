@@ -171,7 +171,7 @@ impl Builder {
             self.snapshots.push(self.exits[from]);
             dominator = self.dominance.common(dominator, from);
         }
-        if !self.can_afford(self.snapshots.len() * self.declared.len()) {
+        if !self.can_afford(self.snapshots.len() * self.eager_count()) {
             return false;
         }
         self.open_block(Some(dominator), data.cold);

@@ -13,13 +13,16 @@ mod guards;
 mod known_checks;
 mod known_loads;
 mod labels;
+mod late_phis;
 mod limits;
 mod loads;
 mod loops;
 mod numbering;
+mod on_demand;
 mod operands;
 mod overflow;
 mod positions;
+mod promises;
 mod sparse_switch;
 mod states;
 mod structured;
@@ -107,7 +110,10 @@ pub struct Builder {
     snapshots: Vec<Snapshot>,
     variables: VariableTable<Value>,
     declared: IdMap<Variable, variables::Declared>,
-    loops: loops::LoopPromises,
+    on_demand: on_demand::OnDemand,
+    promises: promises::LoopPromises,
+    /// Phis that a back edge brings no value for.
+    partial_phis: Vec<(Value, Variable)>,
     phi_budget: u64,
     other_phi_steps: u64,
     numbering: numbering::Numbering,
@@ -163,7 +169,9 @@ impl Builder {
         self.passed.clear();
         self.variables.clear();
         self.declared.clear();
-        self.loops.clear();
+        self.on_demand.clear();
+        self.promises.clear();
+        self.partial_phis.clear();
         self.variables.limit_phi_inputs(Self::MAX_SIZE as u64);
         (self.phi_budget, self.other_phi_steps) = (u64::MAX, 0);
         self.numbering.clear();
@@ -193,6 +201,13 @@ impl Builder {
             self.replay();
         }
         if self.has_room(0) {
+            self.check_suspects();
+            self.close_loops_on_demand();
+        }
+        if self.error.is_none() {
+            self.on_demand.phis.place(&mut self.function);
+        }
+        if self.has_room(0) {
             self.pruner.run(&mut self.function);
             self.check_partial_phis();
         }
@@ -213,6 +228,11 @@ impl Builder {
                 Err(error)
             }
         }
+    }
+
+    /// The id that a value has in the function that was last finished.
+    pub(crate) fn finished_id(&self, value: Value) -> Value {
+        self.on_demand.phis.new_id(value)
     }
 
     /// Takes back a function that is no longer needed, so that the next one reuses its memory.

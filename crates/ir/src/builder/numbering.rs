@@ -62,7 +62,12 @@ impl NodeHasher {
     pub fn hash(self, node: &Node) -> u64 {
         let [x, y, z] = node.args.map(|word| word.index() as u64);
         let head = node.op as u64 | (node.ty as u64) << 8 | z << 32;
-        let product = u128::from((x | y << 32) ^ self.0) * u128::from(head ^ 0xd1b5_4a32_d192_ed03);
+        self.mix(x | y << 32, head)
+    }
+
+    #[inline]
+    pub fn mix(self, first: u64, second: u64) -> u64 {
+        let product = u128::from(first ^ self.0) * u128::from(second ^ 0xd1b5_4a32_d192_ed03);
         product as u64 ^ (product >> 64) as u64
     }
 }

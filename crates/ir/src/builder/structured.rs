@@ -1,7 +1,7 @@
 //! Choices and loops, made of labels. They work in either [`Order`](super::Order).
 
 use super::{Builder, JumpTarget, Label, Operand, State};
-use crate::{BuildErrorKind, Type, Value, Variable};
+use crate::{BuildErrorKind, Op, Type, Value};
 
 /// A choice between [`Builder::begin_if`] and [`Builder::end_if`].
 #[derive(Debug)]
@@ -185,8 +185,8 @@ impl Builder {
 
     /// Starts a loop that repeats until something jumps out of it.
     ///
-    /// With [`Order::Promised`](super::Order), these loops take every variable and state variable to change. A function
-    /// with hundreds of both compiles faster if [`bind_loop`](Builder::bind_loop) lists those that do.
+    /// With [`Order::Promised`](super::Order), these loops take every variable and state variable to change. Constants
+    /// fold into a loop only if [`bind_loop`](Builder::bind_loop) lists those that do.
     #[track_caller]
     pub fn begin_loop(&mut self) -> Loop {
         let (next, exit) = (self.label(), self.label());
@@ -219,7 +219,7 @@ impl Builder {
     /// Both are read once.
     #[track_caller]
     pub fn for_range(&mut self, start: impl Operand, end: impl Operand, body: impl FnOnce(&mut Builder, Value, Loop)) {
-        let (start, end) = self.pair(start, end);
+        let (start, end) = self.pair_for(Op::LtS, start, end);
         let (head, next, exit) =
             (self.label_with(&[self.type_of(start).unwrap_or_default()]), self.label(), self.label());
         self.jump(head.with(&[start]));
@@ -249,11 +249,5 @@ impl Builder {
             self.jump(target);
         }
         self.bind(then);
-    }
-
-    #[track_caller]
-    fn bind_loop_of_all(&mut self, header: Label) -> &[Value] {
-        let assigned: Vec<Variable> = if self.recording { Vec::new() } else { self.declared.ids().collect() };
-        self.bind_loop(header, &assigned)
     }
 }

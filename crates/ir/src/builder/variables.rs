@@ -2,6 +2,7 @@
 
 use sheerleg_flow::IdMap;
 
+use super::on_demand::Write;
 use super::{Builder, Operand};
 use crate::{BuildErrorKind, Node, Op, Type, Value, Variable};
 
@@ -11,13 +12,20 @@ pub(super) struct Declared {
     pub holds_state: bool,
     /// How many loop headers had been bound when it was last set.
     pub set_after: u32,
+    /// Only for a variable that is read on demand.
+    pub last_write: Write,
 }
 
 impl Builder {
     /// Declares a variable, which has no value until it is set.
     #[inline]
     pub fn variable(&mut self, ty: Type) -> Variable {
-        self.declared.push(Declared { ty, holds_state: false, set_after: self.loops.bound });
+        self.declared.push(Declared {
+            ty,
+            holds_state: false,
+            set_after: self.promises.bound,
+            last_write: Write::NONE,
+        });
         self.variables.declare()
     }
 
@@ -54,6 +62,8 @@ impl Builder {
         if self.is_open() {
             if self.recording {
                 return self.append(Node::new(Op::GetVariable, ty, []).with_number(variable.index() as u32));
+            } else if let Some(value) = self.read_on_demand(variable, self.block) {
+                return value;
             }
             self.fail_unset(variable);
         }
@@ -93,8 +103,12 @@ impl Builder {
         }
         if self.recording {
             self.append(Node::new(Op::SetVariable, ty, [value]).with_number(variable.index() as u32));
+            return;
+        }
+        self.note_write(variable);
+        if self.is_on_demand(variable) {
+            self.write_on_demand(variable, value);
         } else {
-            self.note_write(variable, self.loops.bound);
             self.variables.set(variable, value);
         }
     }

@@ -9,6 +9,9 @@ use sheerleg_flow::{IdMap, Loop, Loops};
 use super::{Plan, Replica};
 use crate::{Builder, Function, Op, Value, Variable};
 
+/// The steps that all of a function's lists may take. A nest of loops looks at each write once for each level.
+const MAX_STEPS: usize = 1 << 22;
+
 #[derive(Default)]
 pub(super) struct Assignments {
     /// The variables that each replica sets, in the loop order, and where each position's start.
@@ -18,6 +21,9 @@ pub(super) struct Assignments {
     lists: Vec<Variable>,
     headers: Vec<(u32, usize)>,
     listed_by: IdMap<Variable, Loop>,
+    /// The position of the last header that has no list.
+    last_of_all: Option<u32>,
+    steps: usize,
 }
 
 impl Assignments {
@@ -34,6 +40,7 @@ impl Assignments {
         self.writes.clear();
         self.write_starts.clear();
         self.forget_headers();
+        self.steps = 0;
         for &replica in loops.order() {
             self.write_starts.push(self.writes.len() as u32);
             let block = plan.source(replica);
@@ -52,19 +59,21 @@ impl Assignments {
     pub fn forget_headers(&mut self) {
         self.lists.clear();
         self.headers.clear();
+        self.last_of_all = None;
     }
 
     /// Loops must come in their order, each with the header's immediate dominator if it has several entries. The
-    /// builder pays for the steps.
+    /// builder pays for the steps. Where a list would be slow to make there is none, and the loop may set any variable:
+    /// the needless phis are removed later.
     pub fn list(
         &mut self,
         loops: &Loops<Replica>,
         id: Loop,
         fork: Option<Replica>,
         builder: &mut Builder,
-    ) -> &[Variable] {
+    ) -> Option<&[Variable]> {
         if builder.error().is_some() {
-            return &[];
+            return None;
         }
         let (info, first) = (&loops[id], self.lists.len());
 
@@ -77,19 +86,19 @@ impl Assignments {
 
         // A header drops the states that it lists, so with those it must list no more than may change.
         let steps = writes.len() + phis.len();
-        if steps > 4 * self.listed_by.len() && !builder.has_state_variables() {
-            // Listing them all is quicker, and the needless phis are removed later.
-            self.lists.extend(self.listed_by.ids());
-            builder.spend_on_phis(self.listed_by.len());
-        } else {
-            let mut is_new = |variable: Variable| std::mem::replace(&mut self.listed_by[variable], id) != id;
-            self.lists.extend(writes.iter().filter(|&&variable| is_new(variable)));
-            for index in phis {
-                self.lists.extend(Some(self.lists[index]).filter(|&variable| is_new(variable)));
-            }
-            builder.spend_on_phis(steps);
+        let is_slow = steps > 4 * self.listed_by.len() || self.steps + steps > MAX_STEPS;
+        if is_slow && !builder.has_state_variables() || self.last_of_all.is_some_and(|header| header >= start) {
+            self.last_of_all = Some(info.start);
+            return None;
         }
+        let mut is_new = |variable: Variable| std::mem::replace(&mut self.listed_by[variable], id) != id;
+        self.lists.extend(writes.iter().filter(|&&variable| is_new(variable)));
+        for index in phis {
+            self.lists.extend(Some(self.lists[index]).filter(|&variable| is_new(variable)));
+        }
+        self.steps += steps;
+        builder.spend_on_phis(steps);
         builder.has_room(self.lists.len());
-        &self.lists[first..]
+        Some(&self.lists[first..])
     }
 }

@@ -86,7 +86,9 @@ impl Copier {
         }
         self.search.compute(plan, &[Plan::first(Function::ENTRY)]);
         self.run(source, plan, None, builder);
-        builder.finish()
+        let copy = builder.finish();
+        self.followed.iter_mut().flatten().for_each(|(_, value)| *value = builder.finished_id(*value));
+        copy
     }
 
     /// Replays what a builder recorded into that builder, which has started afresh with the same variables.

@@ -57,14 +57,17 @@ impl<E: Environment> Translator<'_, E> {
         let (header, height) = (self.builder.label_with(params), self.stack.len() - params.len());
         let arity = params.len() as u32;
         self.frames.push(Frame { kind: Kind::Loop, ty, label: Some(header), arity, height: height as u32 });
-        let assigned = match self.storage {
-            Storage::Variables => self.loops.assigned(offset, rest),
-            Storage::Ranked => &locals::ranked(self.loops.assigned(offset, rest), &self.used_locals),
-            Storage::Slot(_) => &[][..],
-        };
         self.builder.jump(header.with(&self.stack[height..]));
         self.stack.truncate(height);
-        self.stack.extend(self.builder.bind_loop(header, assigned).iter().copied());
+        let received = match (self.loops.assigned(offset, rest), self.storage) {
+            (None, _) => self.builder.bind_loop_of_all(header),
+            (Some(assigned), Storage::Variables) => self.builder.bind_loop(header, assigned),
+            (Some(assigned), Storage::Ranked) => {
+                self.builder.bind_loop(header, &locals::ranked(assigned, &self.used_locals))
+            }
+            (Some(_), Storage::Slot(_)) => self.builder.bind_loop(header, &[]),
+        };
+        self.stack.extend(received.iter().copied());
         self.note_reachability();
     }
 

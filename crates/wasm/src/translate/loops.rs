@@ -54,7 +54,7 @@ impl LoopScan {
         self.budget = Some(budget);
     }
 
-    /// Whether the lists outgrew their budget, so that some were left empty.
+    /// Whether the lists outgrew their budget, so that loops now go without one.
     pub fn gave_up(&self) -> bool {
         self.budget.is_none()
     }
@@ -65,7 +65,7 @@ impl LoopScan {
     }
 
     /// The locals assigned in the loop that `code` starts with. Offsets must rise from call to call.
-    pub fn assigned(&mut self, offset: u64, code: &[u8]) -> &[Variable] {
+    pub fn assigned(&mut self, offset: u64, code: &[u8]) -> Option<&[Variable]> {
         while self.loops.get(self.next).is_some_and(|found| found.offset != offset) {
             self.next += 1;
         }
@@ -83,7 +83,7 @@ impl LoopScan {
                 self.close();
             }
         }
-        &self.lists[self.loops[self.next].list.clone()]
+        self.budget.map(|_| &self.lists[self.loops[self.next].list.clone()])
     }
 
     fn scan(&mut self, offset: u64, code: &[u8]) -> Option<()> {

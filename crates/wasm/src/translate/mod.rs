@@ -87,7 +87,7 @@ impl<'m, E: Environment> Translator<'m, E> {
         let mut built = self.attempt(bodies, function, false)?;
         let may_be_phis =
             |error: &BuildError| matches!(error.kind(), BuildErrorKind::TooManyPhis | BuildErrorKind::Limit);
-        if self.loops.gave_up() || built.as_ref().is_err_and(may_be_phis) {
+        if built.as_ref().is_err_and(may_be_phis) {
             built = self.attempt(bodies, function, true)?;
         }
         Ok(built)

@@ -67,27 +67,27 @@ fn cancelling_ends_a_compilation_at_any_batch() {
     }
 }
 
-/// Checks that the function's locals were moved to memory, and runs it.
-fn run_in_memory(locals: usize, body: &str, argument: i32) -> i32 {
+/// Runs a function, and gives its result and the bytes that it keeps locals in.
+fn run(locals: usize, body: &str, argument: i32) -> (i32, u32) {
     let text = format!(r#"(func (export "run") (param i32) (result i32) (local {}) {body})"#, "i32 ".repeat(locals));
     let ir = Module::translate(&binary(&text)).unwrap();
-    assert!(ir[ir.find("run").unwrap()].body().unwrap().stack_bytes() > 0);
     let (mut store, instance) = instantiate(&text);
-    call(&mut store, instance, "run", argument).unwrap()
+    let stack_bytes = ir[ir.find("run").unwrap()].body().unwrap().stack_bytes();
+    (call(&mut store, instance, "run", argument).unwrap(), stack_bytes)
 }
 
 #[test]
-fn many_locals_that_differ_among_many_exits_go_to_memory() {
+fn dead_locals_that_differ_among_many_exits_take_no_memory() {
     let step = |i| format!("(local.set {i} (i32.const {i})) (br_if 0 (i32.eq (local.get 0) (i32.const {i})))");
     let steps: String = (1..=3000).map(step).collect();
     let body = format!("(block {steps}) (i32.add (local.get 70) (local.get 71))");
-    assert_eq!(run_in_memory(3000, &body, 70), 70);
+    assert_eq!(run(3000, &body, 70), (70, 0));
 }
 
 #[test]
-fn many_locals_within_many_loops_go_to_memory() {
+fn dead_locals_within_many_loops_take_no_memory() {
     let sets: String = (1..=2500).map(|i| format!("local.get 0 local.set {i} ")).collect();
     let count_down = "(br_if 2499 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))";
     let body = format!("{} {sets} {count_down} {} local.get 2500", "loop ".repeat(2500), "end ".repeat(2500));
-    assert_eq!(run_in_memory(2500, &body, 3), 1);
+    assert_eq!(run(2500, &body, 3), (1, 0));
 }
