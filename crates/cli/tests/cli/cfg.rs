@@ -3,7 +3,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use crate::{finish, piped};
+use crate::{finish, piped, sheerleg};
 
 pub fn answer(args: &str, input: impl AsRef<[u8]>) -> String {
     piped(args, input).ok()
@@ -114,6 +114,75 @@ fn reads_what_compilers_write() {
 }
 
 #[test]
+fn overloads_stay_apart() {
+    let source = r#"digraph "f.cc" {
+        subgraph "cluster_S::f" { label="S::f ()"; a0 -> a1 }
+        subgraph "cluster_S::f" { label="S::f ()"; b0 -> b1 }
+    }"#;
+    for name in ["S::f", "f"] {
+        let cause = format!("2 functions are called `{name}`; choose one (there are: {name}#1, {name}#2)");
+        assert_refused(&format!("cfg --show dominators --function {name}"), source, &cause);
+        assert_eq!(
+            json(&format!("cfg --show dominators --function {name}#1"), source),
+            json!({"a0": null, "a1": "a0"})
+        );
+        assert_eq!(
+            json(&format!("cfg --show dominators --function {name}#2"), source),
+            json!({"b0": null, "b1": "b0"})
+        );
+    }
+    for name in ["f#0", "f#3", "f#"] {
+        assert_refused(&format!("cfg --show loops --function {name}"), source, "(there are: S::f)");
+    }
+    assert_eq!(json("cfg --show dominators", source), json!({"a0": null, "a1": "a0", "b0": null, "b1": "b0"}));
+    let twice = "digraph f { a -> b } digraph f { b -> a }";
+    assert_eq!(json("cfg --show dominators --function f#2", twice), json!({"b": null, "a": "b"}));
+}
+
+#[test]
+fn a_subgraphs_name_belongs_to_its_parent() {
+    let apart = "digraph { subgraph p { subgraph s { a } } subgraph q { x -> subgraph s { b } } }";
+    assert_eq!(json("cfg --show dominators", apart), json!({"a": null, "x": null, "b": "x"}));
+    assert_refused("cfg --show dominators --function s", apart, "2 functions are called `s`");
+    let reopened = apart.replace("subgraph q", "subgraph p");
+    assert_eq!(json("cfg --show dominators", &reopened), json!({"a": "x", "x": null, "b": "x"}));
+    assert_eq!(json("cfg --show dominators --function s", &reopened), json!({"a": null, "b": null}));
+    let wrapped = "digraph f { subgraph cluster_f { a } }";
+    assert_eq!(json("cfg --show dominators --function f", wrapped), json!({"a": null}));
+}
+
+#[test]
+fn finds_rustcs_functions_by_their_paths() {
+    let source = r#"digraph __crate__ {
+        subgraph cluster_Mir_0_1 { label=<fn walk(_1: &amp;[u32]) -&gt; u8<br align="left"/>let _2: u8;>; walk }
+        subgraph cluster_Mir_0_2 { label=<fn m::walk() -&gt; ()<br align="left"/>>; inner }
+        subgraph cluster_Mir_0_3 { label=<fn m::walk::{closure#0}(_1: u8) -&gt; u8>; closure }
+        subgraph cluster_Mir_0_4 { label=<fn &lt;fn(u8) -&gt; u8 as Tr&gt;::go(_1: u8) -&gt; ()>; go }
+        subgraph cluster_Mir_0_5 { label=<fn Foo::&lt;T&gt;::new() -&gt; Foo&lt;T&gt;>; foo }
+        subgraph cluster_Mir_0_6 { label=<fn Bar::new() -&gt; Bar>; bar }
+        subgraph cluster_Mir_0_7 { label=<fn constant() -&gt; u8>; k0 -> k1 -> k2 }
+        subgraph cluster_Mir_0_7 { label=<fn constant() -&gt; u8>; k0 -> k2 -> k1 }
+    }"#;
+    let dominators = |name| sheerleg(&["cfg", "--show", "dominators", "--function", name, "-"], source);
+    for (name, node) in [
+        ("walk", "walk"),
+        ("m::walk", "inner"),
+        ("m::walk::{closure#0}", "closure"),
+        ("<fn(u8) -> u8 as Tr>::go", "go"),
+        ("go", "go"),
+        ("Foo::<T>::new", "foo"),
+        ("Mir_0_6", "bar"),
+    ] {
+        assert_eq!(dominators(name).ok(), format!("{node}: (root)\n"));
+    }
+    dominators("new").refuses("2 functions are called `new`; choose one (there are: Foo::<T>::new, Bar::new)");
+    dominators("alk").refuses("there is no function `alk` (there are: walk, m::walk, ");
+    assert_eq!(dominators("constant#1").ok(), "k0: (root)\nk1: k0\nk2: k1\n");
+    assert_eq!(dominators("constant#2").ok(), "k0: (root)\nk2: k0\nk1: k2\n");
+    assert_refused("cfg --show dominators", source, "two functions called `constant` have a node `k0`");
+}
+
+#[test]
 fn reads_the_whole_grammar() {
     let source = "\u{feff}# 1 \"file\"\r\n/* a\n comment */ STRICT DiGraph é { // more\r\n rankdir = LR
         node1 -> {-1.5, <<b>x</b>>} -> subgraph s { \"a\" + \"b\" } [weight=2; color=red][]
@@ -122,6 +191,12 @@ fn reads_the_whole_grammar() {
     let expected = json!({"node1": null, "-1.5": "node1", "<b>x</b>": "node1", "ab": "node1", "seen": "node1",
         "hidden": null, "u": "seen", "v": "seen"});
     assert_eq!(json("cfg --show dominators", source), expected);
+}
+
+#[test]
+fn a_no_break_space_is_a_space() {
+    let source = "digraph { subgraph s { label=<fn f() -&gt; u8> a -> b } }".replace(' ', "\u{a0}");
+    assert_eq!(json("cfg --show dominators --function f", source), json!({"a": null, "b": "a"}));
 }
 
 #[test]

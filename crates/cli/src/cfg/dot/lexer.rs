@@ -46,6 +46,11 @@ impl<'a> Lexer<'a> {
         Self { source, rest: source, start: 0 }
     }
 
+    /// The offset of the last token.
+    pub fn token_start(&self) -> usize {
+        self.start
+    }
+
     /// An error at the last token.
     pub fn error(&self, message: impl fmt::Display) -> Error {
         anyhow!("line {}: {message}", self.source[..self.start].matches('\n').count() + 1)
@@ -58,7 +63,8 @@ impl<'a> Lexer<'a> {
             self.take(symbol.len());
             return Ok(Token::Symbol(symbol));
         }
-        let is_letter = |c: char| c.is_ascii_alphabetic() || c == '_' || !c.is_ascii();
+        // Graphviz would take a no-break space for a letter, which is never what was meant.
+        let is_letter = |c: char| c.is_ascii_alphabetic() || c == '_' || !c.is_ascii() && !c.is_whitespace();
         let text = match first {
             '"' => self.quoted()?,
             '<' => self.html()?.replace("\r\n", "\n").into(),

@@ -5,6 +5,7 @@
 
 mod attributes;
 mod budget;
+mod functions;
 mod labels;
 mod lexer;
 mod parser;

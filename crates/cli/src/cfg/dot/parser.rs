@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
+use std::mem;
 use std::ops::Range;
 use std::rc::Rc;
-use std::{mem, slice};
 
 use anyhow::{Error, Result};
 
@@ -27,12 +27,18 @@ pub struct Scope<'a> {
     pub label: Option<Rc<Id<'a>>>,
     pub mentions: Range<usize>,
     pub depth: usize,
+    /// A subgraph may be opened again, under the same name and in the same parent. Its parts share this number.
+    pub subgraph: usize,
+    /// The bytes of the source between its braces.
+    pub body: Range<usize>,
 }
 
 /// A graph or subgraph whose `}` is still to come.
 #[derive(Default)]
 struct Open<'a> {
     name: Option<Cow<'a, str>>,
+    subgraph: usize,
+    body_start: usize,
     first_mention: usize,
     own: Attributes<'a>,
     node_defaults: Attributes<'a>,
@@ -47,7 +53,7 @@ type End<'a> = (u32, Option<Rc<Id<'a>>>);
 /// One side of an edge statement.
 enum Operand<'a> {
     Nodes(Vec<End<'a>>),
-    /// An index into `scopes`.
+    /// A subgraph's number.
     Subgraph(usize),
 }
 
@@ -63,7 +69,8 @@ pub fn parse<'a>(source: &'a str, budget: &mut Budget) -> Result<Vec<Digraph<'a>
             scope: Open::default(),
             outer: Vec::new(),
             indices: HashMap::new(),
-            named_scopes: HashMap::new(),
+            named_subgraphs: HashMap::new(),
+            parts: Vec::new(),
             strict_edges: None,
         };
         parser.digraph()?;
@@ -84,8 +91,10 @@ struct Parser<'a, 'b> {
     /// The scopes around it, starting with the file's.
     outer: Vec<Open<'a>>,
     indices: HashMap<Cow<'a, str>, u32>,
-    /// A subgraph may be opened again under the same name.
-    named_scopes: HashMap<Cow<'a, str>, Vec<usize>>,
+    /// Each subgraph's number, by its parent's number and its name.
+    named_subgraphs: HashMap<(usize, Cow<'a, str>), usize>,
+    /// The scopes that make up each subgraph.
+    parts: Vec<Vec<usize>>,
     /// In a strict graph, the one edge between each pair.
     strict_edges: Option<HashMap<(u32, u32), usize>>,
 }
@@ -113,8 +122,17 @@ impl<'a> Parser<'a, '_> {
 
     /// An optional name, and a brace.
     fn open_scope(&mut self) -> Result<()> {
+        let (name, mut subgraph) = (self.optional_id()?.map(|id| id.text), self.parts.len());
+        if let Some(name) = name.clone().filter(|_| !self.outer.is_empty()) {
+            subgraph = *self.named_subgraphs.entry((self.scope.subgraph, name)).or_insert(subgraph);
+        }
+        if subgraph == self.parts.len() {
+            self.parts.push(Vec::new());
+        }
         let inner = Open {
-            name: self.optional_id()?.map(|id| id.text),
+            name,
+            subgraph,
+            body_start: self.lexer.token_start() + 1,
             first_mention: self.graph.mentions.len(),
             node_defaults: self.scope.node_defaults.clone(),
             edge_defaults: self.scope.edge_defaults.clone(),
@@ -124,19 +142,19 @@ impl<'a> Parser<'a, '_> {
         self.expect("{")
     }
 
-    fn close_scope(&mut self) {
-        let Open { name, first_mention, own, .. } = mem::replace(&mut self.scope, self.outer.pop().unwrap_or_default());
-        let (index, mentions) = (self.graph.scopes.len(), first_mention..self.graph.mentions.len());
-        if let Some(name) = &name {
-            self.named_scopes.entry(name.clone()).or_default().push(index);
-        }
-        self.graph.scopes.push(Scope { name, label: own.label, mentions, depth: self.outer.len() });
-        self.scope.operands.push(Operand::Subgraph(index));
+    fn close_scope(&mut self, body_end: usize) {
+        let Open { name, subgraph, body_start, first_mention, own, .. } =
+            mem::replace(&mut self.scope, self.outer.pop().unwrap_or_default());
+        let (mentions, body) = (first_mention..self.graph.mentions.len(), body_start..body_end);
+        self.parts[subgraph].push(self.graph.scopes.len());
+        self.graph.scopes.push(Scope { name, label: own.label, mentions, depth: self.outer.len(), subgraph, body });
+        self.scope.operands.push(Operand::Subgraph(subgraph));
     }
 
     fn start_statement(&mut self) -> Result<()> {
+        let start = self.lexer.token_start();
         if self.accept("}")? {
-            self.close_scope();
+            self.close_scope(start);
         } else if let Token::Symbol(subject @ ("graph" | "node" | "edge")) = self.token {
             self.expect(subject)?;
             let attributes = self.attributes()?;
@@ -211,13 +229,12 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn members(&mut self, operand: &Operand<'a>) -> Result<Vec<End<'a>>> {
-        let scope = match operand {
+        let subgraph = match operand {
             Operand::Nodes(nodes) => return Ok(nodes.clone()),
-            Operand::Subgraph(scope) => scope,
+            &Operand::Subgraph(subgraph) => subgraph,
         };
         let Digraph { scopes, mentions, .. } = &self.graph;
-        let parts = scopes[*scope].name.as_ref().map_or(slice::from_ref(scope), |name| &self.named_scopes[name]);
-        let parts = parts.iter().map(|&part| &mentions[scopes[part].mentions.clone()]);
+        let parts = self.parts[subgraph].iter().map(|&part| &mentions[scopes[part].mentions.clone()]);
         self.budget.spend(parts.clone().map(|part| 1 + part.len()).sum())?;
         let mut seen = HashSet::new();
         Ok(parts.flatten().filter(|&&node| seen.insert(node)).map(|&node| (node, None)).collect())

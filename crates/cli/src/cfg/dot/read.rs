@@ -1,38 +1,51 @@
 //! Takes control flow from DOT as compilers write it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ptr;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::attributes::Attributes;
 use super::budget::Budget;
+use super::functions::{self, Function};
 use super::labels::Label;
-use super::parser::{self, Digraph, Scope};
+use super::parser::{self, Digraph};
 use crate::cfg::graph::{Block, Cfg};
-use crate::names::choices;
 
 /// The blocks of one function, or else of the whole file.
 pub fn read(source: &str, function: Option<&str>) -> Result<Cfg> {
     let budget = &mut Budget::new(source);
     let graphs = parser::parse(source, budget)?;
-    let (mut blocks, mut found) = (Vec::new(), false);
-    for graph in &graphs {
-        let mut chosen = vec![false; graph.nodes.len()];
-        let is_chosen =
-            |scope: &&Scope| function.map_or(scope.depth == 0, |wanted| names(scope).any(|name| name == wanted));
-        for scope in graph.scopes.iter().filter(is_chosen) {
-            budget.spend(scope.mentions.len())?;
-            graph.mentions[scope.mentions.clone()].iter().for_each(|&node| chosen[node as usize] = true);
-            found = true;
-        }
-        add_blocks(graph, &chosen, &mut blocks, budget)?;
+    let functions = functions::all(&graphs, budget)?;
+    let Some(wanted) = function else { return read_whole(&graphs, &functions, budget) };
+    let function = functions::find(&functions, wanted)?;
+    let namesakes =
+        functions.iter().filter(|&other| other.subgraph() == function.subgraph() && !ptr::eq(other, function));
+    let foreign: Vec<_> = namesakes.flat_map(|other| &other.parts).map(|part| part.body.clone()).collect();
+    if foreign.is_empty() {
+        return read_function(&graphs[function.graph], function, budget);
     }
-    if let Some(function) = function.filter(|_| !found) {
-        let outermost = graphs.iter().flat_map(|graph| {
-            let depth = usize::from(graph.scopes.iter().any(|scope| scope.depth == 1 && scope.name.is_some()));
-            graph.scopes.iter().filter(move |scope| scope.depth == depth)
-        });
-        bail!("there is no function `{function}`{}", choices(outermost.filter_map(|scope| names(scope).next())));
+    // Namesakes may use the same nodes, so read the file again with their text blanked out.
+    let mut alone = source.as_bytes().to_vec();
+    foreign.into_iter().for_each(|body| alone[body].fill(b' '));
+    read_function(&parser::parse(str::from_utf8(&alone)?, budget)?[function.graph], function, budget)
+}
+
+fn read_function(graph: &Digraph, function: &Function, budget: &mut Budget) -> Result<Cfg> {
+    let (mut chosen, mut blocks) = (vec![false; graph.nodes.len()], Vec::new());
+    let starts: HashSet<_> = function.parts.iter().map(|part| part.body.start).collect();
+    for scope in graph.scopes.iter().filter(|scope| starts.contains(&scope.body.start)) {
+        graph.mentions[scope.mentions.clone()].iter().for_each(|&node| chosen[node as usize] = true);
+    }
+    add_blocks(graph, &chosen, &mut blocks, budget)?;
+    Ok(Cfg::new(blocks))
+}
+
+fn read_whole(graphs: &[Digraph], functions: &[Function], budget: &mut Budget) -> Result<Cfg> {
+    check_namesakes_are_apart(graphs, functions, budget)?;
+    let mut blocks = Vec::new();
+    for graph in graphs {
+        add_blocks(graph, &vec![true; graph.nodes.len()], &mut blocks, budget)?;
     }
     let mut seen = HashSet::new();
     for Block { name, .. } in &blocks {
@@ -41,14 +54,21 @@ pub fn read(source: &str, function: Option<&str>) -> Result<Cfg> {
     Ok(Cfg::new(blocks))
 }
 
-/// What a user may call a graph or subgraph. GCC writes `cluster_f` with the label `f ()`, and LLVM writes
-/// `CFG for 'f' function`.
-fn names<'a>(scope: &'a Scope) -> impl Iterator<Item = &'a str> {
-    let written = [scope.name.as_deref(), scope.label.as_ref().map(|label| &*label.text)].into_iter().flatten();
-    written.flat_map(|name| {
-        let llvm = || name.strip_prefix("CFG for '")?.strip_suffix("' function");
-        name.strip_prefix("cluster_").or(name.strip_suffix(" ()")).or_else(llvm).into_iter().chain([name])
-    })
+fn check_namesakes_are_apart(graphs: &[Digraph], functions: &[Function], budget: &mut Budget) -> Result<()> {
+    let mut namesakes = BTreeMap::<_, Vec<_>>::new();
+    functions.iter().for_each(|function| namesakes.entry(function.subgraph()).or_default().push(function));
+    for group in namesakes.values().filter(|group| group.len() > 1) {
+        let (graph, mut owners) = (&graphs[group[0].graph], HashMap::new());
+        for (index, function) in group.iter().enumerate() {
+            for &node in function.parts.iter().flat_map(|part| &graph.mentions[part.mentions.clone()]) {
+                budget.spend(1)?;
+                let (function, name) = (function.name(), &graph.nodes[node as usize].0);
+                let is_apart = *owners.entry(node).or_insert(index) == index;
+                ensure!(is_apart, "two functions called `{function}` have a node `{name}`; choose one with --function");
+            }
+        }
+    }
+    Ok(())
 }
 
 fn add_blocks(graph: &Digraph, chosen: &[bool], blocks: &mut Vec<Block>, budget: &mut Budget) -> Result<()> {
