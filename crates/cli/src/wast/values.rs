@@ -53,7 +53,8 @@ fn mismatch(store: &Store, expected: &WastRetCore, value: Val) -> Result<Option<
         WastRetCore::V128(ref pattern) => vector_mismatch(store, pattern, value)?,
         WastRetCore::RefNull(Some(ty)) => unless(value == null(ty)?, &show(null(ty)?)),
         WastRetCore::RefNull(None) => unless(matches!(value, Val::FuncRef(None) | Val::ExternRef(None)), "null"),
-        WastRetCore::RefFunc(None) => unless(matches!(value, Val::FuncRef(Some(_))), "a function"),
+        // An index names no module, and the function may belong to any. So it is not compared, as in Wasmtime.
+        WastRetCore::RefFunc(_) => unless(matches!(value, Val::FuncRef(Some(_))), "a function"),
         WastRetCore::RefExtern(None) => unless(matches!(value, Val::ExternRef(Some(_))), "an externref"),
         WastRetCore::RefExtern(Some(number)) => {
             let object = if let Val::ExternRef(Some(reference)) = value { Some(reference.data(store)?) } else { None };

@@ -5,9 +5,10 @@ use crate::sheerleg;
 const MODULE: &str = r#"
 (module $m
   (global $g (export "g") (import "spectest" "global_i32") i32)
-  (func (export "div") (param i32 i32) (result i32) (i32.div_s (local.get 0) (local.get 1)))
+  (func $div (export "div") (param i32 i32) (result i32) (i32.div_s (local.get 0) (local.get 1)))
   (func (export "float") (param i32) (result f32) (f32.reinterpret_i32 (local.get 0)))
   (func (export "same") (param externref) (result externref) (local.get 0))
+  (func (export "pick") (param i32) (result funcref) (select (result funcref) (ref.func 0) (ref.null func) (local.get 0)))
   (func $spin (export "spin") (call $spin)))
 (register "m" $m)
 "#;
@@ -22,6 +23,9 @@ const CASES: &[[&str; 3]] = &[
     [r#"(assert_return (invoke "float" (i32.const 0x7fc00001)) (f32.const nan:arithmetic))"#, "7fc", "7f8"],
     [r#"(assert_return (invoke "same" (ref.extern 1)) (ref.extern 0x1))"#, "0x1", "2"],
     [r#"(assert_return (invoke "same" (ref.null extern)) (ref.null  extern))"#, "  extern", " func"],
+    [r#"(assert_return (invoke "pick" (i32.const 1)) (ref.func))"#, "const 1", "const 0"],
+    [r#"(assert_return (invoke "pick" (i32.const 1)) (ref.func 0))"#, "const 1", "const 0"],
+    [r#"(assert_return (invoke "pick" (i32.const 1)) (ref.func $div))"#, "const 1", "const 0"],
     [r#"(assert_return (get $m "g") (i32.const 666))"#, "666", "667"],
     [r#"(assert_trap (invoke "div" (i32.const 1) (i32.const 0)) "integer divide by zero")"#, "const 0", "const 1"],
     [
@@ -43,7 +47,7 @@ fn each_assertion_passes_and_fails_when_changed() {
     assert_eq!(right.ok(), format!("{} passed, 0 failed\n", CASES.len()));
     let wrong = script(CASES.iter().map(|[line, part, other]| line.replace(part, other)).collect());
     assert_eq!((wrong.status, &*wrong.stdout), (Some(1), &*format!("0 passed, {} failed\n", CASES.len())));
-    assert!(wrong.stderr.starts_with("<stdin>:9: expected i32 3 (0x3), but got i32 2 (0x2)\n"), "{wrong:?}");
+    assert!(wrong.stderr.starts_with("<stdin>:10: expected i32 3 (0x3), but got i32 2 (0x2)\n"), "{wrong:?}");
 }
 
 #[test]
