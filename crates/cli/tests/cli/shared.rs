@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::{ROOT, sheerleg};
+use crate::{ROOT, finish, sheerleg, shell};
 
 pub fn programs() -> Vec<PathBuf> {
     let entries = fs::read_dir(Path::new(ROOT).join("../shared/corpus/programs")).unwrap();
@@ -47,4 +47,20 @@ fn the_code_does_not_depend_on_the_number_of_threads() {
         text.ok()
     };
     assert!(listing("1") == listing("4"));
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn wasi_programs_print_what_they_do_on_linux() {
+    let cases = Path::new(ROOT).join("../shared/cases/wasi");
+    for (name, script) in [
+        ("wasi-paths", r#"sheerleg run --dir . "$1""#),
+        ("wasi-stdin-file", r#"printf 0123456789 >input; sheerleg run "$1" <input"#),
+        // The program holds the other end itself, so no input ever comes.
+        ("wasi-stdin-poll", r#"mkfifo input; sheerleg run "$1" <>input"#),
+    ] {
+        let (path, folder) = (cases.join(name), tempfile::tempdir().unwrap());
+        let printed = finish(shell(script).arg(path.with_extension("wasm")).current_dir(&folder), b"").ok();
+        assert_eq!(printed, fs::read_to_string(path.with_extension("expected")).unwrap(), "{name}");
+    }
 }

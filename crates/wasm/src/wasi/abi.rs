@@ -73,6 +73,11 @@ bitflags! {
     }
 }
 
+impl FdFlags {
+    /// Linux fixes the other flags when a file is opened.
+    pub const CHANGEABLE: FdFlags = FdFlags::APPEND.union(FdFlags::NONBLOCK);
+}
+
 /// `filetype`. It has no name for a pipe, and cannot tell which kind of socket a path is.
 #[derive(Clone, Copy, Debug)]
 pub enum FileType {

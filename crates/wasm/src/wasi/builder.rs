@@ -1,18 +1,18 @@
 //! Choosing what a guest may see.
 
 use std::ffi::{CString, OsStr, OsString};
-use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use cap_std::fs::Dir;
+use rustix::stdio;
 
 use super::Wasi;
-use super::abi::Rights;
-use super::descriptor::{Descriptor, Directory, Stream, Table};
+use super::descriptor::{Descriptor, Directory, Table};
+use super::stream::{Role, Source, Stream};
 
 /// Describes a [`Wasi`]. Nothing is opened or checked before [`Builder::build`].
 #[derive(Debug, Default)]
@@ -72,7 +72,7 @@ impl Builder {
         self
     }
 
-    /// Opens the folders and streams.
+    /// Opens the folders.
     ///
     /// # Errors
     ///
@@ -80,18 +80,17 @@ impl Builder {
     /// holds `=`.
     pub fn build(self) -> io::Result<Wasi> {
         let mut descriptors = Table::default();
-        for (given, own, direction) in [
-            (self.stdin, io::stdin().as_fd(), Rights::FD_READ),
-            (self.stdout, io::stdout().as_fd(), Rights::FD_WRITE),
-            (self.stderr, io::stderr().as_fd(), Rights::FD_WRITE),
+        for (given, own, role) in [
+            (self.stdin, stdio::stdin(), Role::Input),
+            (self.stdout, stdio::stdout(), Role::Output),
+            (self.stderr, stdio::stderr(), Role::Error),
         ] {
-            let host = match given {
-                Some(given) => given,
-                // A copy, so that the guest cannot close ours.
-                None if self.inherit_stdio => own.try_clone_to_owned()?,
-                None => File::options().read(true).write(true).open("/dev/null")?.into(),
+            let source = match given {
+                Some(given) => Source::Given(given),
+                None if self.inherit_stdio => Source::Inherited(own),
+                None => Source::Nothing,
             };
-            descriptors.insert(Descriptor::Stream(Stream { host, direction }));
+            descriptors.insert(Descriptor::Stream(Stream::new(source, role)));
         }
         for (path, name) in self.dirs {
             let host = Dir::open_ambient_dir(&path, cap_std::ambient_authority())

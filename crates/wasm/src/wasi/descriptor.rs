@@ -1,7 +1,7 @@
 //! The guest's descriptor numbers and what they stand for.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 
 use cap_std::fs::Dir;
 
@@ -9,6 +9,7 @@ use super::Guest;
 use super::abi::{FdFlags, Rights};
 use super::directory::Listing;
 use super::error::{Errno, Result};
+use super::stream::Stream;
 
 pub type Fd = u32;
 
@@ -17,14 +18,6 @@ pub enum Descriptor {
     Stream(Stream),
     File(File),
     Directory(Directory),
-}
-
-/// Standard input, output or error. Others may share it, so the guest cannot seek, resize or reconfigure it.
-#[derive(Debug)]
-pub struct Stream {
-    pub host: OwnedFd,
-    /// `FD_READ` or `FD_WRITE`.
-    pub direction: Rights,
 }
 
 /// Anything but a directory that the guest opened itself.
@@ -45,12 +38,21 @@ pub struct Directory {
 }
 
 impl Descriptor {
-    /// The host's descriptor, if data can move through it in this direction.
-    pub fn channel(&self, direction: Rights) -> Result<BorrowedFd<'_>> {
+    /// The host's descriptor, if data can move in this direction. A stream that leads nowhere has none.
+    pub fn channel(&self, direction: Rights) -> Result<Option<BorrowedFd<'_>>> {
         match self {
-            Self::Stream(stream) if stream.direction == direction => Ok(stream.host.as_fd()),
-            Self::File(file) if file.access.contains(direction) => Ok(file.host.as_fd()),
+            Self::Stream(stream) if stream.direction() == direction => Ok(stream.host()),
+            Self::File(file) if file.access.contains(direction) => Ok(Some(file.host.as_fd())),
             _ => Err(Errno::BADF.into()),
+        }
+    }
+
+    /// The host's descriptor and its position for one of the guest's.
+    pub fn locate(&self, position: u64) -> Result<(BorrowedFd<'_>, u64)> {
+        match self {
+            Self::Stream(stream) => stream.input_file().map(|(host, origin)| (host, origin.saturating_add(position))),
+            Self::File(file) => Ok((file.host.as_fd(), position)),
+            Self::Directory(_) => Err(Errno::BADF.into()),
         }
     }
 }

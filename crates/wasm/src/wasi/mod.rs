@@ -17,7 +17,7 @@
 //!
 //! The engine sees only the table in `calls`. Each call is a function of the same name.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod abi;
 mod builder;
@@ -31,8 +31,10 @@ mod memory;
 mod path;
 mod poll;
 mod process;
+mod signals;
 mod socket;
 mod stat;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod transfer;

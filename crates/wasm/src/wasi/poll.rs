@@ -1,5 +1,7 @@
 //! Waiting for clocks and descriptors.
 
+use std::collections::HashMap;
+use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -30,6 +32,26 @@ enum Awaited {
     Delay(Duration),
     /// An index into the polled descriptors.
     Descriptor(usize),
+    /// A stream that leads nowhere, and is always ready.
+    Nothing,
+}
+
+/// Each of the host's descriptors once, since Linux polls no more than the process may have open.
+#[derive(Default)]
+struct Watched<'a> {
+    descriptors: Vec<(BorrowedFd<'a>, PollFlags)>,
+    indices: HashMap<RawFd, usize>,
+}
+
+impl<'a> Watched<'a> {
+    fn add(&mut self, host: BorrowedFd<'a>, direction: Rights) -> usize {
+        let index = *self.indices.entry(host.as_raw_fd()).or_insert_with(|| {
+            self.descriptors.push((host, PollFlags::empty()));
+            self.descriptors.len() - 1
+        });
+        self.descriptors[index].1 |= readiness(direction);
+        index
+    }
 }
 
 /// Waits until at least one subscription is ready, and reports all that are.
@@ -37,13 +59,15 @@ pub fn poll_oneoff(guest: &mut Guest, subscriptions: u32, events: u32, count: u3
     if !(1..=MOST_SUBSCRIPTIONS).contains(&count) {
         return Err(Errno::INVAL.into());
     }
-    let mut polled = Vec::new();
+    let mut watched = Watched::default();
     let subscriptions: Vec<_> = (guest.memory.load(Span { address: subscriptions, count })?)
-        .map(|record| subscribe(guest.wasi, record, &mut polled))
+        .map(|record| subscribe(guest.wasi, record, &mut watched))
         .collect::<Result<_>>()?;
+    let mut polled: Vec<_> = watched.descriptors.iter().map(|(host, events)| PollFd::new(host, *events)).collect();
     let delays = subscriptions.iter().filter_map(|subscription| match subscription.awaits {
         Awaited::Delay(delay) => Some(delay),
         Awaited::Descriptor(_) => None,
+        Awaited::Nothing => Some(Duration::ZERO),
     });
     let (start, shortest) = (Instant::now(), delays.min());
 
@@ -58,7 +82,8 @@ pub fn poll_oneoff(guest: &mut Guest, subscriptions: u32, events: u32, count: u3
         for &Subscription { userdata, kind, ref awaits } in &subscriptions {
             let (available, hung_up) = match *awaits {
                 Awaited::Delay(delay) if delay <= elapsed => (0, false),
-                Awaited::Descriptor(index) if !polled[index].revents().is_empty() => state(&polled[index], kind)?,
+                Awaited::Descriptor(index) if is_ready(&polled[index], kind) => state(&polled[index], kind)?,
+                Awaited::Nothing => (u64::from(kind == WRITE), kind == READ),
                 _ => continue,
             };
             // An `event`, whose error number is always success.
@@ -69,14 +94,13 @@ pub fn poll_oneoff(guest: &mut Guest, subscriptions: u32, events: u32, count: u3
     Ok(ready.len().try_into()?)
 }
 
-fn subscribe<'a>(wasi: &'a Wasi, record: [u64; 6], polled: &mut Vec<PollFd<'a>>) -> Result<Subscription> {
+fn subscribe<'a>(wasi: &'a Wasi, record: [u64; 6], watched: &mut Watched<'a>) -> Result<Subscription> {
     // Narrow fields are followed by padding, which may hold anything.
     let [userdata, kind, subject, timeout, _precision, flags] = record;
     let kind = kind as u8;
     let mut watch = |direction| -> Result<Awaited> {
         let host = wasi.descriptors.get(subject as Fd)?.channel(direction)?;
-        polled.push(PollFd::from_borrowed_fd(host, readiness(direction)));
-        Ok(Awaited::Descriptor(polled.len() - 1))
+        Ok(host.map_or(Awaited::Nothing, |host| Awaited::Descriptor(watched.add(host, direction))))
     };
     let awaits = match kind {
         CLOCK => Awaited::Delay(delay(wasi, clock::host_clock(subject as u32)?, timeout, flags as u16)?),
@@ -101,6 +125,11 @@ fn delay(wasi: &Wasi, clock: ClockId, timeout: u64, flags: u16) -> Result<Durati
 
 pub fn readiness(direction: Rights) -> PollFlags {
     if direction == Rights::FD_READ { PollFlags::IN } else { PollFlags::OUT }
+}
+
+/// Whether anything has happened but the event that only the other direction waits for.
+fn is_ready(polled: &PollFd, kind: u8) -> bool {
+    !(polled.revents() - if kind == READ { PollFlags::OUT } else { PollFlags::IN }).is_empty()
 }
 
 /// How many bytes a ready descriptor can move, and whether it has reached its end.

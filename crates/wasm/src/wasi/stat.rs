@@ -1,16 +1,16 @@
 //! The attributes of descriptors and files.
 
-use std::io::IsTerminal;
 use std::time::{Duration, UNIX_EPOCH};
 
 use cap_fs_ext::{DirExt, SystemTimeSpec};
 use cap_std::fs::{Metadata, MetadataExt};
+use cap_std::io_lifetimes::AsFilelike;
 use cap_std::time::SystemTime;
 use fs_set_times::SetTimes;
 
 use super::Guest;
 use super::abi::{FdFlags, FileType, LookupFlags, Rights, TimeFlags, timestamp};
-use super::descriptor::{Descriptor, Directory, Fd, Stream};
+use super::descriptor::{Descriptor, Directory, Fd};
 use super::error::{Errno, Result};
 use super::memory::Span;
 
@@ -24,7 +24,7 @@ pub fn fd_fdstat_get(guest: &mut Guest, fd: Fd) -> Result<[u64; 3]> {
         [kind as u64 | u64::from(flags.bits()) << 16, rights.bits(), inheriting.bits()]
     };
     Ok(match guest.wasi.descriptors.get(fd)? {
-        Descriptor::Stream(stream) => fdstat(stream_type(stream), FdFlags::empty(), stream.direction, stream.direction),
+        Descriptor::Stream(stream) => fdstat(stream.file_type(), stream.flags(), stream.rights(), stream.rights()),
         Descriptor::File(file) => {
             let mut rights = (Rights::all() - Rights::FD_READ - Rights::FD_WRITE) | file.access;
             rights.set(Rights::FD_READDIR, file.access.contains(Rights::FD_READ));
@@ -56,7 +56,14 @@ pub fn fd_fdstat_set_rights(guest: &mut Guest, fd: Fd, _: Rights, _inheriting: R
 
 pub fn fd_filestat_get(guest: &mut Guest, fd: Fd) -> Result<Filestat> {
     Ok(match guest.wasi.descriptors.get(fd)? {
-        Descriptor::Stream(stream) => [0, 0, stream_type(stream) as u64, 0, 0, 0, 0, 0],
+        Descriptor::Stream(stream) => match stream.input_file() {
+            Ok((host, origin)) => {
+                let [device, inode, kind, links, size, accessed, modified, changed] =
+                    filestat(&Metadata::from_file(&host.as_filelike_view())?);
+                [device, inode, kind, links, size.saturating_sub(origin), accessed, modified, changed]
+            }
+            Err(_) => [0, 0, stream.file_type() as u64, 0, 0, 0, 0, 0],
+        },
         Descriptor::File(file) => filestat(&file.host.metadata()?),
         Descriptor::Directory(directory) => filestat(&directory.host.dir_metadata()?),
     })
@@ -67,11 +74,6 @@ pub fn path_filestat_get(guest: &mut Guest, fd: Fd, lookup: LookupFlags, path: S
     // Such an ending asks for a directory, through any link. `symlink_metadata` would overlook it.
     let follow = lookup.contains(LookupFlags::FOLLOW) || path.ends_with('/') || path.ends_with("/.");
     Ok(filestat(&if follow { dir.metadata(path) } else { dir.symlink_metadata(path) }?))
-}
-
-/// wasi-libc takes a character device that cannot seek for a terminal.
-fn stream_type(stream: &Stream) -> FileType {
-    if stream.host.is_terminal() { FileType::CharacterDevice } else { FileType::Unknown }
 }
 
 fn filestat(host: &Metadata) -> Filestat {

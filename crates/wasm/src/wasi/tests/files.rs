@@ -199,17 +199,26 @@ fn each_time_is_given_now_or_left() {
 }
 
 #[test]
-fn sizing_and_flushing_need_a_file() {
+fn files_and_folders_can_be_synced() {
+    let mut guest = Guest::with(Wasi::builder().stdout(tempfile::tempfile().unwrap()));
+    let (file, folder) = (guest.open("file", 0, READ, 0), guest.open("dir", DIRECTORY, READ, 0));
+    for (fd, errno) in [(file, 0), (folder, 0), (ROOT, 0), (1, 0), (2, INVAL), (CLOSED, BADF)] {
+        check! {
+            guest.fd_sync(fd) => errno;
+            guest.fd_datasync(fd) => errno;
+        }
+    }
+}
+
+#[test]
+fn sizing_needs_a_file() {
     let mut guest = Guest::new();
     let file = guest.open("file", 0, WRITE, 0);
     for (fd, errno) in [(file, 0), (ROOT, BADF), (1, BADF), (CLOSED, BADF)] {
         check! {
             guest.fd_filestat_set_size(fd, 3) => errno;
             guest.fd_filestat_set_size(fd, 4) => errno;
-            guest.fd_advise(fd, 0, 0, 5) => errno;
-            guest.fd_sync(fd) => errno;
-            guest.fd_datasync(fd) => errno;
-            guest.fd_fdstat_set_flags(fd, 0) => errno;
+            guest.fd_advise(fd, 0, 0, 5) => if fd == 1 { SPIPE } else { errno };
         }
     }
     check! {

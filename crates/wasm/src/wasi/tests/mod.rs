@@ -4,6 +4,7 @@
 mod directories;
 mod faults;
 mod files;
+mod host;
 mod links;
 mod process;
 mod sandbox;
@@ -19,8 +20,10 @@ use tempfile::TempDir;
 use super::calls::{CALLS, Stop};
 use super::{Builder, Wasi};
 
+const AGAIN: u16 = 6;
 const BADF: u16 = 8;
 const EXIST: u16 = 20;
+const FBIG: u16 = 22;
 const ILSEQ: u16 = 25;
 const INVAL: u16 = 28;
 const ISDIR: u16 = 31;

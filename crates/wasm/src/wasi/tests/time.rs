@@ -95,6 +95,21 @@ fn a_file_is_always_ready() {
 }
 
 #[test]
+fn a_stream_that_leads_nowhere_is_always_ready() {
+    let events = poll(&mut Guest::new(), &[watch(1, ON_READ, 0), watch(2, ON_WRITE, 1)]);
+    assert_eq!(events, Ok(vec![[1, ON_READ << 16, 0, HUNG_UP], [2, ON_WRITE << 16, 1, 0]]));
+}
+
+#[test]
+fn each_direction_of_a_descriptor_is_ready_by_itself() {
+    let mut guest = Guest::new();
+    rustix::fs::mkfifoat(rustix::fs::CWD, guest.host("pipe"), rustix::fs::Mode::RWXU).unwrap();
+    let fd = guest.open("pipe", 0, READ | WRITE, 0);
+    let events = poll(&mut guest, &[watch(1, ON_READ, fd), watch(2, ON_WRITE, fd), watch(3, ON_WRITE, fd)]);
+    assert_eq!(events, Ok(vec![[2, ON_WRITE << 16, 1, 0], [3, ON_WRITE << 16, 1, 0]]));
+}
+
+#[test]
 fn a_bad_subscription_fails_the_call() {
     let mut guest = Guest::new();
     assert_eq!(poll(&mut guest, &[]), Err(INVAL));
