@@ -15,7 +15,7 @@ use sheerleg::{Cause, Datum, Hosts, Program, RunError, Trap};
 use sheerleg_wasm::{Error, ExternType, FuncType, Module, Options, Val};
 
 use self::deadline::Deadline;
-use crate::input::{Input, Source};
+use crate::input::{Input, Kind, Source};
 use crate::names::some_of;
 use crate::numbers::{self, parse_arguments};
 use crate::{output, progress};
@@ -36,12 +36,15 @@ pub struct Args {
     /// Set an environment variable of the guest's. Without a value, pass on this process's own
     #[arg(long, value_name = "K[=V]")]
     env: Vec<String>,
-    /// Stop the program with a trap once it has run this long: seconds, or a time such as 500ms or 2m
+    /// Stop with a trap after this long, compiling included: seconds, or a time such as 500ms or 2m
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     timeout: Option<Duration>,
     /// Let the guest's memory and tables take at most this many bytes, such as 65536, 64M or 1GiB
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     max_memory: Option<u64>,
+    /// Run IR from standard input, or from a file whose name does not end in .sir. IR is not sandboxed
+    #[arg(long)]
+    trust_ir: bool,
     /// Compile on at most this many threads [default: one per processor]
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<usize>>,
@@ -78,10 +81,14 @@ pub fn main(args: Args) -> Result<ExitCode> {
     if args.gdb {
         sheerleg::name_for_gdb();
     }
+    let deadline = args.timeout.map(Deadline::start).transpose()?;
     let input = Input::read(args.path())?;
+    if input.one_of(Kind::PROGRAMS)?.0 == Kind::Ir {
+        args.check_native_code_is_meant().context(input.name.clone())?;
+    }
     let outcome = match input.source()? {
-        Source::Ir(module) => run_ir(&module, &args),
-        Source::Wasm(bytes) => run_wasm(&bytes, &args),
+        Source::Ir(module) => run_ir(&module, &args, deadline),
+        Source::Wasm(bytes) => run_wasm(&bytes, &args, deadline),
     };
     outcome.context(input.name.clone())
 }
@@ -94,19 +101,34 @@ impl Args {
     fn guest_args(&self) -> &[OsString] {
         &self.command[1..]
     }
+
+    /// Whoever expects a sandbox must not get native code because of what a file holds.
+    fn check_native_code_is_meant(&self) -> Result<()> {
+        ensure!(
+            self.trust_ir || self.path().as_os_str().as_encoded_bytes().ends_with(b".sir"),
+            "this is Sheerleg's IR, which runs outside the sandbox; if you trust it, give it a name that ends in .sir \
+             or pass --trust-ir"
+        );
+        for (option, is_given) in [
+            ("--dir", !self.dir.is_empty()),
+            ("--env", !self.env.is_empty()),
+            ("--max-memory", self.max_memory.is_some()),
+        ] {
+            ensure!(!is_given, "{option} is for WebAssembly: IR is not sandboxed");
+        }
+        Ok(())
+    }
 }
 
-fn run_ir(module: &sheerleg::Module, args: &Args) -> Result<ExitCode> {
-    ensure!(args.max_memory.is_none(), "--max-memory is for WebAssembly: a .sir file is not sandboxed");
+fn run_ir(module: &sheerleg::Module, args: &Args, deadline: Option<Deadline>) -> Result<ExitCode> {
     let name = args.invoke.as_deref().unwrap_or("main");
     let id = module.find(name).with_context(|| format!("there is no function `{name}`; name one with --invoke"))?;
     let params = parse_arguments(name, &module[id].signature().params, args.guest_args())?;
     let program = Program::new(module, &Hosts::new())?;
-    // SAFETY: a `.sir` file is native code, which the user vouches for by running it, as the help says.
+    // SAFETY: IR is native code, which the user vouches for by the file's name or by `--trust-ir`.
     let mut function = unsafe { program.dynamic_unchecked(id) }?;
-    let deadline = args.timeout.map(Deadline::start).transpose()?;
     if let Some(deadline) = &deadline {
-        function = function.with_interrupt(&deadline.interrupt);
+        function = function.with_interrupt(deadline.for_running());
     }
     match function.call(&params) {
         Ok(results) => print_results(results.iter().map(Datum::to_string), deadline),
@@ -114,16 +136,15 @@ fn run_ir(module: &sheerleg::Module, args: &Args) -> Result<ExitCode> {
     }
 }
 
-fn run_wasm(bytes: &[u8], args: &Args) -> Result<ExitCode> {
+fn run_wasm(bytes: &[u8], args: &Args, deadline: Option<Deadline>) -> Result<ExitCode> {
     let (store, linker) = host::prepare(args)?;
     // The process ends next, which frees these faster than destructors would.
     let mut store = ManuallyDrop::new(store);
     let module = ManuallyDrop::new(progress::compile(bytes, Options { threads: args.threads, ..Options::default() })?);
     let calls = plan_calls(&module, args)?;
     store.limit_memory(args.max_memory.unwrap_or(u64::MAX));
-    let deadline = args.timeout.map(Deadline::start).transpose()?;
     if let Some(deadline) = &deadline {
-        store.set_interrupt(&deadline.interrupt);
+        store.set_interrupt(deadline.for_running());
     }
     let mut run = || {
         let instance = linker.instantiate(&mut store, &module)?;
@@ -180,9 +201,7 @@ fn print_results(results: impl Iterator<Item = String>, deadline: Option<Deadlin
 fn stopped(error: RunError, deadline: Option<Deadline>) -> Result<ExitCode> {
     match (error.cause(), &deadline) {
         (Cause::Setup(_), _) => return Err(error.into()),
-        (Cause::Trap(Trap::Interrupted), Some(Deadline { time, interrupt, .. })) if interrupt.is_raised() => {
-            output::report(format_args!("trap: the timeout of {time:?} has passed: {error:#}"));
-        }
+        (Cause::Trap(Trap::Interrupted), Some(deadline)) if deadline.has_passed() => deadline.report(&error),
         _ => output::report(format_args!("trap: {error:#}")),
     }
     Ok(TRAPPED.into())

@@ -19,6 +19,8 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub const PROGRAMS: &[Kind] = &[Kind::Wasm, Kind::Wat, Kind::Ir];
+
     pub fn of_binary(bytes: &[u8]) -> Option<Kind> {
         let is_component = bytes.get(6..8) == Some(&COMPONENT_LAYER);
         bytes.starts_with(WASM_MAGIC).then_some(if is_component { Kind::Component } else { Kind::Wasm })

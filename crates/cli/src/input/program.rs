@@ -17,7 +17,7 @@ pub enum Source<'a> {
 
 impl Input {
     pub fn source(&self) -> Result<Source<'_>> {
-        match self.one_of(&[Kind::Wasm, Kind::Wat, Kind::Ir])? {
+        match self.one_of(Kind::PROGRAMS)? {
             (Kind::Wasm, _) => Ok(Source::Wasm(Cow::Borrowed(&self.bytes))),
             (Kind::Wat, text) => self.assemble(&text).map(|bytes| Source::Wasm(Cow::Owned(bytes))),
             (_, text) => text.parse().map(Source::Ir).map_err(|error: ParseError| anyhow!("{}:{error}", self.name)),

@@ -46,7 +46,7 @@ fn emitted_ir_compiles() {
     let ir = sheerleg(&["compile", "--emit", "ir", PRIMES], "").ok();
     assert!(sheerleg(&["compile", "-"], ir).ok().contains(" bytes of code"));
     let ir = sheerleg(&["compile", "--emit", "ir", "-"], ADD_SIR).ok();
-    assert_eq!(sheerleg(&["run", "--invoke", "add", "-", "3", "4"], ir).ok(), "7\n");
+    assert_eq!(sheerleg(&["run", "--trust-ir", "--invoke", "add", "-", "3", "4"], ir).ok(), "7\n");
 }
 
 #[test]

@@ -53,7 +53,7 @@ fn text_is_read_as_people_save_it() {
     let literals = r#""größe","control":[],"literals":["幅",[1,2]]"#;
     for (arguments, text, result) in [
         ("run --invoke größe", WAT, "42\n"),
-        ("run --invoke größe", SIR, "42\n"),
+        ("run --trust-ir --invoke größe", SIR, "42\n"),
         ("wast", WAST, "1 passed, 0 failed\n"),
         ("cfg --show dominators", DOT, "größe: (root)\n幅: größe\none name: 幅\n"),
         ("schedule --format json", PIPELINE, literals),
@@ -124,7 +124,7 @@ fn content_decides_the_kind_of_file() {
         for bytes in [&binary[..], wat, sir] {
             let path = folder.path().join(name);
             fs::write(&path, bytes).unwrap();
-            assert_eq!(sheerleg(&["run", path.to_str().unwrap()], "").ok(), "9\n", "{name}");
+            assert_eq!(sheerleg(&["run", "--trust-ir", path.to_str().unwrap()], "").ok(), "9\n", "{name}");
         }
     }
     // The name counts only where the content says nothing.
@@ -137,7 +137,7 @@ fn content_decides_the_kind_of_file() {
 
 #[test]
 fn each_bad_input_is_one_error() {
-    for verb in ["run", "compile"] {
+    for verb in ["run --trust-ir", "compile"] {
         for (bytes, cause) in [
             (&b"(module\n;; caf\xe9\n)"[..], "<stdin>:2:7: this is not UTF-8"),
             (b"\0asm\x01\0\0\0\x01\x7f", "not a valid WebAssembly module"),
@@ -146,7 +146,7 @@ fn each_bad_input_is_one_error() {
             (b"(module (memory 1) (memory 1))", "multi memory"),
             (b"sir 1\nfunction main() {\n    nope\n}", "<stdin>:3:5: "),
         ] {
-            sheerleg(&[verb, "-"], bytes).refuses(cause);
+            piped(verb, bytes).refuses(cause);
         }
     }
 }

@@ -54,7 +54,7 @@ fn folder_with(files: &[(&str, &str)]) -> TempDir {
 
 #[test]
 fn lines_reach_backtraces_and_listings() {
-    let stderr = sheerleg(&["run", "-", "1", "0"], SPIN).stderr;
+    let stderr = sheerleg(&["run", "--trust-ir", "-", "1", "0"], SPIN).stderr;
     let lines: Vec<_> = stderr.lines().filter_map(|line| Some(line.rsplit_once(" at ")?.1)).collect();
     assert_eq!(lines, ["11", "17", "22"], "{stderr}");
     for target in ["x86_64", "aarch64"] {

@@ -113,7 +113,7 @@ fn a_closed_pipe_changes_no_status() {
         ("compile --timings -".into(), ADD_SIR, 0),
         ("compile --emit ir -o /dev/stdout -".into(), ADD_SIR, 0),
         ("compile --emit ir -o /dev/stderr -".into(), ADD_SIR, 0),
-        ("run --invoke add - 1 2".into(), ADD_SIR, 0),
+        ("run --trust-ir --invoke add - 1 2".into(), ADD_SIR, 0),
         ("run -".into(), "(func (export \"_start\") unreachable)", 134),
         // The guest hears of it, and exits with WASI's number for `pipe`.
         ("run --dir examples examples/cat.wat loop.dot".into(), "", 64),

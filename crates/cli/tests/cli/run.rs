@@ -1,3 +1,4 @@
+use std::fs;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
@@ -20,14 +21,14 @@ fn invoke_reads_and_prints_each_type() {
 #[test]
 fn bad_arguments_are_named() {
     for text in [ADD_WAT, ADD_SIR] {
-        let add = |args: &[&str]| sheerleg(&[&["run", "--invoke", "add", "-"], args].concat(), text);
+        let add = |args: &[&str]| sheerleg(&[&["run", "--trust-ir", "--invoke", "add", "-"], args].concat(), text);
         assert_eq!(add(&["-2147483648", "50"]).ok(), "-2147483598\n");
         add(&["1"]).refuses("`add` takes (i32, i32), but the number of arguments given is 1");
         add(&["1", "2", "3"]).refuses("given is 3");
         for bad in ["1.5", "4294967296", "-2147483649", "", "x"] {
             add(&["1", bad]).refuses(&format!("argument 2 of `add` must be an i32, not {bad:?}"));
         }
-        sheerleg(&["run", "--invoke", "absent", "-"], text).refuses("no function `absent`");
+        sheerleg(&["run", "--trust-ir", "--invoke", "absent", "-"], text).refuses("no function `absent`");
     }
 }
 
@@ -36,7 +37,7 @@ fn a_trap_gives_134_and_a_backtrace() {
     let wat = r#"(module (func $inner (unreachable)) (func $outer (export "_start") (call $inner)))"#;
     let sir = "sir 1\nfunction inner() {\n trap unreachable\n}\nfunction main() {\n call inner()\n return\n}";
     for (text, outer) in [(wat, "outer"), (sir, "main")] {
-        let ran = sheerleg(&["run", "-"], text);
+        let ran = sheerleg(&["run", "--trust-ir", "-"], text);
         assert_eq!(ran.status, Some(134));
         assert!(ran.stderr.starts_with("trap: unreachable code was reached\nbacktrace:\n   0: inner + "), "{ran:?}");
         assert!(ran.stderr.contains(&format!("\n   1: {outer} + ")), "{ran:?}");
@@ -87,13 +88,34 @@ fn the_guest_sees_its_arguments_environment_and_folders() {
 #[test]
 fn a_missing_import_is_named() {
     sheerleg(&["run", "-"], r#"(module (import "env" "absent" (func)))"#).refuses("`env.absent`");
-    sheerleg(&["run", "-"], "sir 1\nimport absent()\nfunction main() {\n return\n}").refuses("missing import `absent`");
+    sheerleg(&["run", "--trust-ir", "-"], "sir 1\nimport absent()\nfunction main() {\n return\n}")
+        .refuses("missing import `absent`");
 }
 
 #[test]
 fn bad_usage_gives_2() {
     for args in [&[][..], &["run"], &["run", "--nonsense", "x"], &["compile", "--threads", "0", "x"], &["wast"]] {
         assert_eq!(sheerleg(args, "").status, Some(2), "{args:?}");
+    }
+}
+
+const NOT_STARTED: &str = "has passed: the program was still being read or compiled\n";
+
+#[test]
+fn a_timeout_covers_reading_and_compiling() {
+    let mut child = command(&["run", "--timeout", "20ms", "-"]).spawn().unwrap();
+    let _never_closed = child.stdin.take();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(134));
+    assert_eq!(String::from_utf8(output.stderr).unwrap(), format!("trap: the timeout of 20ms {NOT_STARTED}"));
+
+    // Either would run at once, but takes hundreds of times the timeout to compile.
+    let wat = "(func (param i32) (result i32) (i32.clz (local.get 0)))".repeat(100_000) + "(func (export \"_start\"))";
+    let functions = (0..100_000).map(|index| format!("function f{index}() {{\n return\n}}\n"));
+    let sir = format!("sir 1\n{}function main() {{\n return\n}}", functions.collect::<String>());
+    for text in [wat, sir] {
+        let ran = sheerleg(&["run", "--trust-ir", "--timeout", "1ms", "-"], text);
+        assert!(ran.status == Some(134) && ran.stderr.ends_with(NOT_STARTED), "{ran:?}");
     }
 }
 
@@ -104,12 +126,22 @@ fn a_timeout_stops_loops_start_functions_and_ir() {
         "(module (func $again (return_call $again)) (start $again))",
         "sir 1\nfunction main() {\n jump again\nagain:\n jump again\n}",
     ] {
-        let ran = sheerleg(&["run", "--timeout", "0.02", "-"], text);
+        // A busy machine may need longer to get as far as running it.
+        let mut runs = ["0.02", "0.2", "2", "20"]
+            .into_iter()
+            .map(|time| sheerleg(&["run", "--trust-ir", "--timeout", time, "-"], text));
+        let ran = runs.find(|ran| !ran.stderr.ends_with(NOT_STARTED)).unwrap();
         assert_eq!(ran.status, Some(134));
-        assert!(ran.stderr.starts_with("trap: the timeout of 20ms has passed: interrupted"), "{ran:?}");
+        assert!(
+            ran.stderr.starts_with("trap: the timeout of 2") && ran.stderr.contains("s has passed: interrupted"),
+            "{ran:?}"
+        );
     }
     for text in [ADD_WAT, ADD_SIR] {
-        assert_eq!(sheerleg(&["run", "--timeout", "1h 30m", "--invoke", "add", "-", "1", "2"], text).ok(), "3\n");
+        assert_eq!(
+            sheerleg(&["run", "--trust-ir", "--timeout", "1h 30m", "--invoke", "add", "-", "1", "2"], text).ok(),
+            "3\n"
+        );
     }
 }
 
@@ -133,7 +165,27 @@ fn max_memory_caps_the_memory_and_the_tables() {
     assert_eq!(grow("1M", "14", "1").ok(), "2\n-1\n");
     assert_eq!(grow("1MiB", "15", "1").ok(), "-1\n0\n");
     grow("131071", "0", "0").refuses("memories and tables would take 131072 bytes, but the limit is 131071");
-    sheerleg(&["run", "--max-memory", "1M", "-"], ADD_SIR).refuses("a .sir file is not sandboxed");
+}
+
+#[test]
+fn ir_runs_only_under_its_own_name_or_when_trusted() {
+    let folder = tempfile::tempdir().unwrap();
+    let add = |options: &[&str], name: &str, text: &str| {
+        fs::write(folder.path().join(name), text).unwrap();
+        let args = [&["run", "--invoke", "add"], options, &[name, "1", "2"]].concat();
+        finish(command(&args).current_dir(&folder), text.as_bytes())
+    };
+    for name in ["plugin.wasm", "plugin.wat", "plugin", "plugin.sir.wasm", "plugin_sir", "-"] {
+        add(&[], name, ADD_SIR).refuses("this is Sheerleg's IR, which runs outside the sandbox");
+        assert_eq!(add(&["--trust-ir"], name, ADD_SIR).ok(), "3\n");
+    }
+    assert_eq!(add(&[], "add.sir", ADD_SIR).ok(), "3\n");
+    for [option, value] in [["--dir", "."], ["--env", "A=b"], ["--max-memory", "1M"]] {
+        let cause = format!("{option} is for WebAssembly: IR is not sandboxed");
+        add(&[option, value], "add.sir", ADD_SIR).refuses(&cause);
+        add(&[option, value, "--trust-ir"], "-", ADD_SIR).refuses(&cause);
+        assert_eq!(add(&[option, value], "add.sir", ADD_WAT).ok(), "3\n");
+    }
 }
 
 #[test]

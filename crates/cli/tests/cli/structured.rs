@@ -27,7 +27,7 @@ fn what_a_module_cannot_be_made_from_is_refused() {
     emit(&["--function", "add"], ADD_WAT).refuses("takes no --function");
     emit(&["--memory-pages", "3"], ADD_WAT).refuses("keeps its own memory size");
     sheerleg(&["compile", "--emit", "ir", "--memory-pages", "3", "-"], ADD_SIR).refuses("is for --emit wasm");
-    sheerleg(&["run", "-"], "sir 1\nfunction main() {\n intrinsic 1() reads\n return\n}")
+    sheerleg(&["run", "--trust-ir", "-"], "sir 1\nfunction main() {\n intrinsic 1() reads\n return\n}")
         .refuses("cannot express `intrinsic`");
 }
 
