@@ -1,5 +1,9 @@
-//! Shaders on a device, judged by the interpreter. `SHEERLEG_SEEDS` picks other random kernels.
+//! Shaders on a device, judged by the interpreter. Chrome's compiler must accept each one too. `SHEERLEG_SEEDS` picks
+//! other random kernels.
 
+mod chrome;
+
+use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::LazyLock;
 
@@ -14,12 +18,32 @@ static GPU: LazyLock<AssertUnwindSafe<Gpu>> = LazyLock::new(|| {
     AssertUnwindSafe(gpu)
 });
 
+/// Writes a shader, and checks it with Chrome's compiler and against the limits that only other browsers enforce.
+#[track_caller]
+fn portable(module: &Module, kernel: FuncId, options: &Options) -> String {
+    let shader = wgsl::write(module, kernel, options).unwrap_or_else(|error| panic!("{error}\n{module}"));
+    chrome::validate(&shader).unwrap_or_else(|error| panic!("{error}\n{module}"));
+    assert!(shader.split("\nfn ").all(|function| function.matches("    var ").count() <= 8192 / 4));
+    let mut values_by_indent = HashMap::new();
+    for line in shader.lines() {
+        let (text, indent) = (line.trim_start(), line.len() - line.trim_start().len());
+        if text.starts_with("switch ") {
+            values_by_indent.insert(indent + 4, 0);
+        } else if text.starts_with("case ") || text.starts_with("default") {
+            let values = values_by_indent.get_mut(&indent).unwrap();
+            *values += text.split(',').count();
+            assert!(*values <= 1023);
+        }
+    }
+    shader
+}
+
 /// Compares memory and the trap, and gives the shader and the trap. Memory is cut into buffers at `starts`.
 #[track_caller]
 fn check(module: &Module, kernel: FuncId, memory: &[u8], starts: &[u32], invocations: u32) -> (String, Option<Trap>) {
     let width = if invocations.is_multiple_of(16) { 16 } else { 1 };
     let options = Options { buffer_starts: starts.to_vec(), workgroup_size: [width, 1, 1] };
-    let shader = wgsl::write(module, kernel, &options).unwrap_or_else(|error| panic!("{error}\n{module}"));
+    let shader = portable(module, kernel, &options);
     let ends = starts[1..].iter().map(|&end| end as usize).chain([memory.len()]);
     let buffers: Vec<_> = starts.iter().zip(ends).map(|(&start, end)| &memory[start as usize..end]).collect();
     let (found, trap) = GPU.run(&shader, &buffers, [invocations / width, 1, 1]).unwrap();
@@ -224,4 +248,110 @@ fn exits_from_several_constructs_at_once() {
         let (shader, _) = check(&module, id, &random_memory(3, 256), &[0], 64);
         assert_eq!(shader.matches("loop {").count(), if depth == 3 { 3 } else { 1 });
     }
+}
+
+fn portable_text(text: &str) -> String {
+    let module: Module = format!("sir 1\n{text}").parse().unwrap();
+    portable(&module, module.find("kernel").unwrap(), &Options::default())
+}
+
+fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
+    (0..count).map(|index| line(index) + "\n").collect()
+}
+
+#[test]
+fn chrome_refuses_what_wgpu_accepts() {
+    let error = chrome::validate("@compute @workgroup_size(1) fn main() { loop { continue; } }").unwrap_err();
+    assert!(error.contains("loop does not exit"), "{error}");
+}
+
+#[test]
+fn chrome_reads_each_float_literal_as_it_was_meant() {
+    let rounded_twice = 7.038531e-26;
+    let floats = [f32::MAX, f32::MIN, f32::MAX.next_down(), f32::MIN_POSITIVE, rounded_twice, -rounded_twice, 0.1];
+    let mut literals = 0;
+    for float in floats {
+        let (shader, _) =
+            check_text(&format!("function kernel(id: i32) {{\n memory_store 0, f32 {float:e}\n return\n}}"), 1);
+        if shader.contains(&format!("{float}f")) {
+            let assertion = format!("const_assert bitcast<u32>({float}f) == {}u;", float.to_bits());
+            chrome::validate(&(shader + &assertion)).unwrap();
+            literals += 1;
+        }
+    }
+    assert_eq!(literals, 3);
+}
+
+#[test]
+fn loops_without_an_exit() {
+    for body in [
+        "jump a\na:\n jump a",
+        "branch id, a, b\na:\n jump a\nb:\n return",
+        "branch id, a, b\na:\n branch id, a, b\nb:\n branch id, b, a",
+        "jump a(id)\na(x: i32):\n y = mul x, x\n switch y, [a(y), b], c\nb:\n jump a(7)\nc:\n jump c",
+        "jump a(id)\na(x: i32):\n jump b(x)\nb(y: i32):\n z = shr_u y, 1\n branch z, b(z), a(y)",
+    ] {
+        portable_text(&format!("function kernel(id: i32) {{\n{body}\n}}"));
+    }
+}
+
+/// Any graph at all, with few blocks that return.
+#[test]
+fn random_graphs_that_may_never_end() {
+    for_each_seed(200, |seed| {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let count = rng.usize(1..10);
+        let blocks = (0..count).map(|index| {
+            let [a, b, c] = [(); 3].map(|()| rng.usize(..count));
+            let end = match rng.u8(..12) {
+                0 => "return".to_owned(),
+                1..4 => format!("jump b{a}"),
+                4..9 => format!("branch y{index}, b{a}, b{b}"),
+                _ => format!("switch y{index}, [b{a}, b{b}], b{c}"),
+            };
+            format!("b{index}:\n x{index} = get v\n y{index} = mul x{index}, x{index}\n set v, y{index}\n {end}\n")
+        });
+        let blocks: String = blocks.collect();
+        portable_text(&format!("function kernel(id: i32) {{\n variable v: i32 = id\n jump b0\n{blocks}}}"));
+    });
+}
+
+/// The innermost block has what nests the deepest: a trap, and a switch that stands for a condition.
+#[test]
+fn nests_on_either_side_of_the_limit() {
+    let mut were_flat = Vec::new();
+    for depth in (28..35).chain([62]) {
+        let down = lines(depth, |n| {
+            format!("c{n} = gt_u id, {n}\n branch c{n}, in{n}, out{n}\nin{n}:\n memory_store a, c{n}")
+        });
+        let up = lines(depth, |index| {
+            let n = depth - 1 - index;
+            format!("jump out{n}\nout{n}:\n v{n}: i32 = memory_load a\n w{n} = add v{n}, 3\n memory_store a, w{n}")
+        });
+        let middle = "switch id, [one, other, one], other\none:\n memory_store a, id\n jump other\nother:";
+        let text = format!("function kernel(id: i32) {{\n a = shl id, 2\n{down}{middle}\n{up}return\n}}");
+        were_flat.push(check_text(&text, 80).0.contains("loop {"));
+    }
+    assert!(were_flat.contains(&false) && were_flat.contains(&true));
+}
+
+/// With few targets, and with more than one switch can hold.
+#[test]
+fn long_switches() {
+    for (values, targets) in [(1022, 3), (1023, 3), (2500, 5), (1100, 1050)] {
+        let table = lines(values, |index| format!("t{},", index % targets));
+        let cases = lines(targets, |n| {
+            format!("t{n}:\n r{n} = rotl id, {}\n w{n} = add r{n}, {n}\n jump done(w{n})", 1 + n % 31)
+        });
+        let end = "other:\n jump done(-1)\ndone(x: i32):\n a = shl id, 2\n memory_store a, x\n return";
+        let text = format!("function kernel(id: i32) {{\n switch id, [{table}], other\n{cases}{end}\n}}");
+        check_text(&text, (values as u32 + 1).next_multiple_of(16));
+    }
+}
+
+/// It has more values than a function may have variables, and more blocks than a switch may have cases.
+#[test]
+fn a_large_flat_function() {
+    let (module, id) = random_kernel(1, 1200);
+    assert!(portable(&module, id, &Options::default()).contains("var choice"));
 }

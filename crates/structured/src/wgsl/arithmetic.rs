@@ -10,14 +10,19 @@ use super::code::{Code, Expr};
 const SIGN: u32 = 1 << 31;
 const INFINITY: u32 = f32::INFINITY.to_bits();
 
+/// Whether every compiler reads naga's shortest decimal back as this number. Chrome's reads it as an `f64` first. That
+/// puts the largest `f32` out of range, and rounds 7.038531e-26 to its neighbour.
+fn has_literal(float: f32) -> bool {
+    let survives = |wide: f64| wide.abs() <= f32::MAX.into() && wide as f32 == float;
+    (float.is_normal() || float.to_bits() == 0) && float.to_string().parse().is_ok_and(survives)
+}
+
 impl Code {
     /// A constant. With `hide`, WGSL will not compute with it ahead of time.
     pub fn constant(&mut self, ty: Type, bits: u32, hide: bool) -> Expr {
         let float = f32::from_bits(bits);
         match ty {
-            Type::F32 if !hide && (float.is_normal() || bits == 0) => {
-                self.add(Expression::Literal(Literal::F32(float)))
-            }
+            Type::F32 if !hide && has_literal(float) => self.add(Expression::Literal(Literal::F32(float))),
             Type::F32 => {
                 let bits = self.hidden_number(bits);
                 self.bitcast(self.globals.float, bits)

@@ -70,6 +70,7 @@ pub(super) struct Code {
     pub function: naga::Function,
     /// The innermost open block.
     pub block: naga::Block,
+    choice: Option<Expr>,
     may_trap: bool,
 }
 
@@ -83,7 +84,7 @@ impl Code {
             result: result.map(|ty| FunctionResult { ty, binding: None }),
             ..naga::Function::default()
         };
-        Code { globals, function, block: naga::Block::new(), may_trap: false }
+        Code { globals, function, block: naga::Block::new(), choice: None, may_trap: false }
     }
 
     pub fn into_function(mut self) -> naga::Function {
@@ -103,7 +104,7 @@ impl Code {
         self.block.push(statement, Span::UNDEFINED);
     }
 
-    pub fn falls_through(&self) -> bool {
+    fn falls_through(&self) -> bool {
         !matches!(self.block.last(), Some(Statement::Return { .. } | Statement::Break | Statement::Continue))
     }
 
@@ -154,6 +155,12 @@ impl Code {
         let variable = LocalVariable { name: Some(name.into()), ty, init: None };
         let handle = self.function.local_variables.append(variable, Span::UNDEFINED);
         self.add(Expression::LocalVariable(handle))
+    }
+
+    /// The variable in which a long switch notes its choice.
+    pub fn choice(&mut self) -> Expr {
+        let choice = self.choice.unwrap_or_else(|| self.variable("choice", self.globals.unsigned));
+        *self.choice.insert(choice)
     }
 
     pub fn load(&mut self, pointer: Expr) -> Expr {

@@ -16,13 +16,14 @@ use super::code::Expr;
 use super::function::Body;
 use crate::Error;
 
-/// WGSL promises 127 levels of braces. A function that would take more than this many becomes one flat loop.
-const MAX_BRACES: usize = 64;
+/// A function that would nest more constructs becomes one flat loop. Chrome allows 127 levels, of which a `switch`
+/// takes three. naga's validator recurses, and in a debug build overflows a thread's 2 MiB at about 42 constructs.
+const MAX_NESTING: usize = 32;
 
 pub(super) fn write(body: &mut Body) -> Result<(), Error> {
     let (function, unsigned) = (body.function, body.code.globals.unsigned);
     let structured = Structured::of(function, Function::ENTRY);
-    let flat = (braces(structured.steps()) > MAX_BRACES).then(|| flat_steps(function));
+    let flat = (nesting(structured.steps()) > MAX_NESTING).then(|| flat_steps(function));
     let edges = (0..function.edge_count()).map(Edge::new);
     let edges: HashMap<_, _> = edges.map(|edge| ((function.source(edge), function.target(edge)), edge)).collect();
     let [selector, goal] = ["selector", "goal"].map(|name| body.code.variable(name, unsigned));
@@ -37,17 +38,15 @@ pub(super) fn write(body: &mut Body) -> Result<(), Error> {
     Ok(())
 }
 
-fn braces(steps: &[Step<Block>]) -> usize {
-    let (mut depths, mut most) = (vec![0], 0);
+fn nesting(steps: &[Step<Block>]) -> usize {
+    let (mut depth, mut most) = (0, 0);
     for step in steps {
-        let depth = depths[depths.len() - 1];
-        most = most.max(depth);
         match step {
-            Step::Loop(_) | Step::If { .. } => depths.push(depth + 1),
-            Step::Block(_) | Step::Switch(_) | Step::Dispatch => depths.push(depth + 2),
-            Step::End => _ = depths.pop(),
+            Step::Loop(_) | Step::If { .. } | Step::Block(_) | Step::Switch(_) | Step::Dispatch => depth += 1,
+            Step::End => depth -= 1,
             _ => {}
         }
+        most = most.max(depth);
     }
     most
 }
@@ -190,28 +189,25 @@ impl Control<'_, '_> {
     fn end(&mut self) {
         let (open, outer) = self.open.pop().expect("a construct is open");
         let code = &mut self.body.code;
-        if matches!(open, Open::Loop) && code.falls_through() {
-            code.push(Statement::Break);
-        }
         let body = mem::replace(&mut code.block, outer);
-        let statement = match open {
+        match open {
             Open::If { condition, accept: Some(accept) } => {
                 return code.push(Statement::If { condition, accept, reject: body });
             }
             Open::If { condition, .. } => {
                 return code.push(Statement::If { condition, accept: body, reject: naga::Block::new() });
             }
-            Open::Loop => Statement::Loop { body, continuing: naga::Block::new(), break_if: None },
+            Open::Loop => code.repeat(body),
             Open::Block => {
-                let only = SwitchCase { value: SwitchValue::Default, body, fall_through: false };
-                Statement::Switch { selector: code.number(0), cases: vec![only] }
+                let (only, zero) =
+                    (SwitchCase { value: SwitchValue::Default, body, fall_through: false }, code.number(0));
+                code.switch(zero, vec![only]);
             }
             Open::Choice { selector, mut cases, .. } => {
                 close_case(&mut cases, body);
-                Statement::Switch { selector, cases }
+                code.switch(selector, cases);
             }
-        };
-        code.push(statement);
+        }
         self.send_jumps_on();
     }
 

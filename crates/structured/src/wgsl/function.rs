@@ -1,7 +1,6 @@
 //! One function's values and blocks.
 //!
-//! A value is a `let`. A phi, and a value that other blocks use, lives in a `var`, since its users may be outside its
-//! scope.
+//! A value is a `let`, and is copied to a [`var`](super::variables) if other blocks use it.
 
 use std::collections::HashMap;
 
@@ -11,12 +10,14 @@ use sheerleg_ir::{Block, Edge, FuncId, Function, Module, Op, Type, Typing, Value
 use sheerleg_opt::Schedule;
 
 use super::code::{Callee, Code, Expr, Globals, Ty};
-use super::control;
 use super::memory::Memory;
+use super::{control, variables};
 use crate::{Error, Target};
 
 /// The limit that WGSL promises for a function's parameters.
 const MAX_PARAMS: usize = 255;
+/// The limit that it promises for the members of a structure.
+const MAX_RESULTS: usize = 1023;
 
 pub(super) struct Context<'a> {
     pub module: &'a Module,
@@ -47,14 +48,21 @@ pub(super) fn translate(
     if signature.params.len() > MAX_PARAMS {
         return Err(Target::Wgsl.lacks(format!("more than {MAX_PARAMS} parameters")));
     }
+    if signature.results.len() > MAX_RESULTS {
+        return Err(Target::Wgsl.lacks(format!("more than {MAX_RESULTS} results")));
+    }
     let params: Vec<_> =
         (signature.params.iter().zip(0..)).map(|(&ty, index)| (format!("p{index}"), globals.of(ty))).collect();
     // The prefix keeps it apart from the entry point, and from whatever else WGSL defines.
     let name = format!("fn_{name}");
-    let code = Code::new(globals, &name, &params, result_type(shader, globals, &signature.results));
-    let mut body =
-        Body { function, schedule, code, context, expressions: IdMap::default(), variables: IdMap::default() };
-    body.declare_variables();
+    let mut code = Code::new(globals, &name, &params, result_type(shader, globals, &signature.results));
+    let mut expressions = IdMap::default();
+    expressions.reset(function.nodes().len(), None);
+    for param in function.params(Function::ENTRY) {
+        expressions[param] = Some(code.add(Expression::FunctionArgument(param.index() as u32)));
+    }
+    let variables = variables::declare(&mut code, function, schedule)?;
+    let mut body = Body { function, schedule, code, context, expressions, variables };
     control::write(&mut body)?;
     Ok(body.code.finish(shader))
 }
@@ -92,28 +100,6 @@ fn result_type(shader: &mut naga::Module, globals: Globals, results: &[Type]) ->
 }
 
 impl Body<'_> {
-    fn declare_variables(&mut self) {
-        let (function, schedule) = (self.function, self.schedule);
-        self.expressions.reset(function.nodes().len(), None);
-        self.variables.reset(function.nodes().len(), None);
-        for param in function.params(Function::ENTRY) {
-            self.expressions[param] = Some(self.code.add(Expression::FunctionArgument(param.index() as u32)));
-        }
-        for block in function.blocks() {
-            let operands = schedule.nodes(block).iter().flat_map(|&user| function.operands(user)).copied();
-            let arguments = function.outgoing(block).flat_map(|edge| function.arguments(edge)).map(|pair| pair.1);
-            let foreign = operands
-                .chain(arguments)
-                .filter(|&value| schedule.block(function, value).is_some_and(|home| home != block));
-            for value in foreign.chain(function.params(block)) {
-                if self.variables[value].is_none() && self.expressions[value].is_none() {
-                    let ty = self.code.globals.of(function[value].ty);
-                    self.variables[value] = Some(self.code.variable(&format!("x{}", value.index()), ty));
-                }
-            }
-        }
-    }
-
     /// A value as seen from a block. With `hide`, a constant is kept from WGSL's own arithmetic.
     pub fn get(&mut self, block: Block, value: Value, hide: bool) -> Expr {
         let node = &self.function[value];

@@ -23,6 +23,8 @@ mod code;
 mod control;
 mod function;
 mod memory;
+mod statements;
+mod variables;
 
 use std::collections::HashMap;
 

@@ -19,6 +19,18 @@ fn any_graph_is_valid_and_within_the_limit_on_braces() {
     });
 }
 
+/// A test's thread has the default stack, and naga's frames are at their largest in a debug build.
+#[test]
+fn no_nest_overflows_a_threads_stack() {
+    for depth in [32, 33, 45, 62] {
+        let down = (0..depth)
+            .map(|n| format!("c{n} = gt_u x, {n}\n branch c{n}, in{n}, out{n}\nin{n}:\n memory_store 0, c{n}\n"));
+        let up = (0..depth).rev().map(|n| format!("jump out{n}\nout{n}:\n memory_store {}, x\n", 4 * n));
+        let text = format!("function k(x: i32) {{\n{}return\n}}", down.chain(up).collect::<String>());
+        assert_eq!(write(&text, &Options::default()).unwrap().contains("loop {"), depth > 32);
+    }
+}
+
 #[test]
 fn only_partial_words_need_atomics() {
     let is_atomic = |store: &str| {
@@ -78,6 +90,23 @@ fn refusals_name_the_operation_the_target_and_the_function() {
     );
     let returns = write("function k(x: i32) -> i32 {\n return x\n}", &Options::default()).unwrap_err();
     assert!(returns.contains("a kernel (i32) -> (i32)"), "{returns}");
+}
+
+#[test]
+fn variables_and_results_past_the_limits_are_refused() {
+    let live_at_once = |count: usize| {
+        let loads = (0..count).map(|index| format!("w{index}: i32 = memory_load 0, offset {}\n", 4 * index));
+        let stores = (0..count).map(|index| format!("memory_store 0, w{index}, offset {}\n", 4 * (count - index)));
+        let (loads, stores) = (loads.collect::<String>(), stores.collect::<String>());
+        let middle = "branch x, clear, copy\nclear:\n memory_store x, x\n jump copy\ncopy:";
+        write(&format!("function k(x: i32) {{\n{loads}{middle}\n{stores}return\n}}"), &Options::default())
+    };
+    assert_eq!(live_at_once(2045).unwrap().matches("var x").count(), 2045);
+    assert!(live_at_once(2046).unwrap_err().contains("more than 2045 values that pass between blocks at once"));
+
+    let (types, values) = (["i32"; 1024].join(", "), ["x"; 1024].join(", "));
+    let text = format!("function k(x: i32) -> ({types}) {{\n return {values}\n}}");
+    assert!(write(&text, &Options::default()).unwrap_err().contains("more than 1023 results"));
 }
 
 #[test]
