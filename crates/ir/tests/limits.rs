@@ -41,7 +41,7 @@ fn an_inlined_result_may_come_from_before_a_loop_with_two_entries() {
     let callee = b.finish().unwrap();
 
     b.start(&signature(), Order::Promised);
-    let result = b.inline(&callee, &[x])[0];
+    let result = b.inline(&callee, &[b.param(0)])[0];
     b.ret(&[result]);
     let mut module = Module::new();
     let id = module.add("caller", b.finish().unwrap()).unwrap();

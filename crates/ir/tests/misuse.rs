@@ -4,7 +4,8 @@ use fastrand::Rng;
 use sheerleg_ir::BuildErrorKind::{self, Control, Limit, TooManyPhis, Undefined};
 use sheerleg_ir::Type::{F32, F64, I32, I64};
 use sheerleg_ir::{
-    Access, Builder, Datum, FuncId, Label, Module, Narrow, Op, Order, Pinned, Signature, Trap, Type, Value, Variable,
+    Access, Builder, Datum, FrameState, FuncId, Label, Module, Narrow, Op, Order, Pinned, Signature, StateVariable,
+    Trap, Type, Value, Variable,
 };
 use sheerleg_testing::for_each_seed;
 
@@ -125,6 +126,59 @@ fn handles_from_elsewhere() {
     assert_ill_typed("label is not", |b, _| blame!(b.jump(Label::new(3))));
     assert_ill_typed("label is not", |b, _| blame!(b.mark_cold(Label::new(3))));
     assert_ill_typed("variable is not", |b, _| blame!(b.get(Variable::new(999))));
+}
+
+type Handles = (Value, Variable, Label, StateVariable, FrameState);
+
+/// A handle of each kind, whose plain ids are those of the first that any function makes.
+fn handles(b: &mut Builder) -> Handles {
+    (b.param(0), b.variable_with(1), b.label(), b.state_variable(), b.frame_state(0, 0, &[], None))
+}
+
+#[test]
+fn handles_of_another_function() {
+    let misuses: [fn(&mut Builder, Handles); _] = [
+        |b, (value, ..)| _ = b.add(value, 1),
+        |b, (value, ..)| _ = b.select(1, value, value),
+        |b, (value, ..)| b.memory_store(0, value, 0),
+        |b, (value, ..)| _ = b.call(FuncId::new(0), &Signature::new(&[I32], &[]), &[value]),
+        |b, (value, ..)| _ = b.frame_state(0, 0, &[value], None),
+        |b, (value, ..)| _ = b.variable_with(value),
+        |b, (_, variable, ..)| _ = b.get(variable),
+        |b, (_, variable, ..)| b.set(variable, 2),
+        |b, (_, variable, ..)| {
+            let header = b.label();
+            b.jump(header);
+            b.bind_loop(header, &[variable]);
+        },
+        |b, (_, _, label, ..)| b.mark_cold(label),
+        |b, (_, _, label, ..)| b.jump(label),
+        |b, (_, _, label, ..)| b.switch(b.param(0), &[label], label),
+        |b, (_, _, label, ..)| {
+            b.ret(&[]);
+            b.bind(label);
+        },
+        |b, (.., variable, _)| {
+            let state = b.frame_state(0, 0, &[], None);
+            b.set_state(variable, state);
+        },
+        |b, (.., state)| b.guard(b.param(0), state, 0),
+    ];
+    for (&order, (index, misuse)) in BOTH.iter().flat_map(|order| misuses.iter().enumerate().map(move |it| (order, it)))
+    {
+        let [mut b, mut other] = [(); 2].map(|()| Builder::default());
+        let [earlier, foreign] = [&mut b, &mut other].map(|b| {
+            b.start(&signature(), order);
+            handles(b)
+        });
+        for given in [None, Some(earlier), Some(foreign)] {
+            b.start(&signature(), order);
+            let own = handles(&mut b);
+            misuse(&mut b, given.unwrap_or(own));
+            let refusal = b.error().map(|error| (error.kind(), error.message().contains("this function")));
+            assert_eq!(refusal, given.map(|_| (BuildErrorKind::Type, true)), "misuse {index}: {:?}", b.error());
+        }
+    }
 }
 
 #[test]

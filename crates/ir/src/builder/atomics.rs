@@ -1,7 +1,7 @@
 //! Atomic accesses and fences. All are sequentially consistent, and no other access moves across one.
 
 use super::{Builder, Operand};
-use crate::{Access, AliasClass, BuildErrorKind, Narrow, Node, Op, Type, Value};
+use crate::{Access, AliasClass, BuildErrorKind, Datum, Narrow, Node, Op, Type, Value};
 
 macro_rules! updates {
     ($($name:ident $op:ident $doc:literal;)*) => {$(
@@ -75,12 +75,12 @@ impl Builder {
         }
         self.expect_all(operands, &[Type::I64, ty, ty][..count], "the operands of an atomic access");
         if !self.is_open() {
-            return self.placeholder(ty);
+            return self.constant(Datum::new(ty, 0));
         }
         // Back ends see only unsigned widths.
         let unsigned = narrow.map(|narrow| Narrow::ALL[narrow as usize & !1]);
         let mut node = Node::new(op, ty, []).with_detail(Access { narrow: unsigned, ..Access::default() }.pack());
-        node.args[..count].copy_from_slice(operands);
+        node.args.iter_mut().zip(operands).for_each(|(arg, &operand)| *arg = self.accept(operand));
         let old = self.append_barrier(node);
         match narrow.filter(|_| op != Op::AtomicStore) {
             Some(Narrow::S8) => self.sext8(old),
@@ -89,7 +89,7 @@ impl Builder {
                 let low = self.wrap(old);
                 self.extend_s(low)
             }
-            _ => old,
+            _ => self.issue(old),
         }
     }
 

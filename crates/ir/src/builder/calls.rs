@@ -44,7 +44,7 @@ impl Builder {
     #[track_caller]
     pub fn frame_token(&mut self) -> Value {
         self.enter();
-        if self.is_open() { self.append(Node::new(Op::FrameToken, Type::I64, [])) } else { self.placeholder(Type::I64) }
+        self.read_in_place(Node::new(Op::FrameToken, Type::I64, []))
     }
 
     /// An operation of the client's own, which stays in place until a back end that the client steers writes it.
@@ -52,9 +52,10 @@ impl Builder {
     #[track_caller]
     pub fn intrinsic(&mut self, intrinsic: Intrinsic, operands: &[Value], results: &[Type]) -> &[Value] {
         self.enter();
-        operands.iter().for_each(|&operand| _ = self.operand(operand));
+        operands.iter().for_each(|&operand| _ = self.operand(self.accept(operand)));
         if !self.is_open() {
-            return self.receive_placeholders(results.iter().copied());
+            self.receive_placeholders(results.iter().copied());
+            return self.issue_received();
         }
         let node = self.append_list(Op::Intrinsic, operands);
         let value = self.append(intrinsic.pack(node));
@@ -66,12 +67,13 @@ impl Builder {
 
     /// The address of a function, as an `i64`. It may be used in any block.
     pub fn function_address(&mut self, function: FuncId) -> Value {
-        self.number(Node::new(Op::FunctionAddress, Type::I64, []).with_number(function.index() as u32))
+        let address = self.number(Node::new(Op::FunctionAddress, Type::I64, []).with_number(function.index() as u32));
+        self.issue(address)
     }
 
     #[inline]
     fn indirect(&mut self, op: Op, address: Value, args: &[Value]) -> Node {
-        self.expect(address, Type::I64, "the callee's address");
+        let address = self.expect(address, Type::I64, "the callee's address");
         let mut call = self.append_list(op, args);
         self.function.pool.push(address);
         call.args[1] = Value::new(args.len() + 1);
@@ -92,7 +94,8 @@ impl Builder {
     fn append_call(&mut self, call: Node, signature: &Signature, args: &[Value]) -> &[Value] {
         self.expect_all(args, &signature.params, "the arguments");
         if !self.is_open() || signature.results.len() > 1 && !self.has_room(signature.results.len()) {
-            return self.receive_placeholders(signature.results.iter().copied());
+            self.receive_placeholders(signature.results.iter().copied());
+            return self.issue_received();
         }
         self.straight_start = self.append(call.with_detail(signature.convention as u16));
         self.known_loads.forget(AliasClass::ANY, self.straight_start);
@@ -106,15 +109,14 @@ impl Builder {
             let result = self.append(Node::new(Op::Result, ty, []).with_number(index as u32));
             self.received.push(result);
         }
-        &self.received
+        self.issue_received()
     }
 
-    pub(super) fn receive_placeholders(&mut self, types: impl Iterator<Item = Type>) -> &[Value] {
+    pub(super) fn receive_placeholders(&mut self, types: impl Iterator<Item = Type>) {
         self.received.clear();
         for ty in types {
             let placeholder = self.placeholder(ty);
             self.received.push(placeholder);
         }
-        &self.received
     }
 }

@@ -18,7 +18,7 @@ impl Builder {
         }
         self.check_closed();
         self.check_labels_bound();
-        let start = self.recorded_block(entry);
+        let start = self.recorded_block(self.accept(entry));
         if start.is_none() {
             self.fail(BuildErrorKind::Control, "the entry's label has not been bound".into());
         }

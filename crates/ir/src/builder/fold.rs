@@ -32,8 +32,8 @@ impl Builder {
             (op, x, y) = match rewrite {
                 Rewrite::Keep => return self.compute(Node::new(op, ty, [x, y])),
                 Rewrite::To(value) => return value,
-                Rewrite::Constant(bits) => return self.constant(Datum::new(ty, bits)),
-                Rewrite::With(op, x, bits) => (op, x, self.constant(Datum::new(self.function[x].ty, bits))),
+                Rewrite::Constant(bits) => return self.plain_constant(Datum::new(ty, bits)),
+                Rewrite::With(op, x, bits) => (op, x, self.plain_constant(Datum::new(self.function[x].ty, bits))),
                 Rewrite::Binary(op, x, y) => (op, x, y),
             };
         }
@@ -94,7 +94,7 @@ impl Builder {
         if let Some(Ok(result)) = inner.constant().map(|constant| eval::unary(op, to, constant))
             && has_defined_bits(op, result)
         {
-            return self.constant(result);
+            return self.plain_constant(result);
         }
         match (op, inner.op) {
             (Op::Wrap, Op::ExtendS | Op::ExtendU) | (Op::Bitcast, Op::Bitcast) | (Op::FNeg, Op::FNeg) => inner.x(),

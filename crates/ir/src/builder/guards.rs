@@ -11,8 +11,8 @@ impl Builder {
     #[track_caller]
     pub fn guard(&mut self, condition: Value, state: FrameState, reason: u16) {
         self.enter();
-        self.expect(condition, Type::I32, "a condition");
-        self.check_state(state);
+        let condition = self.expect(condition, Type::I32, "a condition");
+        let state = self.check_state(state);
         if self.is_open() && self.known_condition(condition) != Some(true) {
             self.append_check(Node::new(Op::Guard, Type::I32, [condition, state.0]).with_detail(reason), true);
         }
@@ -45,13 +45,18 @@ impl Builder {
     }
 
     #[track_caller]
-    pub(crate) fn checked(&mut self, op: Op, mut x: Value, mut y: Value, state: FrameState, reason: u16) -> Value {
+    pub(crate) fn checked(&mut self, op: Op, x: Value, y: Value, state: FrameState, reason: u16) -> Value {
         self.enter();
+        let result = self.plain_checked(op, self.accept(x), self.accept(y), state, reason);
+        self.issue(result)
+    }
+
+    fn plain_checked(&mut self, op: Op, mut x: Value, mut y: Value, state: FrameState, reason: u16) -> Value {
         let (ty, right) = (self.operand(x), self.operand(y));
         if !ty.is_int() || ty != right {
             self.fail(BuildErrorKind::Type, format!("`{}` does not apply to {ty} and {right}", op.name()));
         }
-        self.check_state(state);
+        let state = self.check_state(state);
         if !self.is_open() {
             return self.placeholder(ty);
         } else if self.recording {
@@ -61,7 +66,7 @@ impl Builder {
         }
         let (left, right) = (self.constant_of(x), self.constant_of(y));
         match left.zip(right).and_then(|(left, right)| speculation::checked(op, left, right)) {
-            Some(result) => self.constant(result),
+            Some(result) => self.plain_constant(result),
             None if right.is_some_and(|right| right.bits() == u64::from(op == Op::CheckedMul)) => x,
             None => self.append_once(Node::new(op, ty, [x, y, state.0]).with_detail(reason), Node::new(op, ty, [x, y])),
         }
@@ -71,7 +76,7 @@ impl Builder {
     #[track_caller]
     pub fn is_retired(&mut self) -> Value {
         self.enter();
-        if self.is_open() { self.append(Node::new(Op::IsRetired, Type::I32, [])) } else { self.placeholder(Type::I32) }
+        self.read_in_place(Node::new(Op::IsRetired, Type::I32, []))
     }
 
     /// Deoptimizes if the host has retired this function. It belongs after each call that might retire it, with the
@@ -99,7 +104,8 @@ impl Builder {
     #[track_caller]
     fn reinterpret(&mut self, op: Op, x: Value, from: Type, to: Type) -> Value {
         self.enter();
-        self.expect(x, from, "the operand");
-        if self.is_open() { self.number(Node::new(op, to, [x])) } else { self.placeholder(to) }
+        let x = self.expect(x, from, "the operand");
+        let result = if self.is_open() { self.number(Node::new(op, to, [x])) } else { self.placeholder(to) };
+        self.issue(result)
     }
 }

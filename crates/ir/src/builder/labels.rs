@@ -80,7 +80,7 @@ impl Builder {
         self.enter();
         let first_type = self.label_types.len() as u32;
         self.label_types.extend(params.iter().copied());
-        self.labels.push(LabelData {
+        let label = self.labels.push(LabelData {
             binding: Binding::Unbound,
             first_type,
             type_count: params.len() as u32,
@@ -88,13 +88,15 @@ impl Builder {
             last_edge: Edge::NONE,
             cold: false,
             declared_at: self.place.reread(),
-        })
+        });
+        self.issue(label)
     }
 
     /// Says, before it is bound, that a label is seldom reached. Its code moves out of line and takes the spills.
     #[track_caller]
     pub fn mark_cold(&mut self, label: Label) {
         self.enter();
+        let label = self.accept(label);
         if self.unbound(label).is_some() {
             self.labels[label].cold = true;
         }
@@ -104,6 +106,13 @@ impl Builder {
     #[track_caller]
     pub fn bind(&mut self, label: Label) -> &[Value] {
         self.enter();
+        self.open_label(self.accept(label));
+        self.issue_received()
+    }
+
+    /// Binds a plain label, and leaves its values in `received`.
+    #[inline]
+    pub(super) fn open_label(&mut self, label: Label) {
         self.check_closed();
         let Some(data) = self.unbound(label) else { return self.bind_unreachable(label) };
         self.labels[label].binding = Binding::Passed;
@@ -112,30 +121,28 @@ impl Builder {
             self.fail(BuildErrorKind::Cancelled, "the function was cancelled".into());
         }
         if self.error.is_some() {
-            return self.bind_unreachable(label);
+            self.bind_unreachable(label);
         } else if self.recording {
             self.open_block(None, data.cold);
             self.labels[label].binding = Binding::Recorded(self.block);
             self.receive_params(&data);
         } else if data.first_edge == Edge::NONE {
-            return self.bind_unreachable(label);
+            self.bind_unreachable(label);
         } else if data.first_edge == data.last_edge {
             // The edge may go, and another take its id.
             self.labels[label].last_edge = Edge::NONE;
             self.follow(&data);
         } else if !self.merge(label, &data) {
-            return self.bind_unreachable(label);
+            self.bind_unreachable(label);
         }
-        &self.received
     }
 
-    fn bind_unreachable(&mut self, label: Label) -> &[Value] {
+    fn bind_unreachable(&mut self, label: Label) {
         self.state = State::Unreachable;
         let types = std::mem::take(&mut self.label_types);
         let range = self.labels.get(label).map_or(0..0, LabelData::types);
         self.receive_placeholders(types[range].iter().copied());
         self.label_types = types;
-        &self.received
     }
 
     pub(super) fn receive_params(&mut self, data: &LabelData) {
@@ -209,8 +216,11 @@ impl Builder {
         self.error.is_none()
     }
 
+    /// Gives the target with its plain label.
     #[inline]
-    pub(super) fn check_target(&mut self, target: JumpTarget) {
+    #[must_use]
+    pub(super) fn check_target<'a>(&mut self, target: JumpTarget<'a>) -> JumpTarget<'a> {
+        let target = self.accept(target.label).with(target.args);
         match self.labels.get(target.label) {
             None => self.fail_foreign_label(),
             Some(data) if data.type_count == 0 && target.args.is_empty() => {}
@@ -220,17 +230,18 @@ impl Builder {
                 self.label_types = types;
             }
         }
+        target
     }
 
-    /// Adds an edge from the open block to a checked target.
+    /// Adds an edge from the open block to a checked target, and accepts its values.
     pub(super) fn link(&mut self, JumpTarget { label, args }: JumpTarget) {
         let edge = match self.labels[label].binding {
             _ if self.recording => {
-                self.function.pool.extend_from_slice(args);
+                self.function.pool.extend(args.iter().map(|&arg| self.stamp.accept(arg)));
                 self.append_edge(self.function.pool.len() - args.len())
             }
             Binding::Unbound => {
-                self.passed.extend(args.iter().copied());
+                self.passed.extend(args.iter().map(|&arg| self.stamp.accept(arg)));
                 self.append_edge(self.passed.len() - args.len())
             }
             Binding::Loop(block, header, entry) => self.close_loop(label.with(args), block, header, entry),

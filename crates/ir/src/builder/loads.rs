@@ -1,7 +1,7 @@
 //! Memory, the stack area and pinned registers.
 
 use super::{Builder, Operand};
-use crate::{Access, AliasClass, BuildErrorKind, DataId, Node, Op, Pinned, Type, Value};
+use crate::{Access, AliasClass, BuildErrorKind, DataId, Datum, Node, Op, Pinned, Type, Value};
 
 impl Builder {
     /// Reads at a raw `i64` address, or in the object of a reference.
@@ -56,15 +56,15 @@ impl Builder {
     }
 
     pub(crate) fn stack_address(&mut self, offset: u32) -> Value {
-        self.number(Node::new(Op::StackAddress, Type::I64, []).with_number(offset))
+        let address = self.number(Node::new(Op::StackAddress, Type::I64, []).with_number(offset));
+        self.issue(address)
     }
 
     /// The address of a data object, as an `i64`. It may cost a load, so take it ahead of a loop.
     #[track_caller]
     pub fn data_address(&mut self, data: DataId) -> Value {
         self.enter();
-        let node = Node::new(Op::DataAddress, Type::I64, []).with_number(data.index() as u32);
-        if self.is_open() { self.append(node) } else { self.placeholder(Type::I64) }
+        self.read_in_place(Node::new(Op::DataAddress, Type::I64, []).with_number(data.index() as u32))
     }
 
     /// Traps with a stack overflow if the byte this far below the stack pointer lies in the stack's guard.
@@ -85,17 +85,14 @@ impl Builder {
     #[track_caller]
     pub fn get_pinned(&mut self, register: Pinned) -> Value {
         self.enter();
-        if !self.is_open() {
-            return self.placeholder(Type::I64);
-        }
-        self.append(Node::new(Op::GetPinned, Type::I64, []).with_detail(register as u16))
+        self.read_in_place(Node::new(Op::GetPinned, Type::I64, []).with_detail(register as u16))
     }
 
     /// Writes a pinned register. The function must restore it before it returns.
     #[track_caller]
     pub fn set_pinned(&mut self, register: Pinned, value: Value) {
         self.enter();
-        self.expect(value, Type::I64, "a pinned register's value");
+        let value = self.expect(value, Type::I64, "a pinned register's value");
         if self.is_open() {
             let set = self.append(Node::new(Op::SetPinned, Type::I64, [value]).with_detail(register as u16));
             self.known_loads.forget(AliasClass::ANY, set);
@@ -105,27 +102,28 @@ impl Builder {
     #[track_caller]
     pub(crate) fn read(&mut self, op: Op, ty: Type, address: Value, access: Access) -> Value {
         self.enter();
-        self.check_access(op == Op::Load, ty, address, access);
+        let address = self.check_access(op == Op::Load, ty, address, access);
         if !self.is_open() {
-            return self.placeholder(ty);
+            return self.constant(Datum::new(ty, 0));
         }
         let load = access_node(op, ty, [address], access);
         if let Some((value, witness)) = self.known_loads.find(&load)
             && !self.recording
             && self.sees(witness)
         {
-            return value;
+            return self.issue(value);
         }
         let value = self.append(load);
         self.known_loads.learn(load, value, value);
-        value
+        self.issue(value)
     }
 
     #[track_caller]
     pub(crate) fn write(&mut self, op: Op, address: Value, value: Value, access: Access) {
         self.enter();
+        let value = self.accept(value);
         let ty = self.operand(value);
-        self.check_access(op == Op::Store, ty, address, access);
+        let address = self.check_access(op == Op::Store, ty, address, access);
         if !self.is_open() {
             return;
         }
@@ -137,13 +135,15 @@ impl Builder {
         }
     }
 
+    /// Gives the plain address.
     #[inline]
-    fn check_access(&mut self, is_raw: bool, ty: Type, address: Value, access: Access) {
+    fn check_access(&mut self, is_raw: bool, ty: Type, address: Value, access: Access) -> Value {
         let raw = if self.type_of(address) == Some(Type::Ref) { Type::Ref } else { Type::I64 };
-        self.expect(address, if is_raw { raw } else { Type::I32 }, "the address");
+        let address = self.expect(address, if is_raw { raw } else { Type::I32 }, "the address");
         if let Some(narrow) = access.narrow.filter(|narrow| !ty.is_int() || narrow.bits() >= ty.bits()) {
             self.fail(BuildErrorKind::Type, format!("{ty} cannot be narrowed to {} bits", narrow.bits()));
         }
+        address
     }
 }
 

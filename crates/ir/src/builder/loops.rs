@@ -1,5 +1,7 @@
 //! Loop headers and their back edges.
 
+use std::mem;
+
 use sheerleg_flow::LoopHeader;
 
 use super::blocks::append_phi;
@@ -35,30 +37,40 @@ impl Builder {
     /// that all earlier jumps to the label pass through; otherwise this is `bind`.
     #[track_caller]
     pub fn bind_irreducible_loop(&mut self, label: Label) -> &[Value] {
-        self.bind(label);
+        self.enter();
+        let label = self.accept(label);
+        self.open_label(label);
         let fork = self.dominance.parent(self.block);
-        self.open_header(label, None, Entry::Several(fork))
+        self.open_header(label, None, Entry::Several(fork));
+        self.issue_received()
     }
 
     /// With no list, the loop may set any variable.
     #[track_caller]
     pub(crate) fn bind_header(&mut self, label: Label, assigned: Option<&[Variable]>, entry: Entry) -> &[Value] {
-        self.bind(label);
+        self.enter();
+        let (label, mut plain) = (self.accept(label), mem::take(&mut self.listed));
+        plain.clear();
+        plain.extend(assigned.unwrap_or_default().iter().map(|&variable| self.accept(variable)));
+        let assigned = assigned.map(|_| &plain[..]);
+        self.open_label(label);
         if let Some(assigned) = assigned {
             assigned.iter().for_each(|&variable| _ = self.variable_type(variable));
             if !self.trusted && !self.recording && self.is_reachable() {
                 self.promise_loop(label, assigned);
             }
         }
-        self.open_header(label, assigned, entry)
+        self.open_header(label, assigned, entry);
+        self.listed = plain;
+        self.issue_received()
     }
 
-    fn open_header(&mut self, label: Label, listed: Option<&[Variable]>, entry: Entry) -> &[Value] {
+    fn open_header(&mut self, label: Label, listed: Option<&[Variable]>, entry: Entry) {
         let unlisted = if listed.is_none() { self.eager_count() } else { 0 };
         let assigned = listed.unwrap_or_default().iter().copied().chain((0..unlisted).map(Variable::new));
         let most_phis = listed.map_or(unlisted, |listed| listed.len().min(self.eager_count()));
         if self.recording || !self.is_reachable() || !self.can_afford(most_phis) {
-            return &self.received;
+            return;
         }
         // The block that `bind` opened is the preheader.
         let (data, preheader) = (self.labels[label], self.block);
@@ -80,7 +92,6 @@ impl Builder {
         let header = self.variables.open_loop(assigned, |_, value| append_phi(function, block, &[value]));
         self.open_loop_on_demand(listed);
         self.labels[label] = LabelData { binding: Binding::Loop(block, header, entry), last_edge: edge, ..data };
-        &self.received
     }
 
     pub(super) fn close_loop(&mut self, target: JumpTarget, block: Block, header: LoopHeader, entry: Entry) -> Edge {
@@ -97,7 +108,7 @@ impl Builder {
         self.can_afford(0);
         let edge = self.append_edge(self.function.pool.len());
         self.function.edges[edge].to = block;
-        self.function.pool.extend_from_slice(target.args);
+        self.function.pool.extend(target.args.iter().map(|&arg| self.stamp.accept(arg)));
         let phis = (self.function.blocks[block].start as usize + target.args.len()..).map(Value::new);
         let mut missing = Vec::new();
         for (phi, (variable, value)) in phis.zip(self.variables.back_edge(header)) {

@@ -24,6 +24,7 @@ mod overflow;
 mod positions;
 mod promises;
 mod sparse_switch;
+mod stamps;
 mod states;
 mod structured;
 mod terminators;
@@ -63,7 +64,8 @@ pub enum Order {
 /// Builds one [`Function`] at a time.
 ///
 /// Code goes into the open block, which a terminator closes; [`bind`](Builder::bind) opens the next. No method
-/// fails: the first mistake is kept, and [`finish`](Builder::finish) returns it.
+/// fails: the first mistake is kept, and [`finish`](Builder::finish) returns it. It is a mistake to use a value,
+/// variable or label of another function. That is told by their numbers, so these do not count from zero.
 ///
 /// ```
 /// # use sheerleg_ir as sheerleg;
@@ -93,6 +95,8 @@ pub struct Builder {
     pub(crate) keeps_edges: bool,
     /// From the copier: the only classes that the loop being bound changes.
     pub(crate) loop_changes: Option<Vec<AliasClass>>,
+    pub(crate) stamp: stamps::Stamp,
+    stamps: stamps::Stamps,
     state: State,
     /// The latest block, whether or not it is still open.
     pub(crate) block: Block,
@@ -110,6 +114,8 @@ pub struct Builder {
     snapshots: Vec<Snapshot>,
     variables: VariableTable<Value>,
     declared: IdMap<Variable, variables::Declared>,
+    /// The variables that the loop being bound lists.
+    listed: Vec<Variable>,
     on_demand: on_demand::OnDemand,
     promises: promises::LoopPromises,
     /// Phis that a back edge brings no value for.
@@ -161,6 +167,7 @@ impl Builder {
         self.recording = order == Order::Any;
         (self.trusted, self.was_lent) = (false, false);
 
+        self.stamp = self.stamps.draw();
         self.keeps_edges = false;
         self.dominance.clear();
         self.exits.clear();
@@ -262,19 +269,24 @@ impl Builder {
     #[track_caller]
     pub fn param(&self, index: usize) -> Value {
         // Out of range, it is a handle that whatever uses it will refuse.
-        if index < self.function.signature.params.len() { Value::new(index) } else { Value::NONE }
+        if index < self.function.signature.params.len() { self.issue(Value::new(index)) } else { Value::NONE }
     }
 
     /// The type of a value of this function.
     #[inline]
     pub fn type_of(&self, value: Value) -> Option<Type> {
+        self.plain_type_of(self.accept(value))
+    }
+
+    #[inline]
+    fn plain_type_of(&self, value: Value) -> Option<Type> {
         self.function.nodes.get(value).filter(|node| node.op.typing() != Typing::Void).map(|node| node.ty)
     }
 
     /// The number that a value is known to be. Vectors are left out.
     #[inline]
     pub fn constant_of(&self, value: Value) -> Option<Datum> {
-        self.function.nodes.get(value)?.constant()
+        self.function.nodes.get(self.accept(value))?.constant()
     }
 
     /// Whether the open block may run. Code that cannot is checked and dropped, so clients need not ask.
@@ -324,10 +336,10 @@ impl Builder {
         }
     }
 
-    /// Checks that a value may be used here, and gives its type.
+    /// Checks that a plain value may be used here, and gives its type.
     #[inline]
     fn operand(&mut self, value: Value) -> Type {
-        let Some(ty) = self.type_of(value) else {
+        let Some(ty) = self.plain_type_of(value) else {
             self.fail(BuildErrorKind::Type, "an operand is not a value or parameter of this function".into());
             return Type::I32;
         };
@@ -350,19 +362,23 @@ impl Builder {
         self.fail(BuildErrorKind::Undefined, message.into());
     }
 
+    /// Accepts a value that must have this type.
     #[inline]
-    fn expect(&mut self, value: Value, wanted: Type, role: &str) {
+    #[must_use]
+    fn expect(&mut self, value: Value, wanted: Type, role: &str) -> Value {
+        let value = self.accept(value);
         let found = self.operand(value);
         if found != wanted {
             self.fail(BuildErrorKind::Type, format!("{role} must be {wanted}, not {found}"));
         }
+        value
     }
 
     #[inline]
     pub(crate) fn expect_all(&mut self, values: &[Value], wanted: &[Type], role: &str) {
         let mut matches = values.len() == wanted.len();
         for (&value, &ty) in values.iter().zip(wanted) {
-            matches &= self.operand(value) == ty;
+            matches &= self.operand(self.accept(value)) == ty;
         }
         if !matches {
             let found = crate::types::list(values.iter().filter_map(|&value| self.type_of(value)));
@@ -386,15 +402,22 @@ impl Builder {
         self.function.nodes.push(node)
     }
 
+    /// Accepts the operands too.
     #[inline]
     fn append_list(&mut self, op: Op, operands: &[Value]) -> Node {
         let start = self.function.pool.len();
-        self.function.pool.extend_from_slice(operands);
+        self.function.pool.extend(operands.iter().map(|&operand| self.stamp.accept(operand)));
         Node::new(op, Type::I32, [Value::new(start), Value::new(operands.len())])
+    }
+
+    /// Appends a read that has no operands, and issues its value.
+    fn read_in_place(&mut self, node: Node) -> Value {
+        let value = if self.is_open() { self.append(node) } else { self.placeholder(node.ty) };
+        self.issue(value)
     }
 
     /// Stands for the result of an operation that was dropped.
     fn placeholder(&mut self, ty: Type) -> Value {
-        self.constant(Datum::new(ty, 0))
+        self.plain_constant(Datum::new(ty, 0))
     }
 }

@@ -73,7 +73,7 @@ impl Operand for Value {
 impl Operand for Variable {
     #[inline]
     fn fixed_type(self, builder: &Builder) -> Option<Type> {
-        builder.declared.get(self).map(|declared| declared.ty)
+        builder.declared.get(builder.accept(self)).map(|declared| declared.ty)
     }
 
     #[inline]
@@ -177,7 +177,7 @@ impl Builder {
     fn float(&mut self, ty: Type, number: f64) -> Value {
         if !ty.is_float() || ty == Type::F32 && (number as f32).is_infinite() != number.is_infinite() {
             self.refuse_number("the type", ty, &number);
-            return self.placeholder(ty);
+            return self.constant(Datum::new(ty, 0));
         }
         self.constant(if ty == Type::F32 { Datum::from(number as f32) } else { Datum::from(number) })
     }

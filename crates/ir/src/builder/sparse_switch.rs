@@ -27,7 +27,7 @@ impl Builder {
     pub fn switch_sparse(&mut self, value: impl Operand, cases: &[(i64, Label)], default: Label) {
         let value = value.to_value(self, None);
         self.enter();
-        let ty = self.operand(value);
+        let ty = self.operand(self.accept(value));
         match key_ranges(ty, cases) {
             Ok(ranges) => self.search(value, &leaves(&ranges), default),
             Err(message) => {

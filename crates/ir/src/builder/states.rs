@@ -71,12 +71,13 @@ impl Builder {
         parent: Option<FrameState>,
     ) -> FrameState {
         self.enter();
-        values.iter().for_each(|&value| _ = self.operand(value));
-        parent.iter().for_each(|&parent| self.check_state(parent));
+        values.iter().for_each(|&value| _ = self.operand(self.accept(value)));
+        let parent = parent.map(|parent| self.check_state(parent).0);
         if !self.is_open() || !self.can_afford(0) {
             return FrameState(Value::NONE);
         }
-        FrameState(self.append_state(function, position, values, parent.map(|parent| parent.0)))
+        let state = self.append_state(function, position, values, parent);
+        FrameState(self.issue(state))
     }
 
     /// Declares a variable for frame states.
@@ -84,17 +85,16 @@ impl Builder {
     /// Where paths meet, states with the same functions, positions and types merge slot by slot. The variable has no
     /// state after a merge of different shapes, or at the header of a loop that sets it.
     pub fn state_variable(&mut self) -> StateVariable {
-        let variable = self.variable(Type::I32);
+        let variable = self.declare(Type::I32);
         (self.declared[variable].holds_state, self.states.has_variables) = (true, true);
-        StateVariable(variable)
+        StateVariable(self.issue(variable))
     }
 
     /// Writes a state variable.
     #[track_caller]
     pub fn set_state(&mut self, variable: StateVariable, state: FrameState) {
         self.enter();
-        self.check_state_variable(variable);
-        self.check_state(state);
+        let (variable, state) = (self.check_state_variable(variable), self.check_state(state));
         self.assign(variable.0, Type::I32, state.0);
     }
 
@@ -102,15 +102,15 @@ impl Builder {
     #[track_caller]
     pub fn get_state(&mut self, variable: StateVariable) -> FrameState {
         self.enter();
-        self.check_state_variable(variable);
+        let variable = self.check_state_variable(variable);
         let index = variable.0.index();
         if !self.is_open() {
             return FrameState(Value::NONE);
         } else if self.recording {
             let read = Node::new(Op::GetVariable, Type::I32, []).with_detail(1);
-            return FrameState(self.append(read.with_number(index as u32)));
+            return FrameState(self.read_in_place(read.with_number(index as u32)));
         } else if let Some(state) = self.variables.get(variable.0) {
-            return FrameState(state);
+            return FrameState(self.issue(state));
         }
         let cause = match self.states.losses.get(&variable.0) {
             None => "it may be read before it is set".into(),
@@ -133,20 +133,25 @@ impl Builder {
         self.declared.get(variable).is_some_and(|declared| declared.holds_state)
     }
 
-    fn check_state_variable(&mut self, variable: StateVariable) {
+    /// Gives the plain variable.
+    fn check_state_variable(&mut self, variable: StateVariable) -> StateVariable {
+        let variable = StateVariable(self.accept(variable.0));
         if !self.holds_state(variable.0) {
             self.fail(BuildErrorKind::Type, "the state variable is not one of this function's".into());
         }
+        variable
     }
 
-    /// Checks that a state may be used here. Unreachable code makes no states.
-    pub(crate) fn check_state(&mut self, FrameState(state): FrameState) {
+    /// Checks that a state may be used here, and gives the plain one. Unreachable code makes no states.
+    pub(crate) fn check_state(&mut self, state: FrameState) -> FrameState {
+        let state = self.accept(state.0);
         if !self.is_reachable() {
         } else if !self.function.nodes.get(state).is_some_and(Node::is_state) {
             self.fail(BuildErrorKind::Type, "an operand is not a frame state of this function".into());
         } else {
             self.check_dominance(state);
         }
+        FrameState(state)
     }
 
     fn append_state(&mut self, function: u32, position: u32, values: &[Value], parent: Option<Value>) -> Value {

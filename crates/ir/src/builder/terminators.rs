@@ -14,8 +14,7 @@ impl Builder {
     #[track_caller]
     pub fn jump<'a>(&mut self, target: impl Into<JumpTarget<'a>>) {
         self.enter();
-        let target = target.into();
-        self.check_target(target);
+        let target = self.check_target(target.into());
         self.go(target);
     }
 
@@ -65,26 +64,27 @@ impl Builder {
     ) {
         let index = index.to_value(self, Some(Type::I32));
         self.enter();
-        self.expect(index, Type::I32, "the index of a switch");
+        let index = self.expect(index, Type::I32, "the index of a switch");
         let labels = cases.iter().copied().chain([default]);
         let mut checked = BTreeSet::new();
         for target in labels.clone().map(|label| label.with(args(label))) {
             if target.args.len() <= RECHECKED_ARGUMENTS || checked.insert(target.label) {
-                self.check_target(target);
+                _ = self.check_target(target);
             }
         }
         let only = match self.constant_of(index).filter(|_| !self.recording && !self.keeps_edges) {
             Some(known) => Some(*cases.get(known.bits() as usize).unwrap_or(&default)),
-            None => cases.iter().all(|&case| case == default).then_some(default),
+            None => cases.iter().all(|&case| self.accept(case) == self.accept(default)).then_some(default),
         };
         if only.is_some() || !self.is_open() {
             let label = only.unwrap_or(default);
-            return self.go(label.with(args(label)));
+            return self.go(self.accept(label).with(args(label)));
         }
         let (first_case, first_edge) = (self.function.cases.len(), self.function.edges.len());
-        for label in labels {
+        for issued in labels {
+            let label = self.accept(issued);
             if !(first_edge..self.function.edges.len()).contains(&self.labels[label].last_edge.index()) {
-                self.link(label.with(args(label)));
+                self.link(label.with(args(issued)));
             }
             self.function.cases.push(self.labels[label].last_edge.index().wrapping_sub(first_edge) as u32);
         }
@@ -120,7 +120,7 @@ impl Builder {
     pub fn trap_if(&mut self, condition: impl Operand, trap: Trap) {
         let condition = condition.to_value(self, Some(Type::I32));
         self.enter();
-        self.expect(condition, Type::I32, "a condition");
+        let condition = self.expect(condition, Type::I32, "a condition");
         if self.is_open() && self.known_condition(condition) != Some(false) {
             self.append_check(Node::new(Op::TrapIf, Type::I32, [condition]).with_detail(trap.code()), false);
         }
@@ -135,9 +135,8 @@ impl Builder {
 
     #[track_caller]
     pub(crate) fn fork(&mut self, condition: Value, if_true: JumpTarget, if_false: JumpTarget, hint: Option<bool>) {
-        self.expect(condition, Type::I32, "a condition");
-        self.check_target(if_true);
-        self.check_target(if_false);
+        let condition = self.expect(condition, Type::I32, "a condition");
+        let (if_true, if_false) = (self.check_target(if_true), self.check_target(if_false));
         match self.known_condition(condition).filter(|_| !self.keeps_edges) {
             _ if !self.is_open() => self.go(if_true),
             Some(true) => self.go(if_true),

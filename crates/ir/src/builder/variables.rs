@@ -20,6 +20,12 @@ impl Builder {
     /// Declares a variable, which has no value until it is set.
     #[inline]
     pub fn variable(&mut self, ty: Type) -> Variable {
+        let variable = self.declare(ty);
+        self.issue(variable)
+    }
+
+    #[inline]
+    pub(super) fn declare(&mut self, ty: Type) -> Variable {
         self.declared.push(Declared {
             ty,
             holds_state: false,
@@ -42,14 +48,16 @@ impl Builder {
     #[inline]
     #[track_caller]
     pub fn get(&mut self, variable: Variable) -> Value {
+        let variable = self.accept(variable);
         if !self.recording
             && self.is_reachable()
             && variable.index() < self.declared.len()
             && let Some(value) = self.variables.get(variable)
         {
-            return value;
+            return self.issue(value);
         }
-        self.get_slowly(variable)
+        let value = self.get_slowly(variable);
+        self.issue(value)
     }
 
     #[track_caller]
@@ -75,14 +83,14 @@ impl Builder {
     #[track_caller]
     pub fn set(&mut self, variable: Variable, value: impl Operand) {
         let value = value.to_value(self, variable.fixed_type(self));
-        self.set_value(variable, value);
+        self.set_value(self.accept(variable), value);
     }
 
     #[track_caller]
     fn set_value(&mut self, variable: Variable, value: Value) {
         self.enter();
         let ty = self.variable_type(variable);
-        self.expect(value, ty, "the variable's value");
+        let value = self.expect(value, ty, "the variable's value");
         if self.holds_state(variable) {
             self.fail(BuildErrorKind::Type, "a state variable is written with `set_state`".into());
         }

@@ -16,17 +16,21 @@ impl Builder {
             self.fail(BuildErrorKind::Type, format!("there is no `{shaped}`{lane}"));
         }
         self.expect_all(operands, shaped.operands(), "the operands");
+        let mut plain = [Value::NONE; 3];
+        plain.iter_mut().zip(operands).for_each(|(plain, &operand)| *plain = self.accept(operand));
+        let operands = &plain[..operands.len().min(plain.len())];
         if shaped.op == VectorOp::Shuffle
             && self.error.is_none()
             && !self.function.vector_constant(operands[2]).is_some_and(is_shuffle_pattern)
         {
             self.fail(BuildErrorKind::Type, "a shuffle's pattern must be a constant with bytes below 32".into());
         }
-        match self.is_open() {
+        let result = match self.is_open() {
             true if self.recording => self.append(vector_node(shaped, operands)),
             true => self.fold_vector(shaped, operands),
             false => self.placeholder(shaped.result()),
-        }
+        };
+        self.issue(result)
     }
 
     /// The bytes of `x` and then `y` that a pattern numbers, from 0 to 31.
@@ -56,7 +60,7 @@ impl Builder {
             for (constant, &value) in constants.iter_mut().zip(operands) {
                 *constant = self.function.constant(value).expect("every operand is constant");
             }
-            return self.constant(eval::vector(shaped, &constants[..operands.len()]));
+            return self.plain_constant(eval::vector(shaped, &constants[..operands.len()]));
         }
         let simpler = match *operands {
             [x, y] if shaped.op.is_commutative() && is_constant(&x) => Some(self.fold_vector(shaped, &[y, x])),

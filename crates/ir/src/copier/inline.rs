@@ -22,7 +22,7 @@ impl Builder {
     fn inline_with(&mut self, callee: &Function, args: &[Value], caller: Option<FrameState>) -> &[Value] {
         let done = self.label_with(&callee.signature().results);
         self.expect_all(args, &callee.signature().params, "the arguments");
-        caller.iter().for_each(|&state| self.check_state(state));
+        let caller = caller.map(|state| self.check_state(state));
         if self.is_open() && self.has_room(callee.nodes().len() + callee.listed_operands()) {
             let mut helpers = self.replay.take().unwrap_or_default();
             helpers.0.caller_state = caller;
@@ -40,8 +40,8 @@ impl Copier {
         let mut plan = std::mem::take(&mut self.own_plan);
         plan.reset(callee);
         self.search.compute(&plan, &[Plan::first(Function::ENTRY)]);
-        self.inlined_args.extend_from_slice(args);
-        self.return_to = Some(done);
+        self.inlined_args.extend(args.iter().map(|&arg| builder.accept(arg)));
+        self.return_to = Some(builder.accept(done));
 
         self.run(callee, &plan, None, builder);
         (builder.trusted, builder.keeps_edges) = (false, false);

@@ -103,6 +103,7 @@ impl Copier {
 
     fn run(&mut self, source: &Function, plan: &Plan, places: Option<&IdMap<Value, Place>>, builder: &mut Builder) {
         builder.trusted = true;
+        let stamp = std::mem::take(&mut builder.stamp);
         let adoption = builder.adopt_positions(source);
         self.loops.compute(&self.search);
         self.stack_offset = builder.reserve_stack(source.stack_bytes());
@@ -151,7 +152,7 @@ impl Copier {
             }
         }
         adoption.inspect(|adoption| builder.resume_position(adoption.call));
-        self.dominance = Dominance::Trusted;
+        (self.dominance, builder.stamp) = (Dominance::Trusted, stamp);
     }
 
     /// Declares a variable for each value that is used outside a block with several replicas.
