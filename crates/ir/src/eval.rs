@@ -17,6 +17,7 @@ pub fn binary(op: Op, x: Datum, y: Datum) -> Result<Datum, Trap> {
     let (width, sign) = (ty.bits(), sign_bit(ty));
     let count = b as u32 % width;
     let rotate_left = |count: u32| a << count | a >> ((width - count) % width);
+    let overflows = |exact: i128| exact != ty.signed(exact as u64 & ty.mask()).into();
     // A double holds enough bits that rounding twice gives the single result of + - * / and square root.
     let (p, q) = (float(x), float(y));
     let bits = match op {
@@ -31,6 +32,10 @@ pub fn binary(op: Op, x: Datum, y: Datum) -> Result<Datum, Trap> {
         Op::DivU => a / b,
         Op::RemS => signed_a.wrapping_rem(signed_b) as u64,
         Op::RemU => a % b,
+        Op::MinS => signed_a.min(signed_b) as u64,
+        Op::MinU => a.min(b),
+        Op::MaxS => signed_a.max(signed_b) as u64,
+        Op::MaxU => a.max(b),
         Op::And => a & b,
         Op::Or => a | b,
         Op::Xor => a ^ b,
@@ -49,6 +54,10 @@ pub fn binary(op: Op, x: Datum, y: Datum) -> Result<Datum, Trap> {
         Op::LeU => (a <= b).into(),
         Op::GtU => (a > b).into(),
         Op::GeU => (a >= b).into(),
+        Op::AddOverflowsS => overflows(i128::from(signed_a) + i128::from(signed_b)).into(),
+        Op::SubOverflowsS => overflows(i128::from(signed_a) - i128::from(signed_b)).into(),
+        Op::MulOverflowsS => overflows(i128::from(signed_a) * i128::from(signed_b)).into(),
+        Op::MulOverflowsU => (u128::from(a) * u128::from(b) > ty.mask().into()).into(),
         Op::FAdd => rounded(ty, p + q),
         Op::FSub => rounded(ty, p - q),
         Op::FMul => rounded(ty, p * q),
@@ -80,6 +89,8 @@ pub fn unary(op: Op, to: Type, x: Datum) -> Result<Datum, Trap> {
         Op::Ctz => a.trailing_zeros().min(from.bits()).into(),
         Op::Popcnt => a.count_ones().into(),
         Op::Bswap => a.swap_bytes() >> (64 - from.bits()),
+        Op::BitReverse => a.reverse_bits() >> (64 - from.bits()),
+        Op::Abs => from.signed(a).unsigned_abs(),
         Op::Sext8 => a as i8 as u64,
         Op::Sext16 => a as i16 as u64,
         Op::ExtendS => a as i32 as u64,

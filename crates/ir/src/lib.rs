@@ -29,7 +29,7 @@ mod types;
 mod vector;
 mod verify;
 
-pub use builder::{ArmResult, Builder, FrameState, If, JumpTarget, Label, Loop, Operand, Order, StateVariable};
+pub use builder::{ArmResult, Builder, FrameState, If, JumpTarget, Label, Loop, Operand, Order, StateVariable, Wide};
 pub use cancel::Cancel;
 pub use copier::{Copier, Expansion, Plan, Replica};
 pub use data::{Data, DataDeclaration, DataId, Pointee};

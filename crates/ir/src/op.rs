@@ -174,6 +174,10 @@ operations! {
         DivU div_u Int Traps "Unsigned quotient. Traps on zero.";
         RemS rem_s Int Traps "Signed remainder, with the dividend's sign. Traps on zero.";
         RemU rem_u Int Traps "Unsigned remainder. Traps on zero.";
+        MinS min_s Int Pure native "The lesser, as signed numbers.";
+        MinU min_u Int Pure native "The lesser, as unsigned numbers.";
+        MaxS max_s Int Pure native "The greater, as signed numbers.";
+        MaxU max_u Int Pure native "The greater, as unsigned numbers.";
         And and Int Pure "Bitwise and.";
         Or or Int Pure "Bitwise or.";
         Xor xor Int Pure "Bitwise exclusive or.";
@@ -192,6 +196,10 @@ operations! {
         LeU le_u IntTest Pure "Unsigned less or equal.";
         GtU gt_u IntTest Pure "Unsigned greater.";
         GeU ge_u IntTest Pure "Unsigned greater or equal.";
+        AddOverflowsS add_overflows_s IntTest Pure native "Whether the signed sum does not fit the type.";
+        SubOverflowsS sub_overflows_s IntTest Pure native "Whether the signed difference does not fit the type.";
+        MulOverflowsS mul_overflows_s IntTest Pure native "Whether the signed product does not fit the type.";
+        MulOverflowsU mul_overflows_u IntTest Pure native "Whether the unsigned product does not fit the type.";
         FAdd fadd Float Pure "Float sum. As in all float arithmetic, a NaN result is quiet but its other bits may vary.";
         FSub fsub Float Pure "Float difference.";
         FMul fmul Float Pure "Float product.";
@@ -211,6 +219,8 @@ operations! {
         Ctz ctz Int, "Count of trailing zeros; the width for zero.";
         Popcnt popcnt Int, "Count of ones.";
         Bswap bswap Int, native "Reverses the order of the bytes.";
+        BitReverse bit_reverse Int, native "Reverses the order of the bits.";
+        Abs abs Int, native "The magnitude of a signed number. The least integer gives itself.";
         Sext8 sext8 Int, "Extends the sign of the low 8 bits.";
         Sext16 sext16 Int, "Extends the sign of the low 16 bits.";
         Wrap wrap Fixed(I64, I32), "The low half of an `i64`.";
@@ -354,6 +364,29 @@ impl Op {
         matches!(self.typing(), Typing::IntTest | Typing::Equality | Typing::FloatTest)
     }
 
+    /// The wrapping arithmetic whose overflow it tests for, if it is such a test.
+    #[inline]
+    pub const fn overflowing(self) -> Option<Op> {
+        match self {
+            Op::AddOverflowsS => Some(Op::Add),
+            Op::SubOverflowsS => Some(Op::Sub),
+            Op::MulOverflowsS | Op::MulOverflowsU => Some(Op::Mul),
+            _ => None,
+        }
+    }
+
+    /// The test that holds where a minimum or maximum gives its first operand.
+    #[inline]
+    pub const fn choosing_test(self) -> Option<Op> {
+        match self {
+            Op::MinS => Some(Op::LtS),
+            Op::MinU => Some(Op::LtU),
+            Op::MaxS => Some(Op::GeS),
+            Op::MaxU => Some(Op::GeU),
+            _ => None,
+        }
+    }
+
     /// Whether it must run even if nothing uses it.
     #[inline]
     pub const fn is_required(self) -> bool {
@@ -366,6 +399,7 @@ impl Op {
         use Op::*;
         Some(match self {
             Add | Mul | And | Or | Xor | Eq | Ne | FAdd | FMul | FEq | FNe => self,
+            MulHighS | MulHighU | MinS | MinU | MaxS | MaxU | AddOverflowsS | MulOverflowsS | MulOverflowsU => self,
             LtS => GtS,
             LeS => GeS,
             GtS => LtS,

@@ -9,6 +9,7 @@ use sheerleg_opt::Schedule;
 
 use crate::block_order::BlockOrder;
 use crate::calls::{Abi, Area, Popped, Usage};
+use crate::flags::FlagSource;
 use crate::machine::{
     BlockInfo, EdgeArg, EdgeInfo, Inst, Machine, NEVER, Operand, Origin, Rules, Span, Vreg, VregInfo,
 };
@@ -27,6 +28,10 @@ pub(crate) trait Lowering: Sized {
     fn register_file(usage: Usage) -> RegisterFile;
     /// Emits the instructions for a node, last first.
     fn lower(selector: &mut Selector<Self>, value: Value);
+    /// Adds the operands of arithmetic whose flags the next instruction reads.
+    fn lower_flag_source(selector: &mut Selector<Self>, source: FlagSource) -> Self;
+    /// Whether a sum or difference can take its carry from the flags of the operation that `source` gives.
+    fn chains_carry(op: Op, source: impl FnOnce() -> Op) -> bool;
     /// Its operands are the results and arguments that are in registers, and the address if there is no callee.
     /// The callee pops so many bytes.
     fn call(callee: Option<FuncId>, convention: Convention, popped: u32) -> Self;
@@ -86,6 +91,12 @@ pub(crate) struct Selector<'a, R> {
     block_epoch: u32,
     epoch: u32,
     pending: Pending,
+    /// The block's nodes before the one being selected.
+    pub earlier: &'a [Value],
+    /// What must come right before the instruction being selected.
+    flag_source: Option<FlagSource>,
+    /// Two halves of a product, which the instruction of the earlier one will compute.
+    pub halves: Option<[Value; 2]>,
 }
 
 /// The instruction being selected. Its counts are wide, since a load of several narrow stores would stall.
@@ -136,6 +147,9 @@ impl<R: Lowering> Selection<R> {
             block_epoch: 0,
             epoch: 0,
             pending: Pending::default(),
+            earlier: &[],
+            flag_source: None,
+            halves: None,
         };
         let mut last_epoch = COVERED;
         for position in (0..block_count).rev() {
@@ -160,7 +174,7 @@ impl<R: Lowering> Selection<R> {
     }
 }
 
-impl<R: Lowering> Selector<'_, R> {
+impl<'a, R: Lowering> Selector<'a, R> {
     fn number_epochs(&mut self, nodes: &[Value]) -> u32 {
         let mut epoch = self.block_epoch;
         for &value in nodes {
@@ -171,7 +185,7 @@ impl<R: Lowering> Selector<'_, R> {
         epoch
     }
 
-    fn select_block(&mut self, schedule: &Schedule, block: Block) {
+    fn select_block(&mut self, schedule: &'a Schedule, block: Block) {
         let (function, loops, position) = (self.function, schedule.loops(), self.block as usize);
         let (first_inst, first_param) = (self.out.machine.insts.len(), self.out.machine.params.len());
         let mut outgoing = Span::default();
@@ -194,7 +208,8 @@ impl<R: Lowering> Selector<'_, R> {
             outgoing = Span::new(edge.index() - outgoing.len(), edge.index() + 1);
         }
 
-        for &value in schedule.nodes(block).iter().rev() {
+        self.earlier = schedule.nodes(block);
+        while let Some(&value) = self.earlier.split_off_last() {
             let (node, state) = (&function[value], self.out.nodes[value]);
             self.epoch = state.epoch;
             match node.op {
@@ -205,10 +220,13 @@ impl<R: Lowering> Selector<'_, R> {
                 Op::Param | Op::Result => {}
                 Op::FrameState => self.out.machine.exits.define(value, self.block),
                 Op::GetPinned if self.is_read_in_place(value) => {}
-                op if state.vreg != Vreg::NONE || op.is_required() && state.epoch != COVERED => {
+                op if (state.vreg != Vreg::NONE || op.is_required()) && state.epoch != COVERED => {
                     R::lower(self, value);
-                    if let Some(roots) = &mut self.out.roots {
-                        roots.resize(self.out.machine.insts.len(), value);
+                    self.note_root(value);
+                    while let Some(source) = self.flag_source.take() {
+                        let rule = R::lower_flag_source(self, source);
+                        self.emit(rule);
+                        self.note_root(source.result.unwrap_or(value));
                     }
                 }
                 _ => {}
@@ -232,6 +250,13 @@ impl<R: Lowering> Selector<'_, R> {
             has_call: machine.blocks[position].has_call,
             cold: schedule.is_cold(block),
         };
+    }
+
+    #[inline]
+    fn note_root(&mut self, value: Value) {
+        if let Some(roots) = &mut self.out.roots {
+            roots.resize(self.out.machine.insts.len(), value);
+        }
     }
 
     fn is_read_in_place(&self, get: Value) -> bool {
@@ -289,12 +314,26 @@ impl<R: Lowering> Selector<'_, R> {
         matches!(self.function[value].op, Op::Load | Op::MemoryLoad)
             && self.function.use_count(value) == 1
             && self.out.nodes[value].epoch == self.epoch
+            && !self.is_needed(value)
     }
 
     /// Says that the instruction being selected performs this load.
     #[inline]
     pub fn absorb_load(&mut self, load: Value) {
         self.out.nodes[load].epoch = COVERED;
+    }
+
+    /// Has some arithmetic selected next, so that its flags reach the instruction being selected.
+    pub fn precede_with(&mut self, source: FlagSource) {
+        if let Some(result) = source.result {
+            self.out.nodes[result].epoch = COVERED;
+        }
+        self.flag_source = Some(source);
+    }
+
+    /// Makes sure that a node gets an instruction.
+    pub fn require(&mut self, value: Value) {
+        self.vreg(value);
     }
 
     /// Whether a node may well need no instruction. One that a later instruction needs is in a register anyway.
@@ -358,6 +397,14 @@ impl<R: Lowering> Selector<'_, R> {
         self.push(vreg, Rules::REGISTER, reg);
         self.pending.defs += 1;
         self.pending.clobbers |= reg;
+    }
+
+    /// Adds a result that is no node's.
+    pub fn def_fresh(&mut self, ty: Type) -> Vreg {
+        let vreg = self.out.machine.values.push(VregInfo { ty, origin: Origin::Block(self.block) });
+        self.push(vreg, Rules::REGISTER, Reg::NONE);
+        self.pending.defs += 1;
+        vreg
     }
 
     /// Adds an integer register that no other operand has.

@@ -59,7 +59,9 @@ pub struct Optimizer {
 impl Optimizer {
     /// The default one aims at [`Goal::Machine`].
     pub fn new(goal: Goal) -> Self {
-        Optimizer { goal, ..Optimizer::default() }
+        let mut optimizer = Optimizer { goal, ..Optimizer::default() };
+        optimizer.builder.keep_idioms(goal == Goal::Structured);
+        optimizer
     }
 
     /// Gives the function or an improved copy of it, and the schedule of that.

@@ -51,7 +51,7 @@ pub use sheerleg_ir::{
     DataDeclaration, DataId, Datum, Declaration, Deoptimization, Edge, Effect, ExitFrame, FrameState, FuncId, Function,
     If, Interpreter, Intrinsic, IntrinsicEffect, JumpTarget, Label, Listing, Loop, Module, ModuleError, Narrow, Node,
     Op, Operand, Order, ParseError, Pinned, Pointee, PositionId, Positions, Shape, ShapedOp, Signature, StateParts,
-    StateVariable, Stop, Token, Trap, Type, Typing, Value, Variable, VectorOp, VerifyError, eval,
+    StateVariable, Stop, Token, Trap, Type, Typing, Value, Variable, VectorOp, VerifyError, Wide, eval,
 };
 pub use sheerleg_native::c::{CError, CFunction, CType};
 pub use sheerleg_native::{Code, CompileError, Compiler, FrameRow, Relocation, Target};

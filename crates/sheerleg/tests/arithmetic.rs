@@ -3,7 +3,7 @@
 #![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
 use sheerleg::{
-    Builder, Compiler, Datum, Function, Hosts, Module, Order, Program, Signature, Trap, Type, Typing, Value, eval,
+    Builder, Compiler, Datum, Function, Hosts, Module, Order, Program, Signature, Trap, Type, Typing, Value, Wide, eval,
 };
 use sheerleg_testing::{Arithmetic, boundary_values, canonical};
 
@@ -141,4 +141,71 @@ fn with_a_constant_on_the_left() {
 #[test]
 fn with_a_constant_on_the_right() {
     check(|a| constants(a).filter(|_| a.op.arity() == Some(2)).map(|y| [None, y]).collect());
+}
+
+/// Numbers whose halves are boundary values.
+fn wide_numbers() -> impl Iterator<Item = i128> + Clone {
+    let halves = [0, 1, 63, 64, 127, u64::MAX, 1 << 63, u64::MAX >> 1, 0x9e37_79b9_7f4a_7c15];
+    halves.into_iter().flat_map(move |high| halves.map(|low| (i128::from(high) << 64) | i128::from(low)))
+}
+
+#[test]
+fn wide_integers_agree_with_rust() {
+    type Row = (fn(&mut Builder, Wide, Wide) -> Wide, fn(i128, i128) -> i128);
+    fn truth(b: &mut Builder, test: Value) -> Wide {
+        let low = b.extend_u(test);
+        b.widen_u(low)
+    }
+    macro_rules! flagged {
+        ($method:ident) => {
+            |b, x, y| {
+                let (result, overflowed) = b.$method(x, y);
+                let overflowed = b.extend_u(overflowed);
+                Wide { low: b.xor(result.low, overflowed), ..result }
+            }
+        };
+    }
+    macro_rules! tested {
+        ($method:ident) => {
+            |b, x, y| {
+                let holds = b.$method(x, y);
+                truth(b, holds)
+            }
+        };
+    }
+    let rows: [Row; 14] = [
+        (Builder::wide_add, i128::wrapping_add),
+        (Builder::wide_sub, i128::wrapping_sub),
+        (Builder::wide_mul, i128::wrapping_mul),
+        (|b, x, _| b.widen_s(x.low), |x, _| (x as i64).into()),
+        (|b, x, y| b.widening_mul_s(x.low, y.low), |x, y| i128::from(x as i64) * i128::from(y as i64)),
+        (|b, x, y| b.widening_mul_u(x.low, y.low), |x, y| i128::from(x as u64).wrapping_mul((y as u64).into())),
+        (|b, x, y| b.wide_shl(x, y.low), |x, y| x.wrapping_shl(y as u32)),
+        (|b, x, y| b.wide_shr_s(x, y.low), |x, y| x.wrapping_shr(y as u32)),
+        (|b, x, y| b.wide_shr_u(x, y.low), |x, y| (x as u128).wrapping_shr(y as u32) as i128),
+        (flagged!(wide_overflowing_add_s), |x, y| x.wrapping_add(y) ^ i128::from(x.checked_add(y).is_none())),
+        (flagged!(wide_overflowing_sub_s), |x, y| x.wrapping_sub(y) ^ i128::from(x.checked_sub(y).is_none())),
+        (tested!(wide_eq), |x, y| (x == y).into()),
+        (tested!(wide_lt_s), |x, y| (x < y).into()),
+        (tested!(wide_lt_u), |x, y| ((x as u128) < y as u128).into()),
+    ];
+    let halves = |x: i128| [Datum::from(x as i64), Datum::from((x >> 64) as i64)];
+    for (row, (build, judge)) in rows.into_iter().enumerate() {
+        for constant in wide_numbers().step_by(7).map(Some).chain([None]) {
+            let mut b = Builder::new(&Signature::new(&[Type::I64; 4], &[Type::I64; 2]));
+            let [x, y] = [0, 2].map(|index| Wide { low: b.param(index), high: b.param(index + 1) });
+            let y = constant.map_or(y, |constant| b.wide_constant(constant));
+            let result = build(&mut b, x, y);
+            b.ret(&[result.low, result.high]);
+            let mut module = Module::new();
+            let id = module.add("f", b.finish().unwrap()).unwrap();
+            let function = Program::new(&module, &Hosts::new()).unwrap().dynamic(id).unwrap();
+            for y in wide_numbers().filter(|&y| constant.is_none_or(|constant| constant == y)) {
+                for x in wide_numbers() {
+                    let found = function.call([halves(x), halves(y)].as_flattened()).unwrap();
+                    assert_eq!(found, halves(judge(x, y)), "row {row} at {x:#x} and {y:#x}");
+                }
+            }
+        }
+    }
 }

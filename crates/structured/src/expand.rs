@@ -8,45 +8,71 @@ use crate::Target;
 pub(crate) fn expansion(target: Target) -> Expansion {
     match target {
         Target::Wasm => for_wasm,
-        Target::Wgsl => for_any_target,
+        Target::Wgsl => |b, node, operands| arithmetic(b, node.op, operands, false),
     }
 }
 
 fn for_wasm(b: &mut Builder, node: &Node, operands: &[Value]) -> Option<Value> {
     match (node.op, operands) {
-        (Op::MulHighS | Op::MulHighU, &[x, y]) if node.ty == Type::I32 => {
-            let extend = if node.op == Op::MulHighS { Op::ExtendS } else { Op::ExtendU };
-            let [x, y] = [x, y].map(|operand| b.unary(extend, operand));
-            let product = b.mul(x, y);
-            let high = b.shr_u(product, 32);
-            Some(b.wrap(high))
-        }
         // The module's memory is not shared, so no other thread can tell.
         (Op::Fence, _) => Some(Value::NONE),
         (op, [address, operands @ ..]) if op.is_atomic() => Some(access_alone(b, node, *address, operands)),
-        _ => for_any_target(b, node, operands),
+        _ => arithmetic(b, node.op, operands, true),
     }
 }
 
-fn for_any_target(b: &mut Builder, node: &Node, operands: &[Value]) -> Option<Value> {
-    match (node.op, operands) {
-        (Op::Bswap, &[x]) => Some(swap_bytes(b, node.ty, x)),
-        (Op::MulHighU, &[x, y]) => Some(multiply_high(b, node.ty, [x, y], Op::ShrU)),
-        (Op::MulHighS, &[x, y]) => Some(multiply_high(b, node.ty, [x, y], Op::ShrS)),
-        _ => None,
-    }
-}
-
-/// Exchanges neighbouring bytes, then pairs of them, and last the two halves.
-fn swap_bytes(b: &mut Builder, ty: Type, mut x: Value) -> Value {
-    let half = ty.bits() / 2;
-    for (width, mask) in [(8, 0x00ff_00ff_00ff_00ff), (16, 0x0000_ffff_0000_ffff)] {
-        if width < half {
-            let mask = b.constant(Datum::new(ty, mask));
-            let (low, high) = (b.and(x, mask), b.shr_u(x, width));
-            let (up, down) = (b.shl(low, width), b.and(high, mask));
-            x = b.or(up, down);
+/// `has_i64` says that the target can compute at twice the width of an `i32`.
+fn arithmetic(b: &mut Builder, op: Op, operands: &[Value], has_i64: bool) -> Option<Value> {
+    let ty = b.type_of(*operands.first()?)?;
+    Some(match (op, operands) {
+        (Op::Bswap, &[x]) => reverse(b, ty, x, 8),
+        (Op::BitReverse, &[x]) => reverse(b, ty, x, 1),
+        (Op::Abs, &[x]) => {
+            let sign = b.shr_s(x, ty.bits() - 1);
+            let flipped = b.xor(x, sign);
+            b.sub(flipped, sign)
         }
+        (Op::MinS | Op::MinU | Op::MaxS | Op::MaxU, &[x, y]) => {
+            let is_first = b.binary(op.choosing_test()?, x, y);
+            b.select(is_first, x, y)
+        }
+        (Op::MulHighS | Op::MulHighU, &[x, y]) if has_i64 && ty == Type::I32 => {
+            let extend = if op == Op::MulHighS { Op::ExtendS } else { Op::ExtendU };
+            let [x, y] = [x, y].map(|operand| b.unary(extend, operand));
+            let product = b.mul(x, y);
+            let high = b.shr_u(product, 32);
+            b.wrap(high)
+        }
+        (Op::MulHighU, &[x, y]) => multiply_high(b, ty, [x, y], Op::ShrU),
+        (Op::MulHighS, &[x, y]) => multiply_high(b, ty, [x, y], Op::ShrS),
+        // The result moves away from x in the wrong direction.
+        (Op::AddOverflowsS | Op::SubOverflowsS, &[x, y]) => {
+            let result = b.binary(op.overflowing()?, x, y);
+            let moved = b.binary(if op == Op::AddOverflowsS { Op::LtS } else { Op::GtS }, result, x);
+            let is_negative = b.lt_s(y, 0);
+            b.xor(moved, is_negative)
+        }
+        (Op::MulOverflowsS, &[x, y]) => {
+            let (low, high) = (b.mul(x, y), arithmetic(b, Op::MulHighS, operands, has_i64)?);
+            let sign = b.shr_s(low, ty.bits() - 1);
+            b.ne(high, sign)
+        }
+        (Op::MulOverflowsU, _) => {
+            let high = arithmetic(b, Op::MulHighU, operands, has_i64)?;
+            b.ne(high, 0)
+        }
+        _ => return None,
+    })
+}
+
+/// Exchanges neighbouring groups of `unit` bits, then pairs of those groups, and last the two halves.
+fn reverse(b: &mut Builder, ty: Type, mut x: Value, unit: u32) -> Value {
+    let half = ty.bits() / 2;
+    for width in (unit.ilog2()..half.ilog2()).map(|log| 1u32 << log) {
+        let mask = b.constant(Datum::new(ty, u64::MAX / ((1 << width) + 1)));
+        let (low, high) = (b.and(x, mask), b.shr_u(x, width));
+        let (up, down) = (b.shl(low, width), b.and(high, mask));
+        x = b.or(up, down);
     }
     b.rotl(x, half)
 }

@@ -41,6 +41,8 @@ fn expanded(function: &Function, target: Target) -> Result<Function, Error> {
     let (mut plan, mut copier) = (Plan::default(), Copier::default());
     plan.reset(function);
     copier.expansion = Some(expand::expansion(target));
-    let copy = copier.copy(function, &plan, u64::MAX, &mut Builder::default());
+    let mut builder = Builder::default();
+    builder.keep_idioms(true);
+    let copy = copier.copy(function, &plan, u64::MAX, &mut builder);
     copy.map_err(|error| target.lacks(format!("this function ({})", error.message())))
 }

@@ -108,7 +108,10 @@ impl Builder {
             Some(true) => if_true,
             Some(false) => if_false,
             None if if_true == if_false && !self.recording => if_true,
-            None => self.number(Node::new(Op::Select, ty, [condition, if_true, if_false])),
+            None => {
+                let node = Node::new(Op::Select, ty, [condition, if_true, if_false]);
+                self.recognize_idiom(node).unwrap_or_else(|| self.number(node))
+            }
         }
     }
 

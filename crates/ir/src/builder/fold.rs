@@ -30,7 +30,10 @@ impl Builder {
                 _ => self.with_values(op, x, y),
             };
             (op, x, y) = match rewrite {
-                Rewrite::Keep => return self.compute(Node::new(op, ty, [x, y])),
+                Rewrite::Keep => {
+                    let node = Node::new(op, ty, [x, y]);
+                    return self.recognize_idiom(node).unwrap_or_else(|| self.compute(node));
+                }
                 Rewrite::To(value) => return value,
                 Rewrite::Constant(bits) => return self.plain_constant(Datum::new(ty, bits)),
                 Rewrite::With(op, x, bits) => (op, x, self.plain_constant(Datum::new(self.function[x].ty, bits))),

@@ -10,6 +10,7 @@ mod dominance;
 mod entries;
 mod fold;
 mod guards;
+mod idioms;
 mod known_checks;
 mod known_loads;
 mod labels;
@@ -30,6 +31,7 @@ mod structured;
 mod terminators;
 mod variables;
 mod vectors;
+mod wide;
 
 use std::collections::HashMap;
 use std::mem;
@@ -42,6 +44,7 @@ pub(crate) use loops::Entry;
 pub use operands::Operand;
 pub use states::{FrameState, StateVariable};
 pub use structured::{ArmResult, If, Loop};
+pub use wide::Wide;
 
 use crate::error::Place;
 use crate::prune::Pruner;
@@ -93,6 +96,8 @@ pub struct Builder {
     pub(crate) was_lent: bool,
     /// Set while a branch on a constant must keep both edges, lest a loop's header go while its other entries stay.
     pub(crate) keeps_edges: bool,
+    /// Set if no [native](Op::is_native) operation may stand in for plainer ones.
+    keeps_idioms: bool,
     /// From the copier: the only classes that the loop being bound changes.
     pub(crate) loop_changes: Option<Vec<AliasClass>>,
     pub(crate) stamp: stamps::Stamp,

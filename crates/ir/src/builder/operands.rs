@@ -51,6 +51,8 @@ impl Op {
         match self {
             MulHighS | DivS | RemS | LtS | LeS | GtS | GeS | ExtendS | ConvertS => [Signed; 2],
             MulHighU | DivU | RemU | LtU | LeU | GtU | GeU | ExtendU | ConvertU => [Unsigned; 2],
+            MinS | MaxS | Abs | AddOverflowsS | SubOverflowsS | MulOverflowsS => [Signed; 2],
+            MinU | MaxU | MulOverflowsU => [Unsigned; 2],
             ShrS => [Signed, Either],
             ShrU => [Unsigned, Either],
             _ => [Either; 2],

@@ -1,11 +1,12 @@
-//! Arithmetic that also says whether it overflowed, made of operations that every pass knows.
+//! Arithmetic that also says whether it overflowed. The result and the test are separate pure nodes, which selection
+//! joins into one instruction and its flags.
 
 use super::{Builder, Operand};
 use crate::{Op, Value};
 
 /// Arithmetic that gives the wrapped result, and an `i32` that is 1 if the exact one did not fit. Pass that to
 /// [`trap_if`](Builder::trap_if), [`branch`](Builder::branch) or [`select`](Builder::select). To deoptimize instead,
-/// [`checked_add`](Builder::checked_add) and its kin are cheaper.
+/// use [`checked_add`](Builder::checked_add) and its kin.
 impl Builder {
     /// The signed sum, and whether it overflowed.
     ///
@@ -22,9 +23,7 @@ impl Builder {
     #[track_caller]
     pub fn overflowing_add_s(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
         let (x, y) = self.pair_for(Op::LtS, x, y);
-        let sum = self.add(x, y);
-        let (fell, should_fall) = (self.lt_s(sum, x), self.lt_s(y, 0));
-        (sum, self.xor(fell, should_fall))
+        (self.add(x, y), self.add_overflows_s(x, y))
     }
 
     /// The unsigned sum, and its carry.
@@ -39,9 +38,7 @@ impl Builder {
     #[track_caller]
     pub fn overflowing_sub_s(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
         let (x, y) = self.pair_for(Op::LtS, x, y);
-        let difference = self.sub(x, y);
-        let (rose, should_rise) = (self.gt_s(difference, x), self.lt_s(y, 0));
-        (difference, self.xor(rose, should_rise))
+        (self.sub(x, y), self.sub_overflows_s(x, y))
     }
 
     /// The unsigned difference, and its borrow.
@@ -55,16 +52,13 @@ impl Builder {
     #[track_caller]
     pub fn overflowing_mul_s(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
         let (x, y) = self.pair_for(Op::LtS, x, y);
-        let (low, high) = (self.mul(x, y), self.mul_high_s(x, y));
-        let sign = self.shr_s(low, self.type_of(low).unwrap_or_default().bits() - 1);
-        (low, self.ne(high, sign))
+        (self.mul(x, y), self.mul_overflows_s(x, y))
     }
 
     /// The unsigned product, and whether it overflowed.
     #[track_caller]
     pub fn overflowing_mul_u(&mut self, x: impl Operand, y: impl Operand) -> (Value, Value) {
         let (x, y) = self.pair_for(Op::LtU, x, y);
-        let (low, high) = (self.mul(x, y), self.mul_high_u(x, y));
-        (low, self.ne(high, 0))
+        (self.mul(x, y), self.mul_overflows_u(x, y))
     }
 }

@@ -81,6 +81,7 @@ pub(super) const UMINV: Word = Word(0x6e31_a800);
 pub(super) const ADDV: Word = Word(0x4e31_b800);
 
 pub(super) const UZP1: Word = Word(0x4e00_1800);
+pub(super) const UZP2: Word = Word(0x4e00_5800);
 pub(super) const TRN1: Word = Word(0x4e00_2800);
 pub(super) const ZIP1: Word = Word(0x4e00_3800);
 /// Makes the three above take the other lanes.

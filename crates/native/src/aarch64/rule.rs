@@ -37,8 +37,8 @@ impl From<Word> for Template {
 /// What a conditional branch looks at.
 #[derive(Clone, Copy)]
 pub(crate) enum Test {
-    /// The flags, after this instruction.
-    Flags(Template, Cond),
+    /// The flags, after this instruction or else as the one before left them.
+    Flags(Option<Template>, Cond),
     /// One operand, which this branch tests itself.
     Register(Word),
 }
@@ -80,6 +80,8 @@ pub(crate) enum Rule {
         is_zero: bool,
         may_straddle: bool,
     },
+    /// result, x, y. The flags say "not equal" if it overflowed, as a signed product if it says so.
+    Product(bool, Type),
     /// result, x, y
     Divide(Op, Type),
     /// result, x
@@ -92,8 +94,10 @@ pub(crate) enum Rule {
     CopySign(Type),
     /// result, the operation's
     Vector(ShapedOp),
+    /// result, x, y. It multiplies two 32-bit lanes of each, which are signed if it says so.
+    MultiplyLanes(bool, [[u8; 2]; 2]),
     /// result, the template's, if true, if false
-    SelectVector(Template, Cond),
+    SelectVector(Option<Template>, Cond),
     /// x
     SetPinned(Pinned),
     /// The old value unless it is a store, a temporary if it is an update, and the node's operands.

@@ -73,6 +73,8 @@ pub(super) const ADD: Word = Word(0x0b00_0000);
 pub(super) const SUB: Word = Word(0x4b00_0000);
 pub(super) const ADDS: Word = Word(0x2b00_0000);
 pub(super) const SUBS: Word = Word(0x6b00_0000);
+pub(super) const ADCS: Word = Word(0x3a00_0000);
+pub(super) const SBCS: Word = Word(0x7a00_0000);
 pub(super) const CMP: Word = SUBS.or(31);
 pub(super) const AND: Word = Word(0x0a00_0000);
 pub(super) const ORR: Word = Word(0x2a00_0000);
@@ -103,6 +105,7 @@ pub(super) const UMULH: Word = Word(0x9bc0_7c00);
 pub(super) const CSEL: Word = Word(0x1a80_0000);
 pub(super) const CSINC: Word = Word(0x1a80_0400);
 pub(super) const CSINV: Word = Word(0x5a80_0000);
+pub(super) const CSNEG: Word = Word(0x5a80_0400);
 /// Compares with 1, or else clears the flags.
 pub(super) const CCMP_ONE: Word = Word(0x7a41_0800);
 

@@ -29,7 +29,7 @@ pub(crate) trait Isa: Encoding + Default {
     /// Called at the start of each stub, and of each copy of a block.
     fn start_piece(emitter: &mut Emitter<Self>, piece: Piece);
     fn prologue(emitter: &mut Emitter<Self>);
-    /// One of the allocator's moves. The flags are dead between instructions.
+    /// One of the allocator's moves. The flags are dead, except after a [flag source](crate::flags).
     fn step(emitter: &mut Emitter<Self>, step: &Move);
     fn rule(emitter: &mut Emitter<Self>, rule: &Self::Rule);
     fn trap(out: &mut Stream<Self>, trap: Trap);

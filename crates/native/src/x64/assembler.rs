@@ -6,7 +6,7 @@ use super::abi::RSP;
 use super::linking::GS_PREFIX;
 use super::packed::Packed;
 use super::relax::Stream;
-use super::rule::Alu;
+use super::rule::{Alu, Cond};
 use crate::registers::Reg;
 use crate::stream::Reference;
 
@@ -110,6 +110,12 @@ pub(super) enum Prefix {
 pub(super) const fn extension(number: u8) -> Reg {
     Reg(number)
 }
+
+/// The opcode extensions of shifts, and of `neg`.
+pub(super) const SHIFT_LEFT: u8 = 4;
+pub(super) const SHIFT_RIGHT: u8 = 5;
+pub(super) const SHIFT_SIGNED: u8 = 7;
+pub(super) const NEGATE: u8 = 3;
 
 /// An instruction up to its displacement, built from the end. That is at most eight bytes, the first of them lowest.
 #[derive(Clone, Copy)]
@@ -287,6 +293,17 @@ impl Stream {
         }
     }
 
+    pub(super) fn move_if(&mut self, cond: Cond, wide: bool, to: Reg, from: impl Into<Rm>) {
+        self.op(wide, 0x0f40 | u16::from(cond.0), to, from);
+    }
+
+    /// `movbe`, which reverses the bytes that it loads or stores.
+    pub(super) fn move_swapped(&mut self, is_store: bool, wide: bool, reg: Reg, memory: Rm) {
+        let rex = u8::from(wide) << 3 | high(reg) << 2 | memory.extensions();
+        let head = Head::ending_in(reg, memory).after(0xf0 | u8::from(is_store)).after(0x38).after(0x0f);
+        self.complete(head.after_if(rex != 0, 0x40 | rex), memory);
+    }
+
     /// Leaves the flags alone.
     pub(super) fn mov_immediate(&mut self, to: Reg, value: u64) {
         if let Ok(unsigned) = u32::try_from(value) {
@@ -315,7 +332,7 @@ impl Stream {
         self.immediate(if is_short { 8 } else { bits }, value);
     }
 
-    /// `kind` is the opcode extension: 4 for left, 5 for right and 7 for right with the sign.
+    /// `kind` is the opcode extension.
     pub(super) fn shift_immediate(&mut self, kind: u8, wide: bool, reg: Reg, count: u8) {
         self.op(wide, if count == 1 { 0xd1 } else { 0xc1 }, extension(kind), reg);
         if count != 1 {

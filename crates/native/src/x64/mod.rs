@@ -11,6 +11,7 @@ mod lower;
 mod packed;
 mod relax;
 mod rule;
+mod sequences;
 mod shuffle;
 #[cfg(test)]
 mod tests;

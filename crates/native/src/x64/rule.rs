@@ -40,6 +40,8 @@ impl Cond {
 pub(crate) enum Alu {
     Add = 0,
     Or = 1,
+    Adc = 2,
+    Sbb = 3,
     And = 4,
     Sub = 5,
     Xor = 6,
@@ -102,6 +104,8 @@ pub(crate) enum TestKind {
     Compare,
     And,
     Float,
+    /// No instruction and no operands: the instruction before has set the flags.
+    Kept,
     /// Of a vector, with no right operand. The width is a lane's.
     AnyBit,
     AnyZeroLane,
@@ -127,6 +131,12 @@ pub(crate) enum Rule {
     LoadAddress(Type, Address),
     /// address, source. The number is the width in bits.
     Store(Type, u8, Address, Source),
+    /// result, source, which is in memory
+    LoadSwapped(Type, Source),
+    /// address, x
+    StoreSwapped(Type, Address),
+    /// result, source. It exchanges the two low bytes, and clears the others.
+    SwapTwoBytes(Source),
     /// address, source
     Update(Alu, u8, Address, Source),
     /// result, x, source
@@ -152,8 +162,14 @@ pub(crate) enum Rule {
     /// result, and up to three temporaries and uses. For an operation that needs no rule of its own, the function
     /// writes the instructions, given whether they are wide.
     Sequence(Type, fn(&mut Stream, bool, Reg, [Rm; 3])),
-    /// rax by rcx, into rdx.
-    MultiplyHigh(Op, Type),
+    /// rax by rdx, into both. It is signed if it says so.
+    MultiplyWide(bool, Type),
+    /// result, x, source. The next instruction may read its flags. Without an operation it is a signed product.
+    WithFlags(Option<Alu>, Type, Source),
+    /// test, for the next instruction
+    Compare(Test),
+    /// result, x, y. The result is x if the condition holds of them, else y.
+    Extreme(Cond, Type),
     /// result, z, x, source
     MultiplyAdd(Type, Source),
     /// The old value or a temporary, the address, and the other operands. The number is the width in bits.
@@ -171,13 +187,19 @@ pub(crate) enum Rule {
     Set(Test),
     /// result, test, if true, if false
     Select(Type, Test),
+    /// result, temporary, test, if true, if false
+    Blend(Type, Test),
+    /// result, x, source, if true, if false. The test is of the second type.
+    BlendByComparing(Type, Op, Type, Source),
+    /// result, x, source. The result is x if that is less, or else if it is greater, and otherwise the source.
+    FloatExtreme(bool, Type, Source),
     /// result, x, source
     FloatBinary(Op, Type, Source),
     /// result, x. The type is the operand's.
     FloatUnary(Op, Type),
     /// result, temporary, x
     Truncate(Op, Type, Type),
-    /// result, a temporary if from an unsigned `i64`, x
+    /// result, a temporary if from an unsigned `i64` to an `f32`, x
     ToFloat(Op, Type, Type),
     /// result, x. The type is the result's.
     Bitcast(Type),
@@ -197,7 +219,7 @@ pub(crate) enum Rule {
     Guard(Test, u32),
     Exit(u32),
     /// result, x, source
-    Checked(Op, Type, Source, u32),
+    Checked(Option<Alu>, Type, Source, u32),
     /// result
     IsRetired,
     Jump,
@@ -231,6 +253,8 @@ pub(crate) enum VectorRule {
     PickBytes(Pattern),
     /// result, x, y
     Shuffle(Pattern),
+    /// result, x, y. It multiplies two 32-bit lanes of each, which are signed if it says so.
+    MultiplyLanes(bool, [[u8; 2]; 2]),
     /// result, x, and a second operand in a register or in the data
     Sequence(ShapedOp, Option<Source>),
 }

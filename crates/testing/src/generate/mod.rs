@@ -6,6 +6,7 @@ mod expressions;
 mod guards;
 mod loops;
 mod places;
+mod spellings;
 mod statements;
 mod vectors;
 

@@ -48,7 +48,12 @@ impl Generator<'_> {
         use VectorOp::*;
         let (x, y, shape) = (self.expr(Type::V128, depth), self.expr(Type::V128, depth), self.pick(&Shape::ALL[..4]));
         let count = |bits: u32| Expr::int(Type::I32, bits.into());
-        match self.rng.u8(..8) {
+        match self.rng.u8(..10) {
+            8 | 9 => {
+                let is_signed = self.rng.bool();
+                let factors = [x, y].map(|factor| self.narrow_lanes(factor, is_signed));
+                vector(self.pick(&[Mul, Mul, Mul, MulLowU, MulHighS]), Shape::I64x2, factors)
+            }
             0 => {
                 let bits = self.pick(&[4, 8, 16, 24, 32]) % shape.lane_bits();
                 let up = if self.one_in(8) { self.unknown(Type::I32) } else { count(bits) };
@@ -76,6 +81,26 @@ impl Generator<'_> {
                 }
                 widened
             }
+        }
+    }
+
+    /// A vector whose 64-bit lanes mostly fit in 32 bits.
+    fn narrow_lanes(&mut self, mut x: Expr, is_signed: bool) -> Expr {
+        use VectorOp::*;
+        if self.rng.bool() {
+            let pattern = Shape::I32x4.collect(|_| 0x0302_0100 + 0x0404_0404 * self.rng.u64(..8));
+            x = vector(Shuffle, Shape::I8x16, [x, self.unknown(Type::V128), Expr::Const(pattern.into())]);
+        }
+        let ops =
+            if is_signed != self.one_in(8) { [ShrS, ExtendLowS, ExtendHighS] } else { [ShrU, ExtendLowU, ExtendHighU] };
+        let lane = self.pick(&[0xffff_ffff, 0xffff_ffff, 0x7fff_ffff, 0x1_0000_ffff, !0x7fff_ffff]);
+        let constant = Expr::Const(Shape::I64x2.splat(lane).into());
+        match self.rng.usize(..6) {
+            0 => vector(ops[0], Shape::I64x2, [x, Expr::int(Type::I32, self.pick(&[31, 32, 32, 33, 96]))]),
+            choice @ (1 | 2) => vector(ops[choice], Shape::I64x2, [x]),
+            3 => vector(And, Shape::I64x2, [x, constant]),
+            4 => constant,
+            _ => x,
         }
     }
 

@@ -3,15 +3,28 @@
 use sheerleg_ir::{Op, Trap, Type, Value};
 
 use super::Emitter;
-use crate::aarch64::abi::{SCRATCH, V30};
+use crate::aarch64::abi::{SCRATCH, V30, ZERO};
 use crate::aarch64::neon;
 use crate::aarch64::word::{
-    ADD, CBZ, CCMP_ONE, CMP, Cond, Extend, FCMP, FCVTZS, FCVTZU, MOV, MSUB, MUL, NEG, SBFM, SDIV, SMULH, SUB, Shift,
-    UDIV, UMULH, is_wide, shift_by,
+    ADD, CBZ, CCMP_ONE, CMP, Cond, Extend, FCMP, FCVTZS, FCVTZU, MOV, MSUB, MUL, NEG, SBFM, SDIV, SMULH, SMULL, SUB,
+    Shift, UDIV, UMULH, UMULL, is_wide, shift_by,
 };
 use crate::division::{self, Reciprocal};
 
 impl Emitter<'_> {
+    /// Compares the whole product with what its lower half alone stands for.
+    pub(super) fn product(&mut self, is_signed: bool, ty: Type) {
+        let (result, x, y, compare) = (self.reg(), self.reg(), self.reg(), CMP.wide(true).n(SCRATCH));
+        let (whole, high, extend, upper_half) = match is_signed {
+            true => (SMULL, SMULH, Extend::Sxtw, compare.m(result).shifted(Shift::Signed, 63)),
+            false => (UMULL, UMULH, Extend::Uxtw, compare.m(ZERO)),
+        };
+        self.put_all(match ty {
+            Type::I32 => [whole.d(SCRATCH).n(x).m(y), MOV.d(result).m(SCRATCH), compare.m(SCRATCH).extended(extend, 0)],
+            _ => [high.d(SCRATCH).n(x).m(y), MUL.wide(true).d(result).n(x).m(y), upper_half],
+        });
+    }
+
     pub(super) fn divide(&mut self, op: Op, ty: Type) {
         let (result, x, y, wide) = (self.reg(), self.reg(), self.reg(), is_wide(ty));
         self.trap_if(CBZ.wide(wide).d(y), Trap::DivisionByZero);

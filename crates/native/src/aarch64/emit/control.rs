@@ -1,11 +1,11 @@
 //! Branches, switches and calls.
 
-use sheerleg_ir::{FuncId, Type, Value};
+use sheerleg_ir::{FuncId, Value};
 
 use super::Emitter;
 use crate::aarch64::abi::{ABI, SCRATCH};
 use crate::aarch64::reach::far_address;
-use crate::aarch64::rule::{Template, Test};
+use crate::aarch64::rule::Test;
 use crate::aarch64::word::{ADD, ADR, B, BL, BLR, BR, CBZ, CMP, Cond, Extend, Transfer, Word};
 use crate::registers::Reg;
 use crate::stream::{Label, Reference};
@@ -17,8 +17,10 @@ impl Emitter<'_> {
         match *test {
             Test::Register(branch) => branch.d(self.reg()),
             Test::Flags(ref flags, cond) => {
-                let word = self.fill(flags);
-                self.put(word);
+                if let Some(flags) = flags {
+                    let word = self.fill(flags);
+                    self.put(word);
+                }
                 cond.into()
             }
         }
@@ -30,17 +32,6 @@ impl Emitter<'_> {
         let (branch, (is_negated, taken, other)) = (self.test(test), self.branch_targets());
         self.out.jump_if(if is_negated { branch.negated() } else { branch }, Label(taken.0));
         self.go_to(other);
-    }
-
-    pub(super) fn select_vector(&mut self, flags: &Template, cond: Cond) {
-        let (result, branch) = (self.reg(), self.test(&Test::Flags(*flags, cond)));
-        let (if_true, if_false) = (self.reg(), self.reg());
-        let (skip, default, other) =
-            if if_false == result { (branch.negated(), if_false, if_true) } else { (branch, if_true, if_false) };
-        self.copy(Type::V128, result, default);
-        let done = self.out.skip_if(skip);
-        self.copy(Type::V128, result, other);
-        self.out.bind(done);
     }
 
     /// Gives the branch that is taken if an index is below a bound.

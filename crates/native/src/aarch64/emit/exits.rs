@@ -4,9 +4,7 @@ use sheerleg_ir::{Trap, Type};
 
 use super::Emitter;
 use crate::aarch64::abi::{LINK, SCRATCH, SP, ZERO};
-use crate::aarch64::word::{
-    BLR, CBZ, CMP, Cond, Extend, Indexing, LDR_LITERAL_X, MOV, MUL, SMULH, SMULL, Shift, Transfer, Word, pair,
-};
+use crate::aarch64::word::{BLR, CBZ, Indexing, LDR_LITERAL_X, Transfer, Word, pair};
 use crate::exits::{EXIT_RESERVE, RuntimeWord};
 use crate::registers::Reg;
 
@@ -16,20 +14,6 @@ impl Emitter<'_> {
     pub(super) fn exit_if(&mut self, branch: impl Into<Word>, exit: u32) {
         let stub = self.exit_label(exit);
         self.out.jump_if(branch, stub);
-    }
-
-    pub(super) fn checked_product(&mut self, ty: Type, exit: u32) {
-        let (result, x, y, compare) = (self.reg(), self.reg(), self.reg(), CMP.wide(true).n(SCRATCH));
-        self.put_all(if ty == Type::I32 {
-            [SMULL.d(SCRATCH).n(x).m(y), MOV.d(result).m(SCRATCH), compare.m(SCRATCH).extended(Extend::Sxtw, 0)]
-        } else {
-            [
-                SMULH.d(SCRATCH).n(x).m(y),
-                MUL.wide(true).d(result).n(x).m(y),
-                compare.m(result).shifted(Shift::Signed, 63),
-            ]
-        });
-        self.exit_if(Cond::NE, exit);
     }
 
     pub(super) fn is_retired(&mut self) {

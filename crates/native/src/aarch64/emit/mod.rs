@@ -111,13 +111,15 @@ impl Emitter<'_> {
             Rule::Store { transfer, address, is_zero, may_straddle } => {
                 self.store(transfer, address, is_zero, may_straddle)
             }
+            Rule::Product(is_signed, ty) => self.product(is_signed, ty),
             Rule::Divide(op, ty) => self.divide(op, ty),
             Rule::DivideByConstant(op, divisor) => self.divide_by_constant(op, divisor),
             Rule::CountOnes(ty) => self.count_ones(ty),
             Rule::Truncate(op, from, to) => self.truncate(op, from, to),
             Rule::CopySign(ty) => self.copy_sign(ty),
             Rule::Vector(shaped) => self.vector(shaped),
-            Rule::SelectVector(ref flags, cond) => self.select_vector(flags, cond),
+            Rule::MultiplyLanes(is_signed, lanes) => self.multiply_lanes(is_signed, lanes),
+            Rule::SelectVector(flags, cond) => self.select_vector(flags, cond),
             Rule::SetPinned(register) => {
                 let x = self.reg();
                 self.copy(Type::I64, pinned(register), x);
@@ -149,7 +151,10 @@ impl Emitter<'_> {
                 self.put(word.d(result));
                 self.exit_if(Cond::VS, exit);
             }
-            Rule::CheckedProduct(ty, exit) => self.checked_product(ty, exit),
+            Rule::CheckedProduct(ty, exit) => {
+                self.product(true, ty);
+                self.exit_if(Cond::NE, exit);
+            }
             Rule::IsRetired => self.is_retired(),
             Rule::TrapIf(ref test, trap) => {
                 let branch = self.test(test);

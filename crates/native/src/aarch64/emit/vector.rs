@@ -5,7 +5,8 @@ use sheerleg_ir::{Shape, ShapedOp, Type, VectorOp};
 use super::Emitter;
 use crate::aarch64::abi::{SCRATCH, V29, V30, ZERO};
 use crate::aarch64::neon::{self, size_of};
-use crate::aarch64::word::{AND, CMP, CSINC, Cond, NEG, ORR, Shift, shift_by};
+use crate::aarch64::rule::{Template, Test};
+use crate::aarch64::word::{AND, CMP, CSINC, CSINV, Cond, NEG, ORR, Shift, shift_by};
 use crate::registers::Reg;
 
 impl Emitter<'_> {
@@ -72,6 +73,31 @@ impl Emitter<'_> {
             ]),
             _ => unreachable!("selection settles `{}`", op.name()),
         }
+    }
+
+    pub(super) fn multiply_lanes(&mut self, is_signed: bool, lanes: [[u8; 2]; 2]) {
+        let result = self.reg();
+        let [x, y] = [(lanes[0], V29), (lanes[1], V30)].map(|(lanes, moved)| {
+            let vector = self.reg();
+            let gather = match lanes {
+                [0, 1] => return vector,
+                [0, 2] => neon::UZP1.size(2),
+                [1, 3] => neon::UZP2.size(2),
+                _ => neon::ext(8),
+            };
+            self.put(gather.d(moved).n(vector).m(vector));
+            moved
+        });
+        self.put(neon::SMULL.size(2).half().unsigned(!is_signed).d(result).n(x).m(y));
+    }
+
+    pub(super) fn select_vector(&mut self, flags: Option<Template>, cond: Cond) {
+        let result = self.reg();
+        self.test(&Test::Flags(flags, cond));
+        let (if_true, if_false) = (self.reg(), self.reg());
+        let mask = CSINV.d(SCRATCH).n(ZERO).m(ZERO).when(cond.negated());
+        self.put_all([mask, neon::DUP_INT.lane(0, 0).d(V30).n(SCRATCH)]);
+        self.bitselect(result, if_true, if_false, V30);
     }
 
     /// Each of the three instructions for this overwrites another operand.

@@ -17,12 +17,30 @@ struct Comparison {
     x: Value,
     y: Option<Value>,
     is_negated: bool,
+    /// The node that it comes from, and whether nothing else repeats that.
+    test: Option<(Value, bool)>,
+}
+
+/// An instruction that reads the flags, after the one that sets them unless they are kept.
+fn after(flags: Option<Template>, user: Template) -> Rule {
+    flags.map_or(Rule::Compute(user), |flags| Rule::Chain(flags, user))
 }
 
 impl Select<'_> {
     pub(super) fn lower_set(&mut self, value: Value) -> Rule {
         let (flags, cond) = self.flags(self.comparison(value));
-        Rule::Chain(flags, CSINC.n(ZERO).m(ZERO).when(cond.negated()).into())
+        after(flags, CSINC.n(ZERO).m(ZERO).when(cond.negated()).into())
+    }
+
+    pub(super) fn lower_extreme(&mut self, node: &Node) -> Rule {
+        let (x, y, wide) = (node.x(), node.y(), is_wide(node.ty));
+        let flags = match self.signed(y).and_then(|constant| CMP.wide(wide).immediate(constant)) {
+            Some(word) => self.unary(word, x),
+            None => self.binary(CMP.wide(wide), x, y),
+        };
+        let keeps_first = condition_code(node.op.choosing_test().expect("it is an extreme"));
+        let first = self.unary(CSEL.wide(wide).when(keeps_first), x);
+        Rule::Chain(flags, self.input_or_zero(first, Field::M, y))
     }
 
     pub(super) fn lower_select(&mut self, node: &Node) -> Rule {
@@ -33,7 +51,7 @@ impl Select<'_> {
             return Rule::SelectVector(flags, cond);
         }
         if node.ty.is_float() {
-            return Rule::Chain(flags, self.binary(FCSEL.double(wide).when(cond), chosen, other));
+            return after(flags, self.binary(FCSEL.double(wide).when(cond), chosen, other));
         }
         if matches!(self.signed(chosen), Some(1 | -1)) {
             (cond, chosen, other) = (cond.negated(), other, chosen);
@@ -44,16 +62,19 @@ impl Select<'_> {
             Some(-1) => finish(CSINV).m(ZERO).into(),
             _ => self.input_or_zero(finish(CSEL), Field::M, other),
         };
-        Rule::Chain(flags, self.input_or_zero(template, Field::N, chosen))
+        after(flags, self.input_or_zero(template, Field::N, chosen))
     }
 
     /// Adds the operands of a branch that is taken if an `i32` is not zero.
     #[inline]
     pub(super) fn test(&mut self, condition: Value) -> Test {
         let comparison = self.comparison(condition);
+        if let Some(cond) = self.kept_condition(comparison) {
+            return Test::Flags(None, cond);
+        }
         let Some((word, x)) = self.register_test(comparison) else {
-            let (flags, cond) = self.flags(comparison);
-            return Test::Flags(flags, cond);
+            let (flags, cond) = self.compare(comparison);
+            return Test::Flags(Some(flags), cond);
         };
         self.read_int(x);
         Test::Register(if comparison.is_negated { word.negated() } else { word })
@@ -61,7 +82,7 @@ impl Select<'_> {
 
     #[inline]
     fn comparison(&self, condition: Value) -> Comparison {
-        let mut found = Comparison { op: Op::Ne, x: condition, y: None, is_negated: false };
+        let mut found = Comparison { op: Op::Ne, x: condition, y: None, is_negated: false, test: None };
         // A float test has no opposite, so one may lie under a comparison with zero.
         for _ in 0..2 {
             let node = &self.function[found.x];
@@ -76,7 +97,9 @@ impl Select<'_> {
                 Some(swapped) => (swapped, node.y(), node.x()),
                 None => (node.op, node.x(), node.y()),
             };
-            found = Comparison { op, x, y: (!self.is_zero(y)).then_some(y), is_negated: found.op == Op::Eq };
+            let runs_once = self.function.use_count(found.x) == 1 && found.test.is_none_or(|(_, once)| once);
+            let (y, test) = ((!self.is_zero(y)).then_some(y), Some((found.x, runs_once)));
+            found = Comparison { op, x, y, is_negated: found.op == Op::Eq, test };
         }
         found
     }
@@ -99,9 +122,24 @@ impl Select<'_> {
         Some((if matches!(op, Op::Eq | Op::GeS | Op::GtS) { if_zero } else { if_zero.negated() }, tested))
     }
 
-    /// Adds the operands of the instruction that sets the flags.
+    /// Adds the operands of the instruction that sets the flags, unless the one before does that.
     #[inline]
-    fn flags(&mut self, Comparison { op, x, y, is_negated }: Comparison) -> (Template, Cond) {
+    fn flags(&mut self, comparison: Comparison) -> (Option<Template>, Cond) {
+        if let Some(cond) = self.kept_condition(comparison) {
+            return (None, cond);
+        }
+        let (flags, cond) = self.compare(comparison);
+        (Some(flags), cond)
+    }
+
+    #[inline]
+    fn kept_condition(&mut self, Comparison { test, is_negated, .. }: Comparison) -> Option<Cond> {
+        let cond = test.and_then(|(test, runs_once)| self.kept_flags(test, runs_once))?;
+        Some(if is_negated { cond.negated() } else { cond })
+    }
+
+    #[inline]
+    fn compare(&mut self, Comparison { op, x, y, is_negated, .. }: Comparison) -> (Template, Cond) {
         let (node, cond) = (self.function[x], condition_code(op));
         let wide = is_wide(node.ty);
         let template = match (op.typing(), y) {

@@ -7,8 +7,8 @@ use crate::aarch64::abi::{SCRATCH, ZERO};
 use crate::aarch64::immediates::integer_cost;
 use crate::aarch64::rule::{Rule, Template};
 use crate::aarch64::word::{
-    ADD, AND, CLZ, EOR, Extend, Field, MADD, MOV, MSUB, MUL, NEG, ORR, RBIT, REV, SBFM, SMULH, SMULL, SUB, Shift,
-    Transfer, UBFM, UMULH, UMULL, Word, is_wide, shift_by, shift_by_register,
+    ADD, AND, CLZ, CMP, CSNEG, Cond, EOR, Extend, Field, MADD, MOV, MSUB, MUL, NEG, ORR, RBIT, REV, SBFM, SMULH, SMULL,
+    SUB, Shift, Transfer, UBFM, UMULH, UMULL, Word, is_wide, shift_by, shift_by_register,
 };
 use crate::machine::Rules;
 
@@ -43,6 +43,12 @@ impl Select<'_> {
                 );
             }
             Op::Bswap => self.unary(REV.wide(wide).or(u32::from(wide) << 10), x),
+            Op::BitReverse => self.unary(RBIT.wide(wide), x),
+            Op::MinS | Op::MinU | Op::MaxS | Op::MaxU => return self.lower_extreme(node),
+            Op::Abs => {
+                let flags = self.unary(CMP.wide(wide).m(ZERO), x);
+                return Rule::Chain(flags, self.binary(CSNEG.wide(wide).when(Cond::GE), x, x));
+            }
             Op::Clz => self.unary(CLZ.wide(wide), x),
             Op::Ctz => return Rule::Chain(self.unary(RBIT.wide(wide).d(SCRATCH), x), CLZ.wide(wide).n(SCRATCH).into()),
             Op::Popcnt => {

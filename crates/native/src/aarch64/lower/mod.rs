@@ -4,6 +4,7 @@ mod address;
 mod atomics;
 mod condition;
 mod exits;
+mod flags;
 mod float;
 mod integer;
 mod shuffle;
@@ -15,6 +16,7 @@ use super::abi::{self, ZERO, pinned};
 use super::rule::{Address, Rule, Template};
 use super::word::{DMB_ISH, FMADD, Field, MOV, Transfer, Word};
 use crate::calls::{Abi, Area, Usage};
+use crate::flags::FlagSource;
 use crate::machine::Rules;
 use crate::registers::RegisterFile;
 use crate::select::{Lowering, Selector};
@@ -54,6 +56,13 @@ impl Lowering for Rule {
                 s.read(node.x(), Rules::REGISTER);
                 Rule::SetPinned(node.pinned())
             }
+            Op::Add | Op::Sub => match s.with_carry(value) {
+                Some(source) => s.lower_flag_source(source),
+                None => {
+                    s.def(value);
+                    s.lower_integer(&node)
+                }
+            },
             op if op.is_speculative() => s.lower_speculation(value),
             op => {
                 s.def(value);
@@ -75,6 +84,15 @@ impl Lowering for Rule {
             }
         };
         s.emit(rule);
+    }
+
+    fn lower_flag_source(s: &mut Select, source: FlagSource) -> Rule {
+        s.lower_flag_source(source)
+    }
+
+    /// A difference leaves the opposite of its borrow in the carry flag.
+    fn chains_carry(op: Op, source: impl FnOnce() -> Op) -> bool {
+        source() == op
     }
 
     fn call(callee: Option<FuncId>, convention: Convention, popped: u32) -> Rule {

@@ -21,6 +21,10 @@ impl Select<'_> {
                 _ => self.unary(word, x),
             });
         }
+        if let Some((is_signed, factors)) = self.widening_product(node) {
+            factors.iter().for_each(|factor| self.read(factor.vector, Rules::REGISTER));
+            return Rule::MultiplyLanes(is_signed, factors.map(|factor| factor.lanes));
+        }
         let then = |first: Template, second: Word| Rule::Chain(first, second.n(V30).into());
         match op {
             Shuffle => return self.lower_shuffle(node),

@@ -1,6 +1,6 @@
 //! Tests and what uses them: branches, switches, selects and traps.
 
-use sheerleg_ir::{Type, Value};
+use sheerleg_ir::{Op, Shape, Type, Value, VectorOp};
 
 use super::moves::scalar;
 use super::{Emitter, is_wide};
@@ -8,12 +8,16 @@ use crate::registers::Reg;
 use crate::stream::Label;
 use crate::x64::abi::XMM15;
 use crate::x64::assembler::{Memory, Rm, extension};
+use crate::x64::packed::{self, Packed};
 use crate::x64::rule::{Alu, Cond, Source, Test, TestKind};
 
 impl Emitter<'_> {
     /// Sets the flags, and gives the condition to look for.
     #[inline]
     pub(super) fn test(&mut self, test: &Test) -> Cond {
+        if test.kind == TestKind::Kept {
+            return test.cond;
+        }
         let (bits, left) = (test.bits, self.source(test.left));
         match (test.kind, left, test.right) {
             (TestKind::Compare, Rm::Reg(x), Source::Immediate(0)) => {
@@ -50,18 +54,12 @@ impl Emitter<'_> {
         let result = self.reg();
         if matches!(test.cond, Cond::FLOAT_EQUAL | Cond::FLOAT_NOT_EQUAL) {
             let ty = if test.bits == 64 { Type::F64 } else { Type::F32 };
-            let (x, mut y) = (self.reg(), self.source(test.right));
-            if matches!(test.right, Source::Pooled(_)) {
-                // A reference to the data must end its instruction.
-                self.copy(ty, XMM15, y);
-                y = XMM15.into();
-            }
-            self.out.vex(scalar(ty), false, 0x1c2, XMM15, x, y);
-            self.out.byte(if test.cond == Cond::FLOAT_EQUAL { 0 } else { 4 });
+            self.float_mask(if test.cond == Cond::FLOAT_EQUAL { Op::FEq } else { Op::FNe }, ty, test.right);
             self.copy(Type::I32, result, XMM15.into());
             return self.out.alu_immediate(Alu::And, 32, result, 1);
         }
-        let clears_first = self.p.machine.operands[self.inst.uses()].iter().all(|operand| operand.at != result);
+        let is_free = self.p.machine.operands[self.inst.uses()].iter().all(|operand| operand.at != result);
+        let clears_first = is_free && test.kind != TestKind::Kept;
         if clears_first {
             self.out.alu(Alu::Xor, false, result, result);
         }
@@ -72,21 +70,51 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn move_if(&mut self, cond: Cond, wide: bool, to: Reg, from: Rm) {
-        self.out.op(wide, 0x0f40 | u16::from(cond.0), to, from);
-    }
-
     pub(super) fn select(&mut self, ty: Type, test: &Test) {
         let (result, cond, if_true, if_false) = (self.reg(), self.test(test), self.rm(), self.rm());
         let (cond, chosen, default) =
             if if_true == Rm::Reg(result) { (cond.negated(), if_false, if_true) } else { (cond, if_true, if_false) };
-        self.copy(ty, result, default);
-        if !ty.is_float_or_vector() {
-            return self.move_if(cond, is_wide(ty), result, chosen);
+        self.out.mov(is_wide(ty), result, default);
+        self.out.move_if(cond, is_wide(ty), result, chosen);
+    }
+
+    /// Turns a test's answer into the signs of a mask.
+    pub(super) fn blend(&mut self, ty: Type, test: &Test) {
+        let (result, answer) = (self.reg(), self.p.machine.operands[self.cursor].at);
+        self.set(test);
+        self.copy(Type::I32, XMM15, answer.into());
+        let lanes = if ty == Type::F64 { Shape::I64x2 } else { Shape::I32x4 };
+        self.shift_lanes_by(VectorOp::Shl, lanes, XMM15, XMM15, lanes.lane_bits() as u8 - 1);
+        if ty == Type::V128 {
+            self.unary(packed::broadcast(lanes), XMM15, XMM15);
         }
-        let done = self.out.skip_if(cond.negated());
-        self.copy(ty, result, chosen);
-        self.out.bind(done);
+        self.blend_by_mask(ty, result);
+    }
+
+    pub(super) fn blend_by_comparing(&mut self, ty: Type, op: Op, compared: Type, right: Source) {
+        let result = self.reg();
+        self.float_mask(op, compared, right);
+        self.blend_by_mask(ty, result);
+    }
+
+    fn blend_by_mask(&mut self, ty: Type, result: Reg) {
+        let (if_true, if_false) = (self.reg(), self.reg());
+        let lanes = if ty == Type::F64 { Shape::F64x2 } else { Shape::F32x4 };
+        self.binary(packed::blend_by_sign(lanes, XMM15), result, if_false, if_true);
+    }
+
+    /// Takes the operands of a float test, and fills the low lane of xmm15 with its answer.
+    fn float_mask(&mut self, op: Op, ty: Type, right: Source) {
+        let predicate = match op {
+            Op::FEq => 0,
+            Op::FLt => 1,
+            Op::FLe => 2,
+            Op::FNe => 4,
+            Op::FGe => 13,
+            _ => 14,
+        };
+        let (x, y) = (self.reg(), self.source(right));
+        self.binary(Packed { prefix: scalar(ty), wide: false, opcode: 0x1c2, immediate: Some(predicate) }, XMM15, x, y);
     }
 
     #[inline]

@@ -2,14 +2,11 @@
 
 use sheerleg_ir::{Op, Trap, Type, Value};
 
-use super::integer::{SHIFT_RIGHT, SHIFT_SIGNED};
 use super::{Emitter, is_wide};
 use crate::division::{self, Reciprocal};
 use crate::x64::abi::{RAX, RCX, RDX};
-use crate::x64::assembler::extension;
+use crate::x64::assembler::{NEGATE, SHIFT_RIGHT, SHIFT_SIGNED, extension};
 use crate::x64::rule::{Alu, Cond};
-
-const NEGATE: u8 = 3;
 
 impl Emitter<'_> {
     pub(super) fn divide(&mut self, op: Op, ty: Type) {

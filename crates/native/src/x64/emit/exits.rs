@@ -1,8 +1,8 @@
 //! Guards and exits. An exit's index is pushed. The runtime leaves `r11` zero unless the handler failed.
 
-use sheerleg_ir::{Op, Trap, Type};
+use sheerleg_ir::{Trap, Type};
 
-use super::{Emitter, is_wide};
+use super::Emitter;
 use crate::exits::{EXIT_RESERVE, RuntimeWord};
 use crate::x64::abi::{R11, RSP};
 use crate::x64::assembler::{Memory, extension};
@@ -25,20 +25,8 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn checked(&mut self, op: Op, ty: Type, source: Source, exit: u32) {
-        let (result, x, wide) = (self.reg(), self.rm(), is_wide(ty));
-        let alu = if op == Op::CheckedAdd { Alu::Add } else { Alu::Sub };
-        match (op, source) {
-            (Op::CheckedMul, Source::Immediate(factor)) => self.out.multiply_immediate(wide, result, x, factor),
-            (_, Source::Immediate(value)) => {
-                self.out.mov(wide, result, x);
-                self.out.alu_immediate(alu, ty.bits() as u8, result, value);
-            }
-            _ => {
-                let y = self.source(source);
-                self.two_address(wide, if op == Op::CheckedMul { 0x0faf } else { (alu as u16) << 3 | 3 }, result, x, y);
-            }
-        }
+    pub(super) fn checked(&mut self, op: Option<Alu>, ty: Type, source: Source, exit: u32) {
+        self.with_flags(op, ty, source);
         let stub = self.exit_label(exit);
         self.out.jump_if(Cond::OVERFLOW, stub);
     }

@@ -1,13 +1,13 @@
 //! Float arithmetic and conversions. xmm14 and xmm15 are free for use within an instruction.
 
-use sheerleg_ir::{Op, Trap, Type};
+use sheerleg_ir::{Op, Shape, Trap, Type, VectorOp};
 
-use super::integer::SHIFT_RIGHT;
 use super::moves::scalar;
 use super::{Emitter, is_wide};
 use crate::registers::Reg;
 use crate::x64::abi::{XMM14, XMM15};
-use crate::x64::assembler::{Memory, Prefix, Rm, extension};
+use crate::x64::assembler::{Memory, Prefix, Rm, SHIFT_RIGHT, extension};
+use crate::x64::packed;
 use crate::x64::rule::{Alu, Cond, Source};
 
 const SQRT: u16 = 0x151;
@@ -55,6 +55,11 @@ impl Emitter<'_> {
         }
     }
 
+    pub(super) fn float_extreme(&mut self, is_min: bool, ty: Type, source: Source) {
+        let (result, x, y) = (self.reg(), self.reg(), self.source(source));
+        self.arithmetic(if is_min { MIN } else { MAX }, ty, result, x, y);
+    }
+
     pub(super) fn multiply_add(&mut self, ty: Type, source: Source) {
         const FMADD231: u16 = 0x2b9;
         let (result, z, x, y) = (self.reg(), self.reg(), self.reg(), self.source(source));
@@ -94,8 +99,29 @@ impl Emitter<'_> {
         self.out.byte(rounding | 8);
     }
 
+    /// The processor gives the least integer for NaN and whatever is out of range, so any other result stands.
     pub(super) fn truncate(&mut self, op: Op, from: Type, to: Type) {
         let (result, spare, x) = (self.reg(), self.reg(), self.reg());
+        let is_signed = matches!(op, Op::TruncS | Op::TruncSatS);
+        self.out.vex(scalar(from), is_wide(to) || !is_signed, 0x12c, result, Reg::NONE, x.into());
+        let is_in_range = if is_signed {
+            self.out.alu_immediate(Alu::Cmp, to.bits() as u8, result, 1);
+            Cond::OVERFLOW.negated()
+        } else if is_wide(to) {
+            self.out.op(true, 0x85, result, result);
+            Cond::SIGN.negated()
+        } else {
+            self.out.mov(false, spare, result);
+            self.out.alu(Alu::Cmp, true, spare, result);
+            Cond::EQUAL
+        };
+        let done = self.out.skip_if(is_in_range);
+        self.truncate_extreme(op, (from, to), [result, spare, x]);
+        self.out.bind(done);
+    }
+
+    /// Traps on, clamps or completes a conversion that the processor's own has failed at.
+    fn truncate_extreme(&mut self, op: Op, (from, to): (Type, Type), [result, spare, x]: [Reg; 3]) {
         let (is_signed, wide) = (matches!(op, Op::TruncS | Op::TruncSatS), is_wide(to));
         let half = (1u64 << (to.bits() - 1)) as f64;
         let too_high = self.pooled_float(from, if is_signed { half } else { 2.0 * half });
@@ -119,8 +145,8 @@ impl Emitter<'_> {
             self.zero_float(XMM14);
             self.arithmetic(MAX, from, XMM14, x, XMM14.into());
             input = XMM14;
+            self.out.vex(scalar(from), true, 0x12c, result, Reg::NONE, input.into());
         }
-        self.out.vex(scalar(from), wide || !is_signed, 0x12c, result, Reg::NONE, input.into());
         if wide && !is_signed {
             let half = self.pooled_float(from, half);
             self.arithmetic(SUB, from, XMM15, input, half);
@@ -129,44 +155,64 @@ impl Emitter<'_> {
             self.out.op(true, 0x0fba, extension(5), spare);
             self.out.byte(63);
             self.out.op(true, 0x85, result, result);
-            self.move_if(Cond::SIGN, true, result, spare.into());
+            self.out.move_if(Cond::SIGN, true, result, spare);
         }
 
         // A signed conversion has already given the least integer for whatever is too low.
         if matches!(op, Op::TruncSatS | Op::TruncSatU) {
             self.out.mov_immediate(spare, to.mask() >> u32::from(is_signed));
             self.compare_floats(is_wide(from), x, too_high);
-            self.move_if(Cond::ABOVE_EQUAL, wide, result, spare.into());
+            self.out.move_if(Cond::ABOVE_EQUAL, wide, result, spare);
         }
         if op == Op::TruncSatS {
             self.out.mov_immediate(spare, 0);
-            self.move_if(Cond::PARITY, wide, result, spare.into());
+            self.out.move_if(Cond::PARITY, wide, result, spare);
         }
     }
 
     pub(super) fn convert_to_float(&mut self, op: Op, from: Type, to: Type) {
         let result = self.reg();
+        match (op, from, to) {
+            (Op::ConvertU, Type::I64, Type::F64) => self.unsigned_to_double(result),
+            (Op::ConvertU, Type::I64, _) => self.unsigned_to_single(result),
+            _ => {
+                let x = self.rm();
+                self.signed_to_float(is_wide(from) || op == Op::ConvertU, to, result, x);
+            }
+        }
+    }
+
+    fn signed_to_float(&mut self, wide: bool, to: Type, result: Reg, x: Rm) {
         // The conversion keeps the rest of a register, and would wait for whatever wrote it.
         self.zero_float(result);
-        let convert = |this: &mut Self, x: Rm| {
-            this.out.vex(scalar(to), is_wide(from) || op == Op::ConvertU, 0x12a, result, result, x)
-        };
-        if self.inst.temps == 0 {
-            let x = self.rm();
-            return convert(self, x);
-        }
+        self.out.vex(scalar(to), wide, 0x12a, result, result, x);
+    }
+
+    /// Makes each half the fraction of a power of two. Those come off exactly, so the sum is rounded once.
+    fn unsigned_to_double(&mut self, result: Reg) {
+        let (x, powers) = (self.reg(), [52, 84].map(|exponent| (1023 + exponent) << 52));
+        self.copy(Type::I64, result, x.into());
+        let exponents = Shape::I32x4.collect(|lane| powers[usize::from(lane) % 2] >> 32);
+        self.with_constant(packed::interleave(Shape::I32x4, false), result, result, exponents);
+        let powers = self.pooled_vector(Shape::F64x2.collect(|lane| powers[usize::from(lane)]));
+        self.lanewise(VectorOp::Sub, Shape::F64x2, result, result, powers);
+        self.binary(packed::interleave(Shape::I64x2, true), XMM15, result, result);
+        self.arithmetic(ADD, Type::F64, result, result, XMM15.into());
+    }
+
+    /// Halves a number that would look negative, with the lost bit kept so that it still rounds the same way.
+    fn unsigned_to_single(&mut self, result: Reg) {
         let (half, x) = (self.reg(), self.reg());
-        convert(self, x.into());
-        self.out.op(true, 0x85, x, x);
-        let done = self.out.skip_if(Cond::SIGN.negated());
-        // Halves it, with the lost bit kept so that it still rounds the same way.
-        self.out.mov(true, half, x);
+        self.out.mov(false, half, x);
+        self.out.alu_immediate(Alu::And, 32, half, 1);
+        self.out.alu(Alu::Add, false, half, half);
+        self.out.alu(Alu::Or, true, half, x);
         self.out.shift_immediate(SHIFT_RIGHT, true, half, 1);
-        let even = self.out.skip_if(Cond::ABOVE_EQUAL);
-        self.out.alu_immediate(Alu::Or, 64, half, 1);
-        self.out.bind(even);
-        convert(self, half.into());
-        self.arithmetic(ADD, to, result, result, result.into());
-        self.out.bind(done);
+        self.out.op(true, 0x85, x, x);
+        self.out.move_if(Cond::SIGN.negated(), true, half, x);
+        self.signed_to_float(true, Type::F32, result, half.into());
+        self.arithmetic(ADD, Type::F32, XMM14, result, result.into());
+        self.copy(Type::I64, XMM15, x.into());
+        self.binary(packed::blend_by_sign(Shape::F64x2, XMM15), result, result, XMM14);
     }
 }

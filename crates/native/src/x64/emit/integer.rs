@@ -4,13 +4,9 @@ use sheerleg_ir::{Op, Type};
 
 use super::{Emitter, is_wide};
 use crate::registers::Reg;
-use crate::x64::abi::{RAX, RCX};
-use crate::x64::assembler::{Memory, Prefix, Rm, extension};
-use crate::x64::rule::{Alu, Source};
-
-pub(super) const SHIFT_LEFT: u8 = 4;
-pub(super) const SHIFT_RIGHT: u8 = 5;
-pub(super) const SHIFT_SIGNED: u8 = 7;
+use crate::x64::abi::{RAX, RDX};
+use crate::x64::assembler::{Memory, Prefix, Rm, SHIFT_LEFT, SHIFT_RIGHT, SHIFT_SIGNED, extension};
+use crate::x64::rule::{Alu, Cond, Source};
 
 impl Emitter<'_> {
     #[inline]
@@ -91,8 +87,40 @@ impl Emitter<'_> {
         self.out.op(is_wide(ty), 0xd3, extension(u8::from(op == Op::Rotr)), RAX);
     }
 
-    pub(super) fn multiply_high(&mut self, op: Op, ty: Type) {
-        self.out.op(is_wide(ty), 0xf7, extension(4 + u8::from(op == Op::MulHighS)), RCX);
+    pub(super) fn multiply_wide(&mut self, is_signed: bool, ty: Type) {
+        self.out.op(is_wide(ty), 0xf7, extension(4 + u8::from(is_signed)), RDX);
+        self.keep_flags();
+    }
+
+    /// Arithmetic in the form that sets all the flags. Without an operation it is a signed product.
+    pub(super) fn with_flags(&mut self, op: Option<Alu>, ty: Type, source: Source) {
+        let (result, x, wide) = (self.reg(), self.rm(), is_wide(ty));
+        match (op, source) {
+            (None, Source::Immediate(factor)) => self.out.multiply_immediate(wide, result, x, factor),
+            (Some(op), Source::Immediate(value)) => {
+                self.out.mov(wide, result, x);
+                self.out.alu_immediate(op, ty.bits() as u8, result, value);
+            }
+            _ => {
+                let y = self.source(source);
+                self.two_address(wide, op.map_or(0x0faf, |op| (op as u16) << 3 | 3), result, x, y);
+            }
+        }
+    }
+
+    pub(super) fn extreme(&mut self, keeps_first: Cond, ty: Type) {
+        let (result, x, y, wide) = (self.reg(), self.rm(), self.rm(), is_wide(ty));
+        let (x, y) = if y == Rm::Reg(result) { (y, x) } else { (x, y) };
+        self.out.mov(wide, result, x);
+        self.out.alu(Alu::Cmp, wide, result, y);
+        self.out.move_if(keeps_first.negated(), wide, result, y);
+    }
+
+    pub(super) fn swap_two_bytes(&mut self, source: Source) {
+        let (result, x) = (self.reg(), self.source(source));
+        self.out.op(false, 0x0fb7, result, x);
+        self.out.sized(16, 0xc1, extension(0), result.into());
+        self.out.byte(8);
     }
 
     pub(super) fn count_bits(&mut self, op: Op, ty: Type, source: Source) {

@@ -14,7 +14,7 @@ mod vector_sequences;
 use sheerleg_ir::{Convention, Pinned, Trap, Type};
 
 use super::abi::{CONTEXT, R11, RSP};
-use super::assembler::{Memory, Mode, Prefix, Rm, extension};
+use super::assembler::{Memory, Mode, NEGATE, Prefix, Rm, extension};
 use super::linking::trap_instruction;
 use super::relax::Stream;
 use super::rule::{Address, Alu, Base, Rule, Source, Space};
@@ -30,6 +30,8 @@ type Emitter<'a> = crate::emit::Emitter<'a, X64>;
 pub(crate) struct X64 {
     /// Where the zero and sign flags describe a register of some width.
     flags: Option<(Mark, Reg, u8)>,
+    /// The latest instruction whose flags the next one may read.
+    flag_source: Option<u32>,
 }
 
 impl Isa for X64 {
@@ -41,7 +43,7 @@ impl Isa for X64 {
 
     #[inline]
     fn start_piece(emitter: &mut Emitter, piece: Piece) {
-        emitter.own.flags = None;
+        (emitter.own.flags, emitter.own.flag_source) = (None, None);
         if piece == Piece(0) && emitter.p.frame.popped > 0 {
             emitter.take_arguments();
         }
@@ -90,6 +92,15 @@ impl Emitter<'_> {
                 self.out.op(is_wide(ty), 0x8d, result, memory);
             }
             Rule::Store(ty, bits, address, source) => self.store(ty, bits, address, source),
+            Rule::LoadSwapped(ty, source) => {
+                let (result, from) = (self.reg(), self.source(source));
+                self.out.move_swapped(false, is_wide(ty), result, from);
+            }
+            Rule::StoreSwapped(ty, address) => {
+                let (to, x) = (self.memory(address), self.reg());
+                self.out.move_swapped(true, is_wide(ty), x, to.into());
+            }
+            Rule::SwapTwoBytes(source) => self.swap_two_bytes(source),
             Rule::Update(op, bits, address, source) => self.update(op, bits, address, source),
             Rule::Alu(op, ty, source) => self.alu(op, ty, source),
             Rule::Multiply(ty, source) => {
@@ -104,7 +115,7 @@ impl Emitter<'_> {
                 let (result, inverted, y) = (self.reg(), self.reg(), self.source(source));
                 self.out.vex(Prefix::None, is_wide(ty), 0x2f2, result, inverted, y);
             }
-            Rule::Negate(ty) => self.in_place(ty, 3),
+            Rule::Negate(ty) => self.in_place(ty, NEGATE),
             Rule::Invert(ty) => self.in_place(ty, 2),
             Rule::ShiftImmediate(op, ty, count) => self.shift_immediate(op, ty, count),
             Rule::Shift(op, ty, source) => self.shift(op, ty, source),
@@ -115,7 +126,16 @@ impl Emitter<'_> {
                 let others = std::array::from_fn(|index| if index < count { self.rm() } else { Reg::NONE.into() });
                 write(self.out, is_wide(ty), result, others);
             }
-            Rule::MultiplyHigh(op, ty) => self.multiply_high(op, ty),
+            Rule::MultiplyWide(is_signed, ty) => self.multiply_wide(is_signed, ty),
+            Rule::WithFlags(op, ty, source) => {
+                self.with_flags(op, ty, source);
+                self.keep_flags();
+            }
+            Rule::Compare(ref test) => {
+                self.test(test);
+                self.keep_flags();
+            }
+            Rule::Extreme(keeps_first, ty) => self.extreme(keeps_first, ty),
             Rule::MultiplyAdd(ty, source) => self.multiply_add(ty, source),
             Rule::Atomic(op, bits) => self.atomic(op, bits),
             Rule::AtomicInPlace(op, bits) => self.atomic_in_place(op, bits),
@@ -128,6 +148,9 @@ impl Emitter<'_> {
             Rule::DivideByConstant(op, divisor) => self.divide_by_constant(op, divisor),
             Rule::Set(ref test) => self.set(test),
             Rule::Select(ty, ref test) => self.select(ty, test),
+            Rule::Blend(ty, ref test) => self.blend(ty, test),
+            Rule::BlendByComparing(ty, op, compared, right) => self.blend_by_comparing(ty, op, compared, right),
+            Rule::FloatExtreme(is_min, ty, source) => self.float_extreme(is_min, ty, source),
             Rule::FloatBinary(op, ty, source) => self.float_binary(op, ty, source),
             Rule::FloatUnary(op, ty) => self.float_unary(op, ty),
             Rule::Truncate(op, from, to) => self.truncate(op, from, to),
@@ -183,6 +206,11 @@ impl Emitter<'_> {
             Rule::Return => self.leave(),
             Rule::Trap(trap) => X64::trap(self.out, trap),
         }
+    }
+
+    /// Makes the moves before the next instruction leave the flags alone.
+    fn keep_flags(&mut self) {
+        self.own.flag_source = Some(self.index);
     }
 
     /// C leaves the upper half of an `int`'s register undefined.

@@ -67,7 +67,7 @@ impl Emitter<'_> {
     fn materialize(&mut self, to: Reg, constant: Value) {
         let node = &self.p.function[constant];
         match (node.constant().map(|constant| constant.bits()), is_float(to)) {
-            (Some(0), false) => self.out.alu(Alu::Xor, false, to, to),
+            (Some(0), false) if self.own.flag_source != Some(self.index) => self.out.alu(Alu::Xor, false, to, to),
             (Some(bits), false) => self.out.mov_immediate(to, bits),
             (Some(0), true) => self.zero_float(to),
             (Some(bits), true) => {

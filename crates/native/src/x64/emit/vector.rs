@@ -3,6 +3,7 @@
 use sheerleg_ir::{Shape, VectorOp};
 
 use super::Emitter;
+use crate::lane_products::Factor;
 use crate::registers::Reg;
 use crate::x64::abi::{XMM14, XMM15, is_float};
 use crate::x64::assembler::{Memory, Rm, extension};
@@ -53,6 +54,17 @@ impl Emitter<'_> {
                 self.with_constant(packed::PSHUFB, result, x, shuffle::byte_selector(pattern, false));
             }
             VectorRule::Shuffle(ref pattern) => self.shuffle(result, pattern),
+            VectorRule::MultiplyLanes(is_signed, lanes) => {
+                let [x, y] = [(lanes[0], XMM14), (lanes[1], XMM15)].map(|(lanes @ [first, second], moved)| {
+                    let vector = self.reg();
+                    if lanes == Factor::EVEN {
+                        return vector;
+                    }
+                    self.unary(packed::PSHUFD.with(shuffle::selector(&[first, first, second, second])), moved, vector);
+                    moved
+                });
+                self.binary(packed::multiply_even(is_signed), result, x, y);
+            }
             VectorRule::Sequence(shaped, second) => match (self.reg(), second) {
                 (x, None) => self.unary_sequence(shaped, result, x),
                 (x, Some(Source::Pooled(y))) if self.shortcut(shaped, result, x, y) => {}

@@ -203,16 +203,10 @@ impl Emitter<'_> {
                 self.extend_half(signed, high, shape, result, x.into());
                 self.lanewise(Mul, shape, result, result, XMM14);
             }
-            I32x4 => {
+            _ => {
                 self.binary(packed::multiply_upper(signed), XMM15, x, y);
                 self.lanewise(Mul, I16x8, result, x, y);
                 self.binary(packed::interleave(I16x8, high), result, result, XMM15);
-            }
-            _ => {
-                let doubled = packed::PSHUFD.with(if high { 0b1111_1010 } else { 0b0101_0000 });
-                self.unary(doubled, XMM15, y);
-                self.unary(doubled, result, x);
-                self.binary(packed::multiply_even(signed), result, result, XMM15);
             }
         }
     }

@@ -29,6 +29,12 @@ impl Select<'_> {
             return rule;
         }
         let bits = store.access().bits(store.ty) as u8;
+        let stored = &self.function[store.y()];
+        if stored.op == Op::Bswap && store.access().narrow.is_none() && self.can_absorb(store.y()) {
+            let address = self.address(store, Rules::REGISTER);
+            self.read_int(stored.x(), Rules::REGISTER);
+            return Rule::StoreSwapped(store.ty, address);
+        }
         let update = self.find_update(store);
         let address = self.address(store, Rules::REGISTER);
         let value = update.map_or_else(|| self.low_bits_source(store.y(), bits.into()), |(_, other)| other);
@@ -67,6 +73,12 @@ impl Select<'_> {
     #[inline]
     pub(super) fn is_fusable_load(&self, value: Value) -> bool {
         self.can_absorb_load(value) && i32::try_from(self.function[value].access().offset).is_ok()
+    }
+
+    /// Whether a value is a load of its type's whole width, which the instruction being selected may perform.
+    #[inline]
+    pub(super) fn is_whole_load(&self, value: Value) -> bool {
+        self.is_fusable_load(value) && self.function[value].access().narrow.is_none()
     }
 
     #[inline]

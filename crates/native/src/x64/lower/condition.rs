@@ -10,17 +10,44 @@ impl Select<'_> {
     pub(super) fn lower_set(&mut self, value: Value) -> Rule {
         self.def(value);
         // Fused users repeat the test, so its operands' loads may move here only if there are none.
-        Rule::Set(self.compare(&self.function[value], self.function.use_count(value) == 1))
+        Rule::Set(self.compare(value, self.function.use_count(value) == 1))
     }
 
     pub(super) fn lower_select(&mut self, value: Value) -> Rule {
         let node = self.function[value];
         self.def(value);
+        if node.ty.is_float_or_vector() {
+            return self.lower_blend(&node);
+        }
         let test = self.test(node.x());
         for choice in [node.y(), node.z()] {
             self.read(choice, Rules::TIED.and(Rules::ANYWHERE));
         }
         Rule::Select(node.ty, test)
+    }
+
+    /// A select of floats or vectors, which has no branch either.
+    fn lower_blend(&mut self, select: &Node) -> Rule {
+        let (test, choices) = (&self.function[select.x()], [select.y(), select.z()]);
+        let is_in_order = [test.x(), test.y()] == choices;
+        if matches!(test.op, Op::FLt | Op::FGt) && (is_in_order || [test.y(), test.x()] == choices) {
+            self.read(choices[0], Rules::REGISTER);
+            let is_min = (test.op == Op::FLt) == is_in_order;
+            return Rule::FloatExtreme(is_min, select.ty, self.right_operand(choices[1], false));
+        }
+        let is_masked = test.op.typing() == Typing::FloatTest
+            && self.is_local(select.x())
+            && self.function[test.x()].ty.bits() >= select.ty.bits();
+        let rule = if is_masked {
+            self.read(test.x(), Rules::REGISTER);
+            let right = self.right_operand(test.y(), self.function.use_count(select.x()) == 1);
+            Rule::BlendByComparing(select.ty, test.op, self.function[test.x()].ty, right)
+        } else {
+            self.temp();
+            Rule::Blend(select.ty, self.test(select.x()))
+        };
+        choices.into_iter().for_each(|choice| self.read(choice, Rules::REGISTER));
+        rule
     }
 
     /// A test with one condition code.
@@ -36,16 +63,19 @@ impl Select<'_> {
     pub(super) fn branch_test(&mut self, condition: Value) -> Test {
         let node = &self.function[condition];
         if node.op.is_test() && self.is_local(condition) {
-            self.compare(node, self.function.use_count(condition) == 1)
+            self.compare(condition, self.function.use_count(condition) == 1)
         } else {
             self.compare_with_zero(condition, Cond::NOT_EQUAL, true)
         }
     }
 
     /// `runs_once` says that no other instruction repeats this comparison, so it may absorb its operands.
-    fn compare(&mut self, node: &Node, runs_once: bool) -> Test {
+    fn compare(&mut self, test: Value, runs_once: bool) -> Test {
+        let node = &self.function[test];
         if node.op.typing() == Typing::FloatTest {
             return self.compare_floats(node, runs_once);
+        } else if let Some(test) = self.kept_flags(test, runs_once) {
+            return test;
         }
         let (mut op, mut x, mut y) = (node.op, node.x(), node.y());
         if self.prefers_right(x, y) {
@@ -80,8 +110,9 @@ impl Select<'_> {
         let node = &self.function[x];
         let absorbs = runs_once && self.can_absorb(x);
         match node.op {
-            Op::FLt | Op::FLe | Op::FGt | Op::FGe if absorbs => {
-                let test = self.compare_floats(node, true);
+            // These tests have no opposite.
+            op if absorbs && op.is_test() && op.negated().is_none() => {
+                let test = self.compare(x, true);
                 Test { cond: if cond == Cond::EQUAL { test.cond.negated() } else { test.cond }, ..test }
             }
             Op::VectorUnary if absorbs && matches!(node.shaped().op, VectorOp::AnyTrue | VectorOp::AllTrue) => {
@@ -143,7 +174,7 @@ impl Select<'_> {
     }
 }
 
-fn condition_code(op: Op) -> Cond {
+pub(super) fn condition_code(op: Op) -> Cond {
     match op {
         Op::Eq => Cond::EQUAL,
         Op::Ne => Cond::NOT_EQUAL,

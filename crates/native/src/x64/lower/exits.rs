@@ -4,7 +4,7 @@ use sheerleg_ir::{Op, Type, Value};
 
 use super::Select;
 use crate::machine::Rules;
-use crate::x64::rule::{Rule, Source};
+use crate::x64::rule::{Alu, Rule, Source};
 
 impl Select<'_> {
     pub(super) fn lower_speculation(&mut self, value: Value) -> Rule {
@@ -22,11 +22,12 @@ impl Select<'_> {
                 Rule::Extend(Type::I64, None, Source::Operand)
             }
             op => {
-                let swap = op != Op::CheckedSub && self.prefers_right(node.x(), node.y());
-                let (x, y) = if swap { (node.y(), node.x()) } else { (node.x(), node.y()) };
-                self.read_int(x, Rules::TIED.and(Rules::ANYWHERE));
-                let source = self.second_operand(if op == Op::CheckedSub { Op::Sub } else { Op::Add }, y);
-                Rule::Checked(op, node.ty, source, self.exit(value))
+                let (op, alu) = match op {
+                    Op::CheckedAdd => (Op::Add, Some(Alu::Add)),
+                    Op::CheckedSub => (Op::Sub, Some(Alu::Sub)),
+                    _ => (Op::Mul, None),
+                };
+                Rule::Checked(alu, node.ty, self.flag_operands(op, node.x(), Some(node.y())), self.exit(value))
             }
         }
     }

@@ -4,10 +4,12 @@ use sheerleg_ir::{Narrow, Node, Op, Type, Value};
 
 use super::Select;
 use super::address::Sum;
+use super::condition::condition_code;
 use crate::machine::Rules;
 use crate::registers::RegSet;
 use crate::x64::abi::{RAX, RCX, RDX};
 use crate::x64::rule::{Alu, Rule, Source, Space};
+use crate::x64::sequences;
 
 const TIED: Rules = Rules::TIED.and(Rules::ANYWHERE);
 
@@ -34,12 +36,6 @@ impl Select<'_> {
                 self.read_in(node.y(), RCX);
                 return Rule::Rotate(node.op, node.ty);
             }
-            Op::MulHighS | Op::MulHighU => {
-                self.def_in(value, RDX);
-                self.read_in(node.x(), RAX);
-                self.read_in(node.y(), RCX);
-                return Rule::MultiplyHigh(node.op, node.ty);
-            }
             _ => self.def(value),
         }
         match node.op {
@@ -48,14 +44,25 @@ impl Select<'_> {
             Op::Mul => self.lower_multiply(&node),
             Op::Shl | Op::ShrS | Op::ShrU | Op::Rotl | Op::Rotr => self.lower_shift(&node),
             Op::Clz | Op::Ctz | Op::Popcnt => Rule::CountBits(node.op, node.ty, self.source(node.x(), Rules::REGISTER)),
+            Op::MinS | Op::MinU | Op::MaxS | Op::MaxU => {
+                [node.x(), node.y()].into_iter().for_each(|operand| self.read_int(operand, TIED));
+                Rule::Extreme(condition_code(node.op.choosing_test().expect("it is an extreme")), node.ty)
+            }
+            Op::Abs => {
+                self.read_int(node.x(), Rules::LATE.and(Rules::ANYWHERE));
+                Rule::Sequence(node.ty, sequences::absolute_value)
+            }
+            Op::Bswap if self.is_whole_load(node.x()) => {
+                Rule::LoadSwapped(node.ty, self.fuse_load(node.x(), Rules::REGISTER))
+            }
             Op::Bswap => {
                 self.read_int(node.x(), TIED);
-                Rule::Sequence(node.ty, |out, wide, result, [x, ..]| {
-                    out.mov(wide, result, x);
-                    out.short_form(wide, 0xc8, result);
-                    // The escape goes between any prefix and the opcode.
-                    out.bytes.insert(out.bytes.len() - 1, 0x0f);
-                })
+                Rule::Sequence(node.ty, sequences::swap_bytes)
+            }
+            Op::BitReverse => {
+                self.temp();
+                self.read_int(node.x(), TIED);
+                Rule::Sequence(node.ty, sequences::reverse_bits)
             }
             Op::Sext8 => self.extend(node.ty, Narrow::S8, node.x()),
             Op::Sext16 => self.extend(node.ty, Narrow::S16, node.x()),
@@ -77,13 +84,18 @@ impl Select<'_> {
     }
 
     fn extend(&mut self, ty: Type, narrow: Narrow, x: Value) -> Rule {
+        Rule::Extend(ty, Some(narrow), self.narrow_source(x, narrow.bits()))
+    }
+
+    /// Adds the operand of an instruction that reads only its low bits.
+    fn narrow_source(&mut self, x: Value, bits: u32) -> Source {
         // A wider load must still fault on its upper bytes, so only one of this very width is fused.
         let node = &self.function[x];
-        if self.is_fusable_load(x) && node.access().bits(node.ty) == narrow.bits() {
-            return Rule::Extend(ty, Some(narrow), self.fuse_load(x, Rules::REGISTER));
+        if self.is_fusable_load(x) && node.access().bits(node.ty) == bits {
+            return self.fuse_load(x, Rules::REGISTER);
         }
         self.read_int(x, Rules::ANYWHERE);
-        Rule::Extend(ty, Some(narrow), Source::Operand)
+        Source::Operand
     }
 
     #[inline]
@@ -142,7 +154,7 @@ impl Select<'_> {
     /// The result may take the register of a commutative operation's second operand, but not of its address.
     #[inline]
     pub(super) fn second_operand(&mut self, op: Op, y: Value) -> Source {
-        let is_late = op == Op::Sub || self.is_fusable_load(y) && self.function[y].access().narrow.is_none();
+        let is_late = op == Op::Sub || self.is_whole_load(y);
         self.source_or_immediate(y, if is_late { Rules::LATE } else { Rules::TIED })
     }
 
@@ -181,6 +193,9 @@ impl Select<'_> {
             && count > 0
         {
             return self.extend(node.ty, narrow, inner.x());
+        }
+        if (node.op, node.ty, count, inner.op) == (Op::ShrU, Type::I32, 16, Op::Bswap) && self.can_absorb(node.x()) {
+            return Rule::SwapTwoBytes(self.narrow_source(inner.x(), 16));
         }
         self.read_int(node.x(), TIED);
         Rule::ShiftImmediate(node.op, node.ty, count as u8)

@@ -4,6 +4,7 @@ mod address;
 mod atomics;
 mod condition;
 mod exits;
+mod flags;
 mod integer;
 mod vector;
 
@@ -13,6 +14,7 @@ use sheerleg_ir::{Convention, FuncId, Op, Type, Typing, Value};
 use super::abi;
 use super::rule::{Address, Rule, Source};
 use crate::calls::{Abi, Area, Usage};
+use crate::flags::FlagSource;
 use crate::machine::Rules;
 use crate::registers::RegisterFile;
 use crate::select::{Lowering, Selector};
@@ -69,6 +71,15 @@ impl Lowering for Rule {
                 s.read(node.x(), Rules::REGISTER);
                 Rule::SetPinned(node.pinned())
             }
+            Op::Add | Op::Sub => match s.with_carry(value) {
+                Some(source) => s.lower_flag_source(source),
+                None => s.lower_integer(value),
+            },
+            Op::Mul | Op::MulHighS | Op::MulHighU => match s.take_other_half(value) {
+                None if s.joins_other_half(value) => return,
+                None if node.op == Op::Mul => s.lower_integer(value),
+                other => s.lower_halves(value, other),
+            },
             op if op.is_speculative() => s.lower_speculation(value),
             op => match op.typing() {
                 Typing::IntTest | Typing::Equality | Typing::FloatTest => s.lower_set(value),
@@ -78,6 +89,15 @@ impl Lowering for Rule {
             },
         };
         s.emit(rule);
+    }
+
+    fn lower_flag_source(s: &mut Select, source: FlagSource) -> Rule {
+        s.lower_flag_source(source)
+    }
+
+    /// One flag serves for carries and for borrows.
+    fn chains_carry(_: Op, _: impl FnOnce() -> Op) -> bool {
+        true
     }
 
     fn call(callee: Option<FuncId>, convention: Convention, popped: u32) -> Rule {
@@ -104,7 +124,10 @@ impl Lowering for Rule {
 impl Select<'_> {
     fn lower_float(&mut self, value: Value) -> Rule {
         let node = self.function[value];
-        let (op, from) = (node.op, self.function[node.x()].ty);
+        let (mut op, from) = (node.op, self.function[node.x()].ty);
+        if (op, from) == (Op::ConvertU, Type::I64) && self.function.possible_bits(node.x()) >> 63 == 0 {
+            op = Op::ConvertS;
+        }
         self.def(value);
         match op {
             Op::FAdd | Op::FSub | Op::FMul | Op::FDiv => {
@@ -120,7 +143,7 @@ impl Select<'_> {
             }
             _ => {
                 let is_truncation = op.typing() == Typing::FloatToInt;
-                if is_truncation || (op, from) == (Op::ConvertU, Type::I64) {
+                if is_truncation || (op, from, node.ty) == (Op::ConvertU, Type::I64, Type::F32) {
                     self.temp();
                 }
                 self.read(
@@ -176,7 +199,7 @@ impl Select<'_> {
         let node = &self.function[value];
         if node.op == Op::Const && node.ty.is_float() {
             Source::Pooled(value)
-        } else if self.is_fusable_load(value) && node.access().narrow.is_none() {
+        } else if self.is_whole_load(value) {
             self.fuse_load(value, if rules.has(Rules::LATE) { Rules::LATE } else { Rules::REGISTER })
         } else {
             self.read_int(value, rules.and(Rules::ANYWHERE));
@@ -192,10 +215,8 @@ impl Select<'_> {
     /// Whether `x` would do better than `y` as the operand that may be in memory or immediate.
     #[inline]
     fn prefers_right(&self, x: Value, y: Value) -> bool {
-        let rank = |value: Value| match &self.function[value] {
-            node if node.op == Op::Const => 2,
-            node => u8::from(self.is_fusable_load(value) && node.access().narrow.is_none()),
-        };
+        let rank =
+            |value: Value| if self.function[value].op == Op::Const { 2 } else { self.is_whole_load(value) as u8 };
         rank(x) > rank(y)
     }
 }

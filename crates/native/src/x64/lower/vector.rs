@@ -15,6 +15,11 @@ impl Select<'_> {
         let node = self.function[value];
         let (shaped @ ShapedOp { op, shape, lane }, x, y) = (node.shaped(), node.x(), node.y());
         self.def(value);
+        if let Some((is_signed, factors)) = self.widening_product(&node) {
+            let factors = factors.map(|factor| self.before_shuffle(factor).unwrap_or(factor));
+            factors.iter().for_each(|factor| self.read(factor.vector, Rules::REGISTER));
+            return Rule::Vector(VectorRule::MultiplyLanes(is_signed, factors.map(|factor| factor.lanes)));
+        }
         Rule::Vector(match op {
             AnyTrue | AllTrue => return Rule::Set(self.vector_test(&node, Cond::NOT_EQUAL)),
             Extract if shape.is_float() && lane == 0 => {

@@ -5,10 +5,18 @@ use sheerleg_ir::Trap;
 use super::{Listing, Operand, all_addresses, ints, pairs, sized, some_addresses};
 use crate::x64::assembler::{Memory, Prefix, Rm, extension};
 use crate::x64::linking::trap_instruction;
-use crate::x64::rule::Alu;
+use crate::x64::rule::{Alu, Cond};
 
-const ALU: [(Alu, &str); 6] =
-    [(Alu::Add, "add"), (Alu::Or, "or"), (Alu::And, "and"), (Alu::Sub, "sub"), (Alu::Xor, "xor"), (Alu::Cmp, "cmp")];
+const ALU: [(Alu, &str); 8] = [
+    (Alu::Add, "add"),
+    (Alu::Adc, "adc"),
+    (Alu::Sbb, "sbb"),
+    (Alu::Or, "or"),
+    (Alu::And, "and"),
+    (Alu::Sub, "sub"),
+    (Alu::Xor, "xor"),
+    (Alu::Cmp, "cmp"),
+];
 const IMMEDIATES: [i32; 9] = [0, 1, -1, 127, 128, -128, -129, i32::MAX, i32::MIN];
 
 fn operands() -> impl Iterator<Item = Rm> + Clone {
@@ -36,6 +44,11 @@ fn two_operands_at_each_width() {
             let both = [sized(reg, bits), sized(rm, bits)];
             ALU.iter().for_each(|&(op, name)| listing.add(name, &both, |out| out.alu(op, wide, reg, rm)));
             listing.add("imul", &both, |out| out.op(wide, 0x0faf, reg, rm));
+            listing.add("cmovs", &both, |out| out.move_if(Cond::SIGN, wide, reg, rm));
+            if matches!(rm, Rm::Memory(_)) {
+                listing.add("movbe", &both, |out| out.move_swapped(false, wide, reg, rm));
+                listing.add("movbe", &[both[1], both[0]], |out| out.move_swapped(true, wide, reg, rm));
+            }
             listing.add("popcnt", &both, |out| out.prefixed(Prefix::F3, wide, 0x0fb8, reg, rm));
             listing.add("movsx", &[sized(reg, bits), sized(rm, 8)], |out| out.op_on_byte(wide, 0x0fbe, reg, rm));
         }

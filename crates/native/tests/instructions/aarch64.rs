@@ -18,15 +18,9 @@ fn disassemble(module: &Module) -> Vec<String> {
     module.iter().filter_map(|(_, declared)| declared.body()).flat_map(listing).collect()
 }
 
-/// The mnemonics of a function with this body, whose lines end at semicolons, less its final `ret`.
-fn mnemonics(body: &str) -> String {
-    let text = format!(
-        "sir 1\nimport g() fast\nfunction f(a: i32, b: i32, x: i64, y: i64, p: f64) -> i32 fast {{\n{}\n}}",
-        body.replace(';', "\n")
-    );
-    let listing = disassemble(&text.parse().unwrap_or_else(|error| panic!("{error} in {text}")));
-    let names: Vec<_> = listing.iter().map(|line| line.split(' ').next().unwrap()).collect();
-    names.join(" ").trim_end_matches(" ret").to_owned()
+pub fn mnemonics(body: &str) -> String {
+    let listing = disassemble(&crate::module_with(body));
+    crate::join(listing.iter().map(|line| line.split(' ').next().unwrap().into()))
 }
 
 #[test]

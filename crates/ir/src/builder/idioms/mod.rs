@@ -1,0 +1,113 @@
+//! Recognizes the ways in which front ends spell an operation that the IR has, and builds that operation instead.
+//!
+//! Each rule looks at a node that is about to be added, and at the few nodes under it. What it no longer needs is
+//! dropped later with the other dead code.
+
+mod byte_swap;
+mod overflow;
+
+use super::Builder;
+use crate::{Function, Node, Op, Value};
+
+impl Builder {
+    /// Makes this and later functions keep their idioms as they are spelled, for an output that lacks the
+    /// [native](Op::is_native) operations.
+    #[doc(hidden)]
+    pub fn keep_idioms(&mut self, keeps: bool) {
+        self.keeps_idioms = keeps;
+    }
+
+    /// Builds the simpler form of a node that completes an idiom.
+    #[inline(always)]
+    pub(crate) fn recognize_idiom(&mut self, node: Node) -> Option<Value> {
+        use Op::*;
+        let operand = |value: Value| self.function[value].op;
+        let may_complete = match node.op {
+            Select => node.ty.is_int(),
+            Xor | Ne | Eq => matches!(operand(node.x()), LtS | GtS | ShrS | MulHighS | MulHighU | Add),
+            LtS | GeS => operand(node.x()) == And,
+            Sub => operand(node.y()) == ShrS,
+            Or => byte_swap::may_move_bytes(operand(node.x())) && byte_swap::may_move_bytes(operand(node.y())),
+            And => matches!(operand(node.x()), Or | ExtendU),
+            _ => false,
+        };
+        if may_complete && !self.recording && !self.keeps_idioms { self.build_idiom(node) } else { None }
+    }
+
+    #[inline(never)]
+    fn build_idiom(&mut self, node: Node) -> Option<Value> {
+        let f = &self.function;
+        if matches!(node.op, Op::Or | Op::And) {
+            return byte_swap::find(f, &node).map(|swap| swap.build(self, node.ty));
+        } else if let Some(x) = absolute_value(f, &node) {
+            return Some(self.unary(Op::Abs, x));
+        } else if node.op == Op::Select {
+            return extreme(f, &node).map(|op| self.binary(op, node.y(), node.z()));
+        }
+        let (op, [x, y]) = overflow::find(f, &node)?;
+        let overflows = self.binary(op, x, y);
+        Some(if matches!(node.op, Op::Eq | Op::GeS) { self.eq(overflows, 0) } else { overflows })
+    }
+}
+
+/// `x < y ? x : y` is the minimum, and so on.
+fn extreme(f: &Function, select: &Node) -> Option<Op> {
+    let test = &f[select.x()];
+    let order = match [test.x(), test.y()] {
+        compared if compared == [select.y(), select.z()] => test.op,
+        compared if compared == [select.z(), select.y()] => test.op.swapped()?,
+        _ => return None,
+    };
+    Some(match order {
+        Op::LtS | Op::LeS => Op::MinS,
+        Op::LtU | Op::LeU => Op::MinU,
+        Op::GtS | Op::GeS => Op::MaxS,
+        Op::GtU | Op::GeU => Op::MaxU,
+        _ => return None,
+    })
+}
+
+/// The `x` of `x < 0 ? -x : x`, or with `s = x >> 31`, of `(x ^ s) - s` or `(x + s) ^ s`.
+fn absolute_value(f: &Function, node: &Node) -> Option<Value> {
+    let inner = match node.op {
+        Op::Sub => Op::Xor,
+        Op::Xor => Op::Add,
+        Op::Select => {
+            let test = &f[node.x()];
+            let (if_negative, otherwise) = match (test.op, || signed_constant(f, test.y())) {
+                (Op::LtS | Op::LeS, bound) if bound() == Some(0) => (node.y(), node.z()),
+                (Op::GtS | Op::GeS, bound) if bound() == Some(0) => (node.z(), node.y()),
+                (Op::GtS, bound) if bound() == Some(-1) => (node.z(), node.y()),
+                _ => return None,
+            };
+            let [zero, negated] = operands(f, if_negative, Op::Sub)?;
+            return (signed_constant(f, zero) == Some(0) && [negated, test.x()] == [otherwise; 2]).then_some(negated);
+        }
+        _ => return None,
+    };
+    let x = sign_of(f, node.y())?;
+    (other_operand(f, node.x(), inner, node.y()) == Some(x)).then_some(x)
+}
+
+/// The `x` of a shift that fills a value with the sign of `x`.
+fn sign_of(f: &Function, value: Value) -> Option<Value> {
+    let [x, count] = operands(f, value, Op::ShrS)?;
+    (signed_constant(f, count) == Some(i64::from(f[x].ty.bits()) - 1)).then_some(x)
+}
+
+fn signed_constant(f: &Function, value: Value) -> Option<i64> {
+    f[value].constant().map(|constant| constant.ty().signed(constant.bits()))
+}
+
+fn operands(f: &Function, value: Value, op: Op) -> Option<[Value; 2]> {
+    (f[value].op == op).then(|| [f[value].x(), f[value].y()])
+}
+
+/// The `y` of `x op y` or `y op x`.
+fn other_operand(f: &Function, value: Value, op: Op, x: Value) -> Option<Value> {
+    either_way(operands(f, value, op)?).into_iter().find_map(|[first, second]| (first == x).then_some(second))
+}
+
+fn either_way([x, y]: [Value; 2]) -> [[Value; 2]; 2] {
+    [[x, y], [y, x]]
+}
