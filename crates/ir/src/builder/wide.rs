@@ -175,7 +175,7 @@ impl Builder {
     fn half(&mut self, x: impl Operand) -> Value {
         let x = x.to_value(self, Some(Type::I64));
         self.enter();
-        self.expect(x, Type::I64, "half of a 128-bit integer");
-        x
+        let x = self.expect(x, Type::I64, "half of a 128-bit integer");
+        self.issue(x)
     }
 }

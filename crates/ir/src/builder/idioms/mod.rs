@@ -31,7 +31,10 @@ impl Builder {
             And => matches!(operand(node.x()), Or | ExtendU),
             _ => false,
         };
-        if may_complete && !self.recording && !self.keeps_idioms { self.build_idiom(node) } else { None }
+        if !may_complete || self.recording || self.keeps_idioms {
+            return None;
+        }
+        self.build_idiom(node).map(|value| self.accept(value))
     }
 
     #[inline(never)]
