@@ -169,6 +169,17 @@ fn a_call_is_refused_before_its_results_pass_the_size() {
 }
 
 #[test]
+fn a_client_may_lower_the_limit_on_size() {
+    let mut b = Builder::default();
+    b.limit_size(100);
+    for (results, refusal) in [(200, Some("the function exceeds 100 nodes and arguments")), (50, None)] {
+        b.start(&signature(), Order::Promised);
+        b.call(FuncId::new(0), &Signature::new(&[], &vec![I32; results]), &[]);
+        assert_eq!(b.error().map(|error| error.message()), refusal);
+    }
+}
+
+#[test]
 fn parameters_and_results_are_limited() {
     for count in [Builder::MAX_PARAMS, Builder::MAX_PARAMS + 1] {
         let types = vec![I32; count];

@@ -19,6 +19,8 @@ pub struct Code {
     pub data_start: u32,
     /// The stack that one call takes, with its return address and without its callees.
     pub frame_bytes: u32,
+    /// The steps that compiling it took, as [`Limits::work`](sheerleg_opt::Limits::work) counts them.
+    pub work: u64,
     /// References to functions, which the linker completes.
     pub relocations: Vec<Relocation>,
     /// References to cells that hold the addresses of data objects. Each is completed as a relocation is.

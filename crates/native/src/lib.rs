@@ -161,6 +161,7 @@ impl Common {
             observer.scheduled(schedule);
             origins::report(function, selection, (&emitter.stream, stretches), observer);
         }
+        self.code.work = meter.work();
         observer.phase_done("encoding", function);
         Ok(&self.code)
     }

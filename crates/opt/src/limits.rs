@@ -16,6 +16,13 @@ pub struct Limits {
     pub memory: usize,
 }
 
+impl Limits {
+    /// No function with more nodes and listed operands than this fits the limit on memory.
+    pub fn max_size(&self) -> usize {
+        self.memory / STEP_BYTES as usize
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Limits { cancel: None, work: u64::MAX, memory: usize::MAX }
@@ -88,6 +95,11 @@ impl<'a> Meter<'a> {
             &Limits { memory, .. } if self.memory > memory as u64 => Err(Stopped::Memory(memory)),
             _ => Ok(()),
         }
+    }
+
+    /// The steps spent so far.
+    pub fn work(&self) -> u64 {
+        self.work
     }
 
     /// How many more steps it could pay for.

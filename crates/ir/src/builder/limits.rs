@@ -24,6 +24,17 @@ impl Builder {
         self.phi_budget = steps;
     }
 
+    /// The steps that this function has spent on phis, or the last one if it is finished.
+    #[inline]
+    pub fn phi_steps(&self) -> u64 {
+        self.variables.work() + self.other_phi_steps
+    }
+
+    /// Holds this and later functions to less than [`MAX_SIZE`](Builder::MAX_SIZE).
+    pub fn limit_size(&mut self, size: usize) {
+        self.forgone_size = Self::MAX_SIZE.saturating_sub(size);
+    }
+
     /// Pays for steps that the table of variables does not count.
     pub(crate) fn spend_on_phis(&mut self, steps: usize) {
         self.other_phi_steps += steps as u64;
@@ -32,7 +43,7 @@ impl Builder {
     /// Checks the limits, after phis were made or before `inputs` more phi inputs might be.
     #[inline]
     pub(super) fn can_afford(&mut self, inputs: usize) -> bool {
-        let spent = self.variables.work() + self.other_phi_steps;
+        let spent = self.phi_steps();
         if spent + (self.function.pool.len() + inputs) as u64 > self.phi_budget || spent > MAX_PHI_STEPS {
             self.refuse_phis();
         }
@@ -42,7 +53,7 @@ impl Builder {
     /// Checks that the function may grow by so much, and that nothing has failed.
     #[inline]
     pub(crate) fn has_room(&mut self, more: usize) -> bool {
-        if self.function.nodes.len() + self.function.listed_operands() + more > Self::MAX_SIZE {
+        if self.function.nodes.len() + self.function.listed_operands() + more + self.forgone_size > Self::MAX_SIZE {
             self.refuse_size();
         }
         self.error.is_none()
@@ -66,6 +77,7 @@ impl Builder {
 
     #[cold]
     fn refuse_size(&mut self) {
-        self.fail(BuildErrorKind::Limit, format!("the function exceeds {} nodes and arguments", Self::MAX_SIZE));
+        let most = Self::MAX_SIZE - self.forgone_size;
+        self.fail(BuildErrorKind::Limit, format!("the function exceeds {most} nodes and arguments"));
     }
 }

@@ -127,6 +127,8 @@ pub struct Builder {
     partial_phis: Vec<(Value, Variable)>,
     phi_budget: u64,
     other_phi_steps: u64,
+    /// How far the client has lowered the limit on size.
+    forgone_size: usize,
     numbering: numbering::Numbering,
     vector_indices: HashMap<u128, u32>,
     known_loads: known_loads::KnownLoads,
