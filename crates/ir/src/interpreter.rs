@@ -229,6 +229,10 @@ impl<'a> Interpreter<'a> {
                     continue;
                 }
                 Op::Fma => eval::fma(read(node.x()), read(node.y()), read(node.z())).wide_bits(),
+                op if op.is_bulk() => {
+                    self.copy_or_fill(node, read(node.x()).bits(), read(node.y()).bits())?;
+                    continue;
+                }
                 Op::Fence => continue,
                 Op::DataAddress => raw::data_address(node.data()).into(),
                 op if op.is_atomic() => self.atomic(node, &read_all(f.operands(value)))?,
@@ -336,13 +340,23 @@ impl<'a> Interpreter<'a> {
         Ok(((bits << unused) as i128 >> unused) as u128)
     }
 
+    fn copy_or_fill(&mut self, node: &Node, to: u64, what: u64) -> Result<(), Stop> {
+        let ([load, store], length) = (node.op.load_and_store(), node.byte_count() as usize);
+        let bytes =
+            if node.op.is_copy() { self.run_at(load, what, length)?.to_vec() } else { vec![what as u8; length] };
+        self.run_at(store, to, length)?.copy_from_slice(&bytes);
+        Ok(())
+    }
+
     /// The bytes that a load or store touches.
     fn bytes(&mut self, node: &Node, address: u64) -> Result<&mut [u8], Stop> {
         let access = node.access();
-        let address = address.wrapping_add(access.offset.into());
-        let length = access.bits(node.ty) as usize / 8;
-        if matches!(node.op, Op::Load | Op::Store) {
-            return self.raw_bytes(node.op, address, length);
+        self.run_at(node.op, address.wrapping_add(access.offset.into()), access.bits(node.ty) as usize / 8)
+    }
+
+    fn run_at(&mut self, op: Op, address: u64, length: usize) -> Result<&mut [u8], Stop> {
+        if matches!(op, Op::Load | Op::Store) {
+            return self.raw_bytes(op, address, length);
         }
         let start = self.pinned[Pinned::MemoryBase as usize].wrapping_sub(MEMORY_BASE).wrapping_add(address);
         part(&mut self.memory, start, length).ok_or(Trap::MemoryOutOfBounds.into())

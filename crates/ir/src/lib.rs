@@ -7,6 +7,7 @@
 
 mod bits;
 mod builder;
+mod bulk;
 mod cancel;
 mod copier;
 mod data;

@@ -260,6 +260,10 @@ operations! {
         Store "store" 2 Void Writes "Writes at a raw `i64` address, or in the object of a reference.";
         MemoryLoad "memory_load" 1 Special Traps "Reads at an `i32` distance from the memory base. Traps on a fault.";
         MemoryStore "memory_store" 2 Void Writes "Writes at an `i32` distance from the memory base. Traps on a fault.";
+        CopyBytes "copy_bytes" 2 Void Writes native "Copies a [few bytes](crate::Node::byte_count) to the first raw address from the second.";
+        FillBytes "fill_bytes" 2 Void Writes native "Sets a few bytes at a raw address to the low byte of an `i32`.";
+        MemoryCopy "memory_copy" 2 Void Writes native "Copies a few bytes within the memory. Traps on a fault, and then writes nothing.";
+        MemoryFill "memory_fill" 2 Void Writes native "Sets a few bytes of the memory. Traps on a fault, and then writes nothing.";
         AtomicLoad "atomic_load" 1 Special Writes native "Reads an integer atomically. Like every atomic access, it orders all others.";
         AtomicStore "atomic_store" 2 Void Writes native "Writes an integer atomically.";
         AtomicAdd "atomic_add" 2 Special Writes native "Adds to memory atomically, and gives the old value.";

@@ -215,7 +215,10 @@ impl<R: Lowering> Selector<'_, R> {
         let ty = self.function[source.x].ty;
         match source.result {
             Some(result) => self.def(result),
-            None => _ = self.def_fresh(ty),
+            None => {
+                let wasted = self.fresh(ty);
+                self.def_fresh(wasted);
+            }
         }
         ty
     }

@@ -6,6 +6,7 @@
 mod aarch64;
 mod allocate;
 mod block_order;
+mod bulk;
 pub mod c;
 mod calls;
 mod code;

@@ -32,6 +32,12 @@ pub(crate) trait Lowering: Sized {
     fn lower_flag_source(selector: &mut Selector<Self>, source: FlagSource) -> Self;
     /// Whether a sum or difference can take its carry from the flags of the operation that `source` gives.
     fn chains_carry(op: Op, source: impl FnOnce() -> Op) -> bool;
+    /// Adds the address of one of a copy's loads.
+    fn load_piece(selector: &mut Selector<Self>, load: &Node) -> Self;
+    /// Adds the operands of one of a copy's or fill's stores. `is_vector` tells the class of the value's register.
+    fn store_piece(selector: &mut Selector<Self>, store: &Node, value: Vreg, is_vector: bool) -> Self;
+    /// Adds the operands for filling a vector with the low byte of an `i32`.
+    fn repeat_byte(selector: &mut Selector<Self>, byte: Value) -> Self;
     /// Its operands are the results and arguments that are in registers, and the address if there is no callee.
     /// The callee pops so many bytes.
     fn call(callee: Option<FuncId>, convention: Convention, popped: u32) -> Self;
@@ -323,6 +329,13 @@ impl<'a, R: Lowering> Selector<'a, R> {
         self.out.nodes[load].epoch = COVERED;
     }
 
+    /// The reference of an `address_of` that no call has followed, which serves as the address. Else the value itself.
+    #[inline]
+    pub fn reference_behind(&self, value: Value) -> Value {
+        let node = &self.function[value];
+        if node.op == Op::AddressOf && self.out.nodes[value].epoch == self.epoch { node.x() } else { value }
+    }
+
     /// Has some arithmetic selected next, so that its flags reach the instruction being selected.
     pub fn precede_with(&mut self, source: FlagSource) {
         if let Some(result) = source.result {
@@ -399,12 +412,18 @@ impl<'a, R: Lowering> Selector<'a, R> {
         self.pending.clobbers |= reg;
     }
 
-    /// Adds a result that is no node's.
-    pub fn def_fresh(&mut self, ty: Type) -> Vreg {
-        let vreg = self.out.machine.values.push(VregInfo { ty, origin: Origin::Block(self.block) });
-        self.push(vreg, Rules::REGISTER, Reg::NONE);
+    /// A value that is no node's, and lives within the block.
+    pub fn fresh(&mut self, ty: Type) -> Vreg {
+        self.out.machine.values.push(VregInfo { ty, origin: Origin::Block(self.block) })
+    }
+
+    pub fn def_fresh(&mut self, value: Vreg) {
+        self.push(value, Rules::REGISTER, Reg::NONE);
         self.pending.defs += 1;
-        vreg
+    }
+
+    pub fn read_fresh(&mut self, value: Vreg) {
+        self.push(value, Rules::REGISTER, Reg::NONE);
     }
 
     /// Adds an integer register that no other operand has.

@@ -8,7 +8,7 @@ use crate::Target;
 pub(crate) fn expansion(target: Target) -> Expansion {
     match target {
         Target::Wasm => for_wasm,
-        Target::Wgsl => |b, node, operands| arithmetic(b, node.op, operands, false),
+        Target::Wgsl => |b, node, operands| for_any_target(b, node, operands, false),
     }
 }
 
@@ -17,11 +17,21 @@ fn for_wasm(b: &mut Builder, node: &Node, operands: &[Value]) -> Option<Value> {
         // The module's memory is not shared, so no other thread can tell.
         (Op::Fence, _) => Some(Value::NONE),
         (op, [address, operands @ ..]) if op.is_atomic() => Some(access_alone(b, node, *address, operands)),
-        _ => arithmetic(b, node.op, operands, true),
+        _ => for_any_target(b, node, operands, true),
     }
 }
 
-/// `has_i64` says that the target can compute at twice the width of an `i32`.
+/// `has_i64` says that the target has integers wider than an `i32`.
+fn for_any_target(b: &mut Builder, node: &Node, operands: &[Value], has_i64: bool) -> Option<Value> {
+    match operands {
+        &[to, what] if node.op.is_bulk() => {
+            b.bulk_in_pieces(node.op, [to, what], node.byte_count(), node.access().class, if has_i64 { 8 } else { 4 });
+            Some(Value::NONE)
+        }
+        _ => arithmetic(b, node.op, operands, has_i64),
+    }
+}
+
 fn arithmetic(b: &mut Builder, op: Op, operands: &[Value], has_i64: bool) -> Option<Value> {
     let ty = b.type_of(*operands.first()?)?;
     Some(match (op, operands) {

@@ -4,7 +4,7 @@ use std::error::Error;
 
 use fastrand::Rng;
 use sheerleg_ir::{
-    Access, BuildError, Builder, Data, DataId, FuncId, Function, Label, Module, Narrow, Op, Order, Pinned,
+    Access, AliasClass, BuildError, Builder, Data, DataId, FuncId, Function, Label, Module, Narrow, Op, Order, Pinned,
     StateVariable, Type, Value, Variable,
 };
 
@@ -178,6 +178,25 @@ impl<'a> Emitter<'a> {
                 let value = self.b.atomic(*op, *ty, &operands, *narrow);
                 self.set_all(old.as_slice(), vec![value]);
             }
+            Statement::Bulk(op, operands, class) => {
+                let [to, what, size] = operands.each_ref().map(|expr| self.value(expr));
+                match op {
+                    Op::CopyBytes => self.b.copy_bytes(to, what, size, *class),
+                    Op::FillBytes => self.b.fill_bytes(to, what, size, *class),
+                    Op::MemoryCopy => self.b.memory_copy(to, what, size, *class),
+                    _ => self.b.memory_fill(to, what, size, *class),
+                }
+            }
+            Statement::CompareBytes { operands, is_ordered, result } => {
+                let [x, y, size] = operands.each_ref().map(|expr| self.value(expr));
+                let value = match (self.b.type_of(size), is_ordered) {
+                    (Some(Type::I64), true) => self.b.compare_bytes(x, y, size, AliasClass::ANY),
+                    (Some(Type::I64), false) => self.b.equal_bytes(x, y, size, AliasClass::ANY),
+                    (_, true) => self.b.memory_compare(x, y, size, AliasClass::ANY),
+                    (_, false) => self.b.memory_equal(x, y, size, AliasClass::ANY),
+                };
+                self.set(*result, value);
+            }
             Statement::Fence => self.b.fence(),
             Statement::ProbeStack(bytes) => self.b.probe_stack(*bytes),
             Statement::State(state) => {
@@ -309,7 +328,9 @@ impl<'a> Emitter<'a> {
 
 fn assigned(block: &Block) -> impl Iterator<Item = usize> {
     let by_statements = block.statements.iter().flat_map(|statement| match statement {
-        Statement::Set(variable, _) | Statement::Checked { result: variable, .. } => std::slice::from_ref(variable),
+        Statement::Set(variable, _)
+        | Statement::Checked { result: variable, .. }
+        | Statement::CompareBytes { result: variable, .. } => std::slice::from_ref(variable),
         Statement::Call { results, .. } => results,
         Statement::Atomic { old, .. } => old.as_slice(),
         _ => &[],

@@ -141,6 +141,20 @@ impl Machine<'_> {
                 let bits = atomic(*op, bytes, &values[1..], narrow.is_some_and(Narrow::is_signed));
                 old.iter().for_each(|&old| locals.variables[old] = Some(Datum::new(*ty, bits)));
             }
+            Statement::Bulk(op, operands, _) => {
+                let values = self.values(operands, locals)?;
+                let bytes = match op.is_copy() {
+                    true => self.run_of(values[1], values[2], locals)?.to_vec(),
+                    false => vec![values[1].bits() as u8; values[2].bits() as usize],
+                };
+                self.run_of(values[0], values[2], locals)?.copy_from_slice(&bytes);
+            }
+            Statement::CompareBytes { operands, is_ordered, result } => {
+                let values = self.values(operands, locals)?;
+                let first = self.run_of(values[0], values[2], locals)?.to_vec();
+                let order = first[..].cmp(self.run_of(values[1], values[2], locals)?);
+                locals.variables[*result] = Some(if *is_ordered { order as i32 } else { order.is_eq().into() }.into());
+            }
             Statement::Fence => {}
             Statement::SetContext(expr) => self.context = self.value(expr, locals)?.bits(),
             Statement::State(state) => {
@@ -220,8 +234,24 @@ impl Machine<'_> {
         locals: &'a mut Locals,
     ) -> Result<&'a mut [u8], Trap> {
         let start = address.bits().wrapping_add(place.access.offset.into()) as usize;
-        let length = place.access.bits(ty) as usize / 8;
-        if place.is_raw {
+        self.bytes_at(place.is_raw, start, place.access.bits(ty) as usize / 8, locals)
+    }
+
+    fn run_of<'a>(&'a mut self, start: Datum, size: Datum, locals: &'a mut Locals) -> Result<&'a mut [u8], Trap> {
+        match size.bits() as usize {
+            0 => Ok(&mut []),
+            length => self.bytes_at(size.ty() == Type::I64, start.bits() as usize, length, locals),
+        }
+    }
+
+    fn bytes_at<'a>(
+        &'a mut self,
+        is_raw: bool,
+        start: usize,
+        length: usize,
+        locals: &'a mut Locals,
+    ) -> Result<&'a mut [u8], Trap> {
+        if is_raw {
             return Ok(&mut locals.slots[start >> 32][start as u32 as usize..][..length]);
         }
         self.memory.get_mut(start..start + length).ok_or(Trap::MemoryOutOfBounds)

@@ -1,6 +1,6 @@
 //! A program as plain data: blocks of statements over variables, with expression trees.
 
-use sheerleg_ir::{Access, Datum, Narrow, Op, ShapedOp, Signature, Trap, Type};
+use sheerleg_ir::{Access, AliasClass, Datum, Narrow, Op, ShapedOp, Signature, Trap, Type};
 
 /// Functions that each call only earlier ones. Imports come first, and the entry last.
 #[derive(Clone, Debug)]
@@ -88,6 +88,14 @@ pub(crate) enum Statement {
         old: Option<Var>,
     },
     Fence,
+    /// A copy or fill, with its destination, its source or byte, and its size.
+    Bulk(Op, [Expr; 3], AliasClass),
+    /// Sets a variable to the order of two runs, or to whether they are equal. They are raw if their size is an `i64`.
+    CompareBytes {
+        operands: [Expr; 3],
+        is_ordered: bool,
+        result: Var,
+    },
     State(State),
     /// A condition, a state variable and a reason.
     Guard(Expr, usize, u16),

@@ -5,7 +5,9 @@
 mod arithmetic;
 mod atomics;
 mod blocks;
+mod bulk;
 mod calls;
+mod compare_bytes;
 mod dominance;
 mod entries;
 mod fold;

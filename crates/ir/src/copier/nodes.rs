@@ -93,6 +93,9 @@ impl Copier {
                 builder.frame_token()
             }
             (Op::Fma, &[x, y, z]) => builder.fma(x, y, z),
+            (op, &[to, what]) if op.is_bulk() => {
+                return builder.short_bulk(op, [to, what], node.byte_count(), node.access().class);
+            }
             (Op::Fence, _) => return builder.fence(),
             (Op::DataAddress, _) => builder.data_address(node.data()),
             (op, operands) if op.is_atomic() => builder.atomic(op, node.ty, operands, node.narrow()),

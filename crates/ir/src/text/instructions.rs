@@ -22,6 +22,9 @@ impl Body<'_, '_> {
         if let Some(shaped) = self.cursor.take(vectors::operation_named) {
             return Ok(vec![self.vector_operation(shaped)?]);
         }
+        if let Some(result) = self.comparison_of_bytes()? {
+            return Ok(vec![result]);
+        }
         let op = self.cursor.require("an operation", |text| Op::ALL.iter().copied().find(|op| op.name() == text))?;
         match op {
             _ if !op.is_written() => self.cursor.error(token, format!("{token} is never written in text")),
@@ -71,7 +74,8 @@ impl Body<'_, '_> {
                 self.builder.fma(x, y, z)
             }
             Op::Load | Op::MemoryLoad => {
-                let (ty, address, access) = (needed()?, self.operand(Some(address_type(op)))?, self.access()?);
+                let (ty, address) = (needed()?, self.operand(Some(address_type(op)))?);
+                let (address, access) = self.access(op, address)?;
                 self.builder.read(op, ty, address, access)
             }
             Op::GetPinned => {
@@ -95,13 +99,14 @@ impl Body<'_, '_> {
         match op {
             Op::Store | Op::MemoryStore => {
                 let (address, value) = (self.operand_and_comma(address_type(op))?, self.operand(None)?);
-                let access = self.access()?;
+                let (address, access) = self.access(op, address)?;
                 self.builder.write(op, address, value, access);
             }
             Op::SetPinned => {
                 let (register, value) = (self.pinned()?, self.comma_and_operand(Type::I64)?);
                 self.builder.set_pinned(register, value);
             }
+            _ if op.is_bulk() => self.bulk(op)?,
             Op::Fence => self.builder.fence(),
             Op::SetVariable => {
                 let (variable, ty) = self.variables.read(&mut self.cursor)?;
@@ -216,12 +221,18 @@ impl Body<'_, '_> {
         Ok((label, if self.cursor.eat("(") { self.arguments(&types)? } else { Vec::new() }))
     }
 
-    fn access(&mut self) -> Parsed<Access> {
+    /// Reads the options of a load or store. A negative offset gives it another address.
+    fn access(&mut self, op: Op, mut address: Value) -> Parsed<(Value, Access)> {
         let (mut offset, mut class, mut narrow) = (None, None, None);
         while self.cursor.eat(",") {
             let token = self.cursor.next;
             let is_repeat = if self.cursor.eat("offset") {
-                offset.replace(self.number()?).is_some()
+                let is_raw = address_type(op) == Type::I64;
+                let is_backward = is_raw && self.cursor.next.text.starts_with('-');
+                if is_backward {
+                    address = self.builder.offset_address(address, self.cursor.literal(Type::I32)?.bits() as i32);
+                }
+                offset.replace(if is_backward { 0 } else { self.number()? }).is_some()
             } else if self.cursor.eat("class") {
                 class.replace(AliasClass(self.cursor.count(u8::MAX.into())? as u8)).is_some()
             } else {
@@ -233,7 +244,7 @@ impl Body<'_, '_> {
                 return self.cursor.error(token, "an access states its offset, width and class once each");
             }
         }
-        Ok(Access { offset: offset.unwrap_or(0), narrow, class: class.unwrap_or_default() })
+        Ok((address, Access { offset: offset.unwrap_or(0), narrow, class: class.unwrap_or_default() }))
     }
 
     fn pinned(&mut self) -> Parsed<Pinned> {
@@ -249,7 +260,7 @@ impl Body<'_, '_> {
         Ok(self.cursor.count(u32::MAX.into())? as u32)
     }
 
-    fn operand_and_comma(&mut self, ty: Type) -> Parsed<Value> {
+    pub(super) fn operand_and_comma(&mut self, ty: Type) -> Parsed<Value> {
         let value = self.operand(Some(ty))?;
         self.cursor.expect(",").map(|()| value)
     }

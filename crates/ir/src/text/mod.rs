@@ -2,6 +2,7 @@
 
 mod atomics;
 mod body;
+mod bulk;
 mod data;
 mod instructions;
 mod lexer;

@@ -111,6 +111,9 @@ impl<'a> Printer<'a> {
             Op::FunctionAddress => write!(f, " {}", self.callee(node.callee())),
             Op::Load | Op::MemoryLoad => write!(f, " {x}{}", access(node.access())),
             Op::Store | Op::MemoryStore => write!(f, " {x}, {}{}", self.typed(node.y()), access(node.access())),
+            op if op.is_bulk() => {
+                write!(f, " {bare}, {}{}", node.byte_count(), access(Access::default().class(node.access().class)))
+            }
             Op::Fence => Ok(()),
             Op::Fma => write!(f, " {bare}"),
             Op::DataAddress => match self.module.and_then(|module| module.data(node.data())) {

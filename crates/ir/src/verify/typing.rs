@@ -2,7 +2,7 @@
 
 use super::{Verdict, VerifyError, ensure};
 use crate::vector::is_shuffle_pattern;
-use crate::{Convention, Function, Op, Type, Value, VectorOp};
+use crate::{Convention, Function, Node, Op, Type, Value, VectorOp};
 
 pub(super) fn check(f: &Function) -> Verdict {
     let params = f.params(Function::ENTRY).map(|param| &f[param].ty);
@@ -51,6 +51,10 @@ fn is_typed(f: &Function, value: Value, operands: &[Type]) -> bool {
         Op::MemoryLoad => operands == [I32] && access_fits(),
         Op::MemoryStore => operands == [I32, ty] && access_fits(),
         Op::Fma => ty.is_float() && operands == [ty; 3],
+        op if op.is_bulk() => {
+            let is_short = (4..=Node::MAX_BULK_BYTES).contains(&node.byte_count());
+            is_short && ty == Type::V128 && operands == op.bulk_operand_types()
+        }
         Op::Fence => true,
         Op::DataAddress => ty == I64,
         op if op.is_atomic() => {

@@ -237,6 +237,8 @@ const _: () = assert!(size_of::<Rule>() <= 32);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum VectorRule {
+    /// result
+    Zero,
     /// result, source
     Unary(Packed, Source),
     /// result, x, source

@@ -94,3 +94,22 @@ fn narrow_lanes_take_one_multiplication() {
                 r = mul.i64x2 h, l; return r";
     check(&[(body, "vmovups vpshufd vpmuludq", "ldr uzp2 uzp1 umull")]);
 }
+
+#[test]
+fn short_runs_take_a_few_moves() {
+    check(&[
+        (
+            "copy_bytes x, y, 40; return a",
+            "vmovups vmovups vmovups vmovups vmovups vmovups",
+            "ldur ldr ldr stur str str",
+        ),
+        ("fill_bytes x, 0, 32; return a", "vxorps vmovups vmovups", "dup str str"),
+        (
+            "r = equal_bytes x, y, 16; return r",
+            "vmovups vpxor xor vptest sete",
+            "ldr ldr eor umaxp fmov cmp cset cmp cset",
+        ),
+        ("c = compare_bytes x, y, 8; r = ne c, 0; return r", "cmp setne movzx", "ldr ldr cmp cset"),
+        ("o: ref = load x; r: i32 = load o, offset -1, s8; return r", "movsx", "ldr ldursb"),
+    ]);
+}

@@ -30,7 +30,10 @@ impl Needs {
         for node in body.nodes() {
             needs.note(hazard(node).map(|hazard| (id, hazard)));
             let is_indirect = matches!(node.op, Op::CallIndirect | Op::TailCallIndirect);
-            if is_indirect || node.op.effect() == Effect::Traps || matches!(node.op, Op::Trap | Op::MemoryStore) {
+            if is_indirect
+                || node.op.effect() == Effect::Traps
+                || matches!(node.op, Op::Trap | Op::MemoryStore | Op::MemoryCopy | Op::MemoryFill)
+            {
                 needs.plain_stack = UNBOUNDED;
             }
         }
@@ -75,7 +78,7 @@ fn hazard(node: &Node) -> Option<Hazard> {
         DataAddress | FrameToken => None,
         // A longer probe could step over the guard.
         ProbeStack if node.number() <= STACK_GUARD / 2 => None,
-        MemoryLoad | MemoryStore => Some(Hazard::Memory),
+        MemoryLoad | MemoryStore | MemoryCopy | MemoryFill => Some(Hazard::Memory),
         op => Some(Hazard::Operation(op)),
     }
 }

@@ -1,6 +1,7 @@
 //! Writes random programs: their functions here, and the parts of those in the modules below.
 
 mod atomics;
+mod bulk;
 mod control;
 mod expressions;
 mod guards;

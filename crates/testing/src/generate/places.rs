@@ -12,7 +12,7 @@ use crate::program::{Expr, Place, Statement, Var};
 
 pub(super) const POINTER_ROOM: u32 = 16;
 /// Slot `n` is in class `n + 1`.
-const MEMORY_CLASS: AliasClass = AliasClass(33);
+pub(super) const MEMORY_CLASS: AliasClass = AliasClass(33);
 /// With the largest index, a word at this offset ends the memory.
 const LAST_OFFSET: u32 = MEMORY_BYTES as u32 - 8 - 31;
 

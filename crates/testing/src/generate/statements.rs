@@ -38,6 +38,7 @@ impl Generator<'_> {
                 self.push(Statement::ProbeStack(bytes));
             }
             30 | 31 if self.settings.atomics && !self.pointers.is_empty() => self.atomic(),
+            27 if self.settings.vectors => self.bulk(),
             28 | 29 => self.spelled_operation(),
             16..22 => {
                 let value = self.expr(ty, depth);

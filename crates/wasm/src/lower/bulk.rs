@@ -1,45 +1,49 @@
-//! `memory.copy` and `memory.fill`, whose sizes are mostly small.
-//!
-//! A short run is covered by a few pieces that may overlap. A copy loads them all before it stores any, so its two
-//! runs may overlap too.
+//! `memory.copy` and `memory.fill`, whose sizes are mostly small. Those are the IR's own copies and fills, and long
+//! runs go to the C library.
 
-use sheerleg::{Access, Builder, Narrow, Signature, Trap, Type, Value};
+use sheerleg::{Builder, Narrow, Node, Op, Signature, Trap, Type, Value};
 
 use super::{Lowering, MEMORY, field, word};
 use crate::layout::{BYTES_AT_ONCE, INTERRUPT_FLAG, Layout, MEMMOVE, MEMSET};
 use crate::runtime::Builtin;
 
-/// The largest constant size that is expanded in place.
-const INLINE_BYTES: u32 = 64;
-const WIDEST_PIECE: u32 = 8;
-const MOST_PIECES: usize = (INLINE_BYTES / WIDEST_PIECE) as usize;
+/// A run of up to this many bytes moves in words. It is often a record whose fields were just stored or will soon be
+/// loaded, and a word can be forwarded where a vector cannot.
+const WORDWISE_BYTES: u32 = 32;
 /// The largest size for which a stub does not call the C library.
-const SHORT_BYTES: u32 = 32;
+const SHORT_BYTES: u32 = 256;
 
-/// Expands a copy, if its size is a small constant.
-pub(super) fn copy_inline(b: &mut Builder, [to, from, size]: [Value; 3]) -> bool {
-    inline_size(b, size).map(|size| copy_runs(b, &[(to, from)], size)).is_some()
+/// Builds a copy or fill in place, if its size is a small constant. An empty one has no byte to find it out of bounds.
+pub(super) fn in_place(b: &mut Builder, op: Op, operands @ [to, what, size]: [Value; 3]) -> bool {
+    match b.constant_of(size).map(|size| size.bits() as u32) {
+        Some(size @ 1..=WORDWISE_BYTES) => b.bulk_in_pieces(op, [to, what], size, MEMORY, 8),
+        Some(1..=Node::MAX_BULK_BYTES) => copy_or_fill(b, op, operands),
+        _ => return false,
+    }
+    true
 }
 
-/// Expands a fill, if its size is a small constant.
-pub(super) fn fill_inline(b: &mut Builder, [to, byte, size]: [Value; 3]) -> bool {
-    inline_size(b, size).map(|size| fill_runs(b, &[to], byte, size)).is_some()
+fn copy_or_fill(b: &mut Builder, op: Op, [to, what, size]: [Value; 3]) {
+    if op.is_copy() { b.memory_copy(to, what, size, MEMORY) } else { b.memory_fill(to, what, size, MEMORY) }
 }
 
-/// An empty run has no piece to find it out of bounds.
-fn inline_size(b: &Builder, size: Value) -> Option<u32> {
-    b.constant_of(size).map(|size| size.bits() as u32).filter(|size| (1..=INLINE_BYTES).contains(size))
+/// Returns from a stub if its run is short but not empty.
+fn finish_if_short(b: &mut Builder, op: Op, operands @ [.., size]: [Value; 3]) {
+    let last = b.sub(size, 1);
+    let is_short = b.lt_u(last, SHORT_BYTES);
+    b.if_then(is_short, |b| {
+        copy_or_fill(b, op, operands);
+        b.ret(&[]);
+    });
 }
 
 impl Lowering<'_> {
     pub(super) fn memory_copy_stub(&self, b: &mut Builder) {
         let [to, from, size] = [0, 1, 2].map(|index| b.param(index));
+        finish_if_short(b, Op::MemoryCopy, [to, from, size]);
         self.check_run(b, to, size);
         self.check_run(b, from, size);
-        by_size(b, size, |b, half, rest| {
-            let second = (b.add(to, rest), b.add(from, rest));
-            copy_runs(b, &[(to, from), second], half);
-        });
+        return_if_empty(b, size);
         self.divert(b, Builtin::LongCopy, [to, from, size]);
         let args = [self.host_address(b, to), self.host_address(b, from), b.extend_u(size)];
         self.finish_in_c(b, MEMMOVE, args);
@@ -47,11 +51,9 @@ impl Lowering<'_> {
 
     pub(super) fn memory_fill_stub(&self, b: &mut Builder) {
         let [to, byte, size] = [0, 1, 2].map(|index| b.param(index));
+        finish_if_short(b, Op::MemoryFill, [to, byte, size]);
         self.check_run(b, to, size);
-        by_size(b, size, |b, half, rest| {
-            let second = b.add(to, rest);
-            fill_runs(b, &[to, second], byte, half);
-        });
+        return_if_empty(b, size);
         self.divert(b, Builtin::LongFill, [to, byte, size]);
         let args = [self.host_address(b, to), byte, b.extend_u(size)];
         self.finish_in_c(b, MEMSET, args);
@@ -100,52 +102,7 @@ impl Lowering<'_> {
     }
 }
 
-/// Returns from the function if the size is short, after `cover` has dealt with two runs of `half` bytes that lie
-/// `rest` bytes apart. Leaves the block for longer sizes open.
-fn by_size(b: &mut Builder, size: Value, cover: impl Fn(&mut Builder, u32, Value)) {
-    let (long, short, limit) = (b.label(), b.label(), b.constant(SHORT_BYTES));
-    let is_long = b.gt_u(size, limit);
-    b.branch(is_long, long, short);
-    b.bind(short);
-    for half in (0..SHORT_BYTES.ilog2()).rev().map(|bits| 1u32 << bits) {
-        let (fits, shorter, least) = (b.label(), b.label(), b.constant(half));
-        let is_enough = b.ge_u(size, least);
-        b.branch(is_enough, fits, shorter);
-        b.bind(fits);
-        let rest = b.sub(size, least);
-        cover(b, half, rest);
-        b.ret(&[]);
-        b.bind(shorter);
-    }
-    b.ret(&[]);
-    b.bind(long);
-}
-
-fn copy_runs(b: &mut Builder, runs: &[(Value, Value)], size: u32) {
-    let accesses = runs.iter().flat_map(|&(to, from)| pieces(size).map(move |access| (to, from, access)));
-    let mut values = [Value::NONE; MOST_PIECES];
-    for (value, (_, from, access)) in values.iter_mut().zip(accesses.clone()) {
-        *value = b.memory_load(Type::I64, from, access);
-    }
-    for (value, (to, _, access)) in values.into_iter().zip(accesses) {
-        b.memory_store(to, value, access);
-    }
-}
-
-fn fill_runs(b: &mut Builder, runs: &[Value], byte: Value, size: u32) {
-    let (mask, ones) = (b.constant(0xff), b.constant(u64::from_le_bytes([1; 8])));
-    let byte = b.and(byte, mask);
-    let wide = b.extend_u(byte);
-    let pattern = b.mul(wide, ones);
-    for &to in runs {
-        pieces(size).for_each(|access| b.memory_store(to, pattern, access));
-    }
-}
-
-/// Covers a run from its end down, so that if any store is out of bounds the first one is, and nothing is written.
-fn pieces(size: u32) -> impl Iterator<Item = Access> + Clone {
-    let width = WIDEST_PIECE.min(1 << size.ilog2());
-    let narrow = [Narrow::U8, Narrow::U16, Narrow::U32].get(width.ilog2() as usize).copied();
-    let offsets = (0..size.div_ceil(width)).rev().map(move |index| (index * width).min(size - width));
-    offsets.map(move |offset| Access { offset, narrow, class: MEMORY })
+fn return_if_empty(b: &mut Builder, size: Value) {
+    let is_empty = b.eq(size, 0);
+    b.if_then(is_empty, |b| b.ret(&[]));
 }

@@ -8,8 +8,8 @@ mod tail_bridges;
 use std::mem::offset_of;
 
 use sheerleg::{
-    Access, AliasClass, BuildError, Builder, Datum, FuncId, Function, HOST_RESERVE, Narrow, Order, Pinned, Signature,
-    Trap, Type, Value,
+    Access, AliasClass, BuildError, Builder, Datum, FuncId, Function, HOST_RESERVE, Narrow, Op, Order, Pinned,
+    Signature, Trap, Type, Value,
 };
 
 pub(crate) use symbols::Symbol;
@@ -203,13 +203,13 @@ impl Environment for Lowering<'_> {
     }
 
     fn memory_copy(&self, b: &mut Builder, operands: [Value; 3]) {
-        if !bulk::copy_inline(b, operands) {
+        if !bulk::in_place(b, Op::MemoryCopy, operands) {
             b.call(Symbol::MemoryCopy.id(self.module), &self.bulk_signature, &operands);
         }
     }
 
     fn memory_fill(&self, b: &mut Builder, operands: [Value; 3]) {
-        if !bulk::fill_inline(b, operands) {
+        if !bulk::in_place(b, Op::MemoryFill, operands) {
             b.call(Symbol::MemoryFill.id(self.module), &self.bulk_signature, &operands);
         }
     }

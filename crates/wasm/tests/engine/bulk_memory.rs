@@ -5,7 +5,7 @@ use sheerleg_wasm::Trap;
 use crate::{call, instantiate};
 
 const PAGE: u32 = 1 << 16;
-const SIZES: std::ops::Range<u32> = 0..70;
+const SIZES: std::ops::Range<u32> = 0..131;
 
 #[test]
 fn copies_and_fills_match_slices_and_write_nothing_when_they_trap() {
@@ -24,13 +24,13 @@ fn copies_and_fills_match_slices_and_write_nothing_when_they_trap() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut model = vec![0; PAGE as usize];
 
-    for size in SIZES.chain([200, PAGE + 1, u32::MAX]).flat_map(|size| [size; 60]) {
-        random.fill(&mut model[PAGE as usize - 300..]);
+    for size in SIZES.chain([192, 193, 256, 257, PAGE + 1, u32::MAX]).flat_map(|size| [size; 40]) {
+        random.fill(&mut model[PAGE as usize - 600..]);
         memory.write(&mut store, 0, &model).unwrap();
         let [to, from] = [(); 2].map(|()| match random.u8(..10) {
             0 => u32::MAX - random.u32(..80),
             1..4 => (PAGE + random.u32(..3)).wrapping_sub(size).wrapping_sub(1),
-            _ => PAGE - random.u32(..250),
+            _ => PAGE - random.u32(..size.min(200) + 200),
         });
         let fits = |start: u32| start.checked_add(size).is_some_and(|end| end <= PAGE);
         let run = |start: u32| start as usize..(start + size) as usize;

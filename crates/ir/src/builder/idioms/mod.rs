@@ -24,7 +24,7 @@ impl Builder {
         let operand = |value: Value| self.function[value].op;
         let may_complete = match node.op {
             Select => node.ty.is_int(),
-            Xor | Ne | Eq => matches!(operand(node.x()), LtS | GtS | ShrS | MulHighS | MulHighU | Add),
+            Xor | Ne | Eq => matches!(operand(node.x()), LtS | GtS | ShrS | MulHighS | MulHighU | Add | Sub | GtU),
             LtS | GeS => operand(node.x()) == And,
             Sub => operand(node.y()) == ShrS,
             Or => byte_swap::may_move_bytes(operand(node.x())) && byte_swap::may_move_bytes(operand(node.y())),
@@ -44,6 +44,8 @@ impl Builder {
             return byte_swap::find(f, &node).map(|swap| swap.build(self, node.ty));
         } else if let Some(x) = absolute_value(f, &node) {
             return Some(self.unary(Op::Abs, x));
+        } else if let Some([x, y]) = tie(f, &node) {
+            return Some(self.binary(node.op, x, y));
         } else if node.op == Op::Select {
             return extreme(f, &node).map(|op| self.binary(op, node.y(), node.z()));
         }
@@ -68,6 +70,20 @@ fn extreme(f: &Function, select: &Node) -> Option<Op> {
         Op::GtU | Op::GeU => Op::MaxU,
         _ => return None,
     })
+}
+
+/// The `x` and `y` of a test for whether `(x > y) - (x < y)` is zero. Swapping the bytes of both changes nothing.
+fn tie(f: &Function, node: &Node) -> Option<[Value; 2]> {
+    let [greater, less] = match (node.op, signed_constant(f, node.y())) {
+        (Op::Eq | Op::Ne, Some(0)) => operands(f, node.x(), Op::Sub)?,
+        (Op::Eq | Op::Ne, None) => [node.x(), node.y()],
+        _ => return None,
+    };
+    let has =
+        |[more, fewer]: [Op; 2]| operands(f, greater, more).filter(|&pair| operands(f, less, fewer) == Some(pair));
+    let compared = has([Op::GtU, Op::LtU]).or_else(|| has([Op::GtS, Op::LtS]))?;
+    let are_swapped = compared.iter().all(|&value| f[value].op == Op::Bswap);
+    Some(if are_swapped { compared.map(|value| f[value].x()) } else { compared })
 }
 
 /// The `x` of `x < 0 ? -x : x`, or with `s = x >> 31`, of `(x ^ s) - s` or `(x + s) ^ s`.

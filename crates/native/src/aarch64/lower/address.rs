@@ -5,7 +5,7 @@ use sheerleg_ir::{Node, Op, Value};
 use super::Select;
 use crate::aarch64::rule::{Address, Rule, Template};
 use crate::aarch64::word::{Extend, Field, Transfer};
-use crate::machine::Rules;
+use crate::machine::{Rules, Vreg};
 
 impl Select<'_> {
     #[inline]
@@ -23,9 +23,18 @@ impl Select<'_> {
         if let Some(template) = self.indexed(store, transfer) {
             return Rule::Effect(self.input_or_zero(template, Field::D, value));
         }
-        let may_straddle = store.op == Op::MemoryStore && self.alignment(store) < u32::from(transfer.scale);
-        let address = self.address(store);
+        let (address, may_straddle) = (self.address(store), self.may_straddle(store, transfer));
         self.store_at(transfer, address, value, may_straddle)
+    }
+
+    pub(super) fn lower_piece(&mut self, store: &Node, value: Vreg, is_vector: bool) -> Rule {
+        let (transfer, address) = (Transfer::store(is_vector, store.ty.bits()), self.address(store));
+        self.read_fresh(value);
+        Rule::Store { transfer, address, is_zero: false, may_straddle: self.may_straddle(store, transfer) }
+    }
+
+    fn may_straddle(&self, store: &Node, transfer: Transfer) -> bool {
+        store.op == Op::MemoryStore && self.alignment(store) < u32::from(transfer.scale)
     }
 
     /// A zero of any scalar type comes from the zero register.
@@ -78,7 +87,7 @@ impl Select<'_> {
         if base.op == Op::StackAddress && offset.unsigned_abs() < 1 << 29 {
             return Address::StackArea(offset + base.number() as i32);
         }
-        self.read_int(pointer);
+        self.read_int(self.reference_behind(pointer));
         Address::Raw(offset)
     }
 

@@ -10,14 +10,15 @@ mod integer;
 mod shuffle;
 mod vector;
 
-use sheerleg_ir::{Convention, FuncId, Op, Type, Typing, Value};
+use sheerleg_ir::{Convention, FuncId, Node, Op, Type, Typing, Value};
 
 use super::abi::{self, ZERO, pinned};
+use super::neon;
 use super::rule::{Address, Rule, Template};
 use super::word::{DMB_ISH, FMADD, Field, MOV, Transfer, Word};
 use crate::calls::{Abi, Area, Usage};
 use crate::flags::FlagSource;
-use crate::machine::Rules;
+use crate::machine::{Rules, Vreg};
 use crate::registers::RegisterFile;
 use crate::select::{Lowering, Selector};
 
@@ -44,6 +45,7 @@ impl Lowering for Rule {
             Op::Call | Op::CallIndirect => return s.lower_call(value),
             Op::TailCall | Op::TailCallIndirect => return s.lower_tail_call(value),
             Op::Return => return s.lower_return(value),
+            Op::CopyBytes | Op::FillBytes | Op::MemoryCopy | Op::MemoryFill => return s.lower_bulk(&node),
             Op::Jump => Rule::Jump,
             Op::Branch => Rule::Branch(s.test(node.x())),
             Op::Switch => s.lower_switch(value),
@@ -93,6 +95,18 @@ impl Lowering for Rule {
     /// A difference leaves the opposite of its borrow in the carry flag.
     fn chains_carry(op: Op, source: impl FnOnce() -> Op) -> bool {
         source() == op
+    }
+
+    fn load_piece(s: &mut Select, load: &Node) -> Rule {
+        s.lower_load(load, Transfer::load_as(load.ty, None))
+    }
+
+    fn store_piece(s: &mut Select, store: &Node, value: Vreg, is_vector: bool) -> Rule {
+        s.lower_piece(store, value, is_vector)
+    }
+
+    fn repeat_byte(s: &mut Select, byte: Value) -> Rule {
+        Rule::Compute(s.input_or_zero(neon::DUP_INT.lane(0, 0), Field::N, byte))
     }
 
     fn call(callee: Option<FuncId>, convention: Convention, popped: u32) -> Rule {

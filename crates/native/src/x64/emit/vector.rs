@@ -20,6 +20,7 @@ impl Emitter<'_> {
         }
         let result = self.reg();
         match *rule {
+            VectorRule::Zero => self.zero_float(result),
             VectorRule::Unary(instruction, source) => {
                 let x = self.source(source);
                 self.unary(instruction, result, x);

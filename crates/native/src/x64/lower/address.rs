@@ -99,7 +99,8 @@ impl Select<'_> {
         let whole = Sum { base: Some(pointer), index: None, displacement };
         let (space, sum) = match (space, self.function[pointer].op) {
             (Space::Raw, _) => {
-                let sum = self.split(pointer, Type::I64, displacement);
+                let mut sum = self.split(pointer, Type::I64, displacement);
+                sum.base = sum.base.map(|base| self.reference_behind(base));
                 match sum.base.map(|base| &self.function[base]).filter(|base| base.op == Op::StackAddress) {
                     Some(slot) if sum.displacement.unsigned_abs() < 1 << 29 => (
                         Space::StackArea,

@@ -9,13 +9,13 @@ mod integer;
 mod vector;
 
 pub(super) use integer::alu;
-use sheerleg_ir::{Convention, FuncId, Op, Type, Typing, Value};
+use sheerleg_ir::{Convention, FuncId, Node, Op, Shape, Type, Typing, Value};
 
 use super::abi;
-use super::rule::{Address, Rule, Source};
+use super::rule::{Address, Rule, Source, VectorRule};
 use crate::calls::{Abi, Area, Usage};
 use crate::flags::FlagSource;
-use crate::machine::Rules;
+use crate::machine::{Rules, Vreg};
 use crate::registers::RegisterFile;
 use crate::select::{Lowering, Selector};
 
@@ -44,6 +44,7 @@ impl Lowering for Rule {
                 Rule::LoadAddress(Type::I64, Address::passed(Area::Incoming, s.popped().own as i32))
             }
             Op::Return => return s.lower_return(value),
+            Op::CopyBytes | Op::FillBytes | Op::MemoryCopy | Op::MemoryFill => return s.lower_bulk(&node),
             Op::Jump => Rule::Jump,
             Op::Branch => Rule::Branch(s.branch_test(node.x())),
             Op::Switch => s.lower_switch(value),
@@ -98,6 +99,30 @@ impl Lowering for Rule {
     /// One flag serves for carries and for borrows.
     fn chains_carry(_: Op, _: impl FnOnce() -> Op) -> bool {
         true
+    }
+
+    fn load_piece(s: &mut Select, load: &Node) -> Rule {
+        Rule::Extend(load.ty, None, Source::Memory(s.address(load, Rules::REGISTER)))
+    }
+
+    fn store_piece(s: &mut Select, store: &Node, value: Vreg, is_vector: bool) -> Rule {
+        let ty = match store.ty {
+            Type::I32 if is_vector => Type::F32,
+            Type::I64 if is_vector => Type::F64,
+            ty => ty,
+        };
+        let address = s.address(store, Rules::REGISTER);
+        s.read_fresh(value);
+        Rule::Store(ty, ty.bits() as u8, address, Source::Operand)
+    }
+
+    fn repeat_byte(s: &mut Select, byte: Value) -> Rule {
+        let is_zero = s.immediate(byte) == Some(0);
+        Rule::Vector(if is_zero {
+            VectorRule::Zero
+        } else {
+            VectorRule::Splat(Shape::I8x16, s.lane_source(byte, Shape::I8x16))
+        })
     }
 
     fn call(callee: Option<FuncId>, convention: Convention, popped: u32) -> Rule {

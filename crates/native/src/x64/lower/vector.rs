@@ -105,7 +105,7 @@ impl Select<'_> {
         self.is_fusable_load(value) && node.access().bits(node.ty) == shape.lane_bits()
     }
 
-    fn lane_source(&mut self, value: Value, shape: Shape) -> Source {
+    pub(super) fn lane_source(&mut self, value: Value, shape: Shape) -> Source {
         match self.function[value].op {
             Op::Const => Source::Pooled(value),
             _ if self.is_lane_load(value, shape) => self.fuse_load(value, Rules::REGISTER),
