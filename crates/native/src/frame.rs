@@ -7,6 +7,11 @@ use crate::allocate::{Allocation, Move, Place};
 use crate::machine::Machine;
 use crate::registers::{Reg, RegSet, RegisterFile};
 
+/// A function that calls another, or has a large frame, first reads the stack this far down. So it overflows while
+/// there is still room for a signal's handler, which runs on whatever stack it interrupts.
+// It is half a page off a whole number of them, lest the processor take the read to depend on the latest pushes.
+pub const STACK_MARGIN: u32 = 62 << 10;
+
 const MAX_BYTES: u64 = 1 << 29;
 /// Early exits go before the prologue only in frames that need no probe.
 const MAX_DELAYED_BYTES: u32 = 2048;
@@ -32,6 +37,10 @@ pub(crate) struct Frame {
     pub needs_alignment: bool,
     /// Whether the unwind table must describe every instruction.
     pub is_exact: bool,
+    /// Whether to keep [`STACK_MARGIN`], and whether indirect branches need landing pads.
+    pub has_margin: bool,
+    pub has_landing_pads: bool,
+    pub has_call: bool,
     frameless: Vec<bool>,
 }
 
@@ -58,8 +67,8 @@ impl Frame {
         self.saved = allocation.written & (file.callee_saved | preserved & file.ints);
         self.vector_area = vector_area as u32;
         (self.slots, self.stack_area, self.bytes) = (outgoing_bytes, stack_area as u32, bytes as u32);
-        self.needs_alignment =
-            stack_bytes > 0 || allocation.has_vector_slots || machine.blocks.iter().any(|block| block.has_call);
+        self.has_call = machine.blocks.iter().any(|block| block.has_call);
+        self.needs_alignment = stack_bytes > 0 || allocation.has_vector_slots || self.has_call;
         self.frameless.clear();
         if stack_bytes == 0 && preserved.is_empty() && !self.saved.is_empty() && self.bytes <= MAX_DELAYED_BYTES {
             self.find_early_exits(machine, allocation);

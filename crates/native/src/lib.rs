@@ -29,6 +29,7 @@ mod x64;
 pub use code::{Code, CompileError, Relocation, depth_at, popped_at};
 use emit::Isa;
 pub use exits::{Location, RuntimeWord, Speculation};
+pub use frame::STACK_MARGIN;
 use select::Lowering;
 use sheerleg_ir::Function;
 use sheerleg_opt::{Limits, Meter, Observer, Optimizer, Schedule};
@@ -47,6 +48,11 @@ pub struct Compiler {
     pub check_allocation: bool,
     /// Whether [`Code::frame_rows`] must be true at every instruction, which lengthens the unwind table.
     pub exact_unwind: bool,
+    /// Whether functions leave out their touch of the stack [`STACK_MARGIN`] bytes down. Then they need no more stack
+    /// than their frames, but a signal that arrives just before they run out of it ends the process.
+    pub omit_stack_margin: bool,
+    /// Whether indirect branches must pass Intel's IBT and Arm's BTI.
+    pub landing_pads: bool,
     /// What may end a compilation early.
     pub limits: Limits,
     optimizer: Optimizer,
@@ -81,6 +87,8 @@ impl Compiler {
     pub fn compile(&mut self, function: &Function, observer: &mut dyn Observer) -> Result<&Code, CompileError> {
         let mut meter = Meter::new(&self.limits);
         self.common.frame.is_exact = self.exact_unwind;
+        self.common.frame.has_margin = !self.omit_stack_margin;
+        self.common.frame.has_landing_pads = self.landing_pads;
         let (function, schedule) = self.optimizer.run_within(function, &mut meter, observer)?;
         match self.target {
             Target::X86_64 => {

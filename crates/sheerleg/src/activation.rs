@@ -1,58 +1,61 @@
 //! Calls that may trap: the way in, and the ways out.
 //!
-//! Each call in progress has an [`Activation`], which says where to land. The signal handler records the trap there
-//! and resumes at the landing. A host function never jumps anywhere: it leaves its error in the activation and
+//! A stack has the [`Activation`] of its innermost call, which says where to land. The signal handler records the trap
+//! there and resumes at the landing. A host function never jumps anywhere: it leaves its error in the activation and
 //! returns, and its generated caller traps. So only generated frames are ever skipped.
 
 use std::any::Any;
-use std::cell::{Cell, UnsafeCell};
-use std::mem::MaybeUninit;
-use std::ops::Range;
-use std::panic::{self, AssertUnwindSafe};
-use std::ptr;
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::image::Site;
-use crate::os::{self, Fault, Landing, Registers, Stack};
-use crate::speculation::Links;
-use crate::{Backtrace, HostError, Interrupt, RunError, Target, Trap};
+use crate::os::{self, Fault, FloatMode, Landing, Registers, Returned};
+use crate::stacks::{Place, Stack};
+use crate::{Backtrace, DefaultFloatMode, GuardedMemory, HostError, Interrupt, RunError, Target, Trap};
 
-/// The size of the stack on which [`enter`] runs code.
-pub const STACK_SIZE: usize = 8 << 20;
-/// The size of the guard below that stack. It bounds what [`probe_stack`](crate::Builder::probe_stack) can show.
-pub(crate) const STACK_GUARD: u32 = 256 << 10;
-/// The room that a host function should have: pass it to [`probe_stack`](crate::Builder::probe_stack) before the call.
-pub const HOST_RESERVE: u32 = 128 << 10;
-
-/// What a nested entry needs in order to reach generated code, where an overflow is a trap, and to report one.
-const ENTRY_RESERVE: usize = 32 << 10;
-
-struct Activation {
-    landing: UnsafeCell<Landing>,
-    stack: Range<usize>,
-    /// Set while a Rust frame lies between here and any generated code that runs.
-    in_host: Cell<bool>,
-    /// Null, or what the call heeds.
-    interrupt: *const Interrupt,
-    stop: Cell<Option<Stop>>,
+#[derive(Default)]
+pub(crate) struct Activation {
+    landing: Cell<Landing>,
+    /// How many calls its stack has, this one included.
+    pub depth: Cell<usize>,
+    /// The place in the thread's own stack below which host functions run, or zero if they stay on this one.
+    pub host_top: Cell<usize>,
+    /// Where the frames end, while the call waits for a host function.
+    pub waiting_at: Cell<usize>,
+    /// Set while a Rust frame may lie between here and any generated code that runs.
+    pub in_host: Cell<bool>,
+    interrupt: Cell<Flag>,
+    /// For a guest, the float mode of its host.
+    pub host_mode: Cell<Option<FloatMode>>,
+    /// Set while a host function can be called with nothing to save: this is a guest in the [usual](Place::usual)
+    /// place, its host has the default float mode, and no other call has [displaced](displace_quick_call) it.
+    pub is_quick: Cell<bool>,
+    pub displaced_base: Cell<usize>,
+    pub stop: Cell<Option<Stop>>,
     trap: Cell<Option<Trap>>,
-    /// One more than is kept, to show that there were more.
-    trace: [Cell<MaybeUninit<usize>>; Backtrace::MAX_FRAMES + 1],
-    trace_len: Cell<usize>,
-    trace_is_cut: Cell<bool>,
 }
 
-enum Stop {
+/// The flag of the interrupt that a call heeds.
+#[derive(Clone, Copy)]
+struct Flag(*const AtomicBool);
+
+/// Why a host function stopped its caller.
+pub(crate) enum Stop {
     Error(HostError),
     Panic(Box<dyn Any + Send>),
 }
 
-thread_local! {
-    static INNERMOST: Cell<*const Activation> = const { Cell::new(ptr::null()) };
-    static IDLE_STACK: Cell<Option<Stack>> = const { Cell::new(None) };
+/// Where a stack's latest trap was.
+#[derive(Clone)]
+pub(crate) struct Trace {
+    /// One more than is kept, to show that there were more.
+    addresses: [Cell<usize>; Backtrace::MAX_FRAMES + 1],
+    len: Cell<usize>,
+    is_cut: Cell<bool>,
 }
 
-/// Calls generated code on this thread's guarded stack, and turns a trap into an error. Calls may nest. After a trap
-/// the pinned registers are as they were here. A panic that [`catch_host`] caught is resumed here.
+/// Calls generated code on a guarded stack, and turns a trap into an error. Calls may nest. After a trap the pinned
+/// registers are as they were here. A panic that [`catch_host`](crate::catch_host) caught is resumed here.
 ///
 /// The function gets `args` as its first integer parameters, and its integer result, if any, is returned. Call any
 /// other kind through an adapter.
@@ -60,87 +63,162 @@ thread_local! {
 /// # Safety
 /// `code` must be a function of an [`Image`](crate::Image), in the C convention, that takes at most these integers
 /// and has at most one result. Running it must be sound, and every image that it runs must live until this returns.
-/// A host function that it calls may run generated code only within [`catch_host`] or through another `enter`.
+/// A host function that it calls may run generated code only within `catch_host` or through another `enter`.
 #[inline]
 pub unsafe fn enter<const N: usize>(code: *const u8, args: [u64; N]) -> Result<u64, RunError> {
     // SAFETY: the caller's promise is the same.
-    unsafe { enter_with(code, &mut Registers::of(args), None) }
+    unsafe { enter_with(code, Registers::of(args), None) }.map(|returned| returned.int)
 }
 
-/// [`enter`] with floats as well. A float result is left in its first register.
+/// [`enter`], for a guest whose results must not depend on its host. An interrupt, if one is given, can stop it.
+///
+/// The guest runs in the [default float mode](crate::DefaultFloatMode), and the bodies of
+/// [`catch_host`](crate::catch_host) in the caller's. The function need not restore the pinned registers, so it can
+/// leave the memory base set for its next call: on x86-64 setting that takes as long as all the rest.
 ///
 /// # Safety
 /// As for [`enter`] or, with an interrupt, for [`Interrupt::enter`].
+#[inline(always)]
+pub unsafe fn enter_guest<const N: usize>(
+    code: *const u8,
+    args: [u64; N],
+    interrupt: Option<&Interrupt>,
+) -> Result<u64, RunError> {
+    // SAFETY: the caller's promise is the same.
+    unsafe { activate(Request { code, interrupt, is_guest: true }, || Registers::of(args)) }
+        .map(|returned| returned.int)
+}
+
+/// [`enter`] with floats as well.
+///
+/// # Safety
+/// As for [`enter_guest`].
 #[inline]
 pub(crate) unsafe fn enter_with(
     code: *const u8,
-    registers: &mut Registers,
+    registers: Registers,
     interrupt: Option<&Interrupt>,
-) -> Result<u64, RunError> {
-    let _watch = interrupt.map(Interrupt::watch).transpose()?;
-    let (outer, links) = (INNERMOST.get(), Links::now());
-    let here = ptr::from_ref(&outer).addr();
-    // SAFETY: an activation is reachable from `INNERMOST` only while its frame is live.
-    let running_on = unsafe { outer.as_ref() }.map(|outer| outer.stack.clone()).filter(|stack| stack.contains(&here));
-    let (stack, taken) = match running_on {
-        Some(stack) if here - stack.start < ENTRY_RESERVE => return Err(Trap::StackOverflow.into()),
-        Some(stack) => (stack, None),
-        None => {
-            let stack = IDLE_STACK.try_with(Cell::take).ok().flatten().map_or_else(Stack::new, Ok)?;
-            (stack.range(), Some(stack))
-        }
+) -> Result<Returned, RunError> {
+    // SAFETY: the caller's promise is the same.
+    unsafe { activate(Request { code, interrupt, is_guest: false }, || registers) }
+}
+
+#[derive(Clone, Copy)]
+struct Request<'a> {
+    code: *const u8,
+    interrupt: Option<&'a Interrupt>,
+    is_guest: bool,
+}
+
+/// The usual call, which is not nested and finds the activation as a new one is. Other calls take a detour.
+///
+/// # Safety
+/// As for [`enter_guest`].
+#[inline(always)]
+unsafe fn activate(request: Request, registers: impl FnOnce() -> Registers) -> Result<Returned, RunError> {
+    let mode = request.is_guest.then(FloatMode::current);
+    let Some(place) = Place::usual().filter(|_| mode.is_none_or(FloatMode::is_default)) else {
+        // SAFETY: the caller's promise is the same.
+        return unsafe { activate_anywhere(request.code, request.interrupt, request.is_guest, registers()) };
     };
-    let top = taken.as_ref().map(|_| stack.end);
-    let activation = Activation {
-        landing: UnsafeCell::default(),
-        stack,
-        in_host: Cell::new(false),
-        interrupt: interrupt.map_or(ptr::null(), ptr::from_ref),
-        stop: Cell::new(None),
-        trap: Cell::new(None),
-        trace: [const { Cell::new(MaybeUninit::uninit()) }; _],
-        trace_len: Cell::new(0),
-        trace_is_cut: Cell::new(false),
-    };
-    INNERMOST.set(&activation);
-    // SAFETY: the caller vouches for the code. A stack exists, so the host was checked, and one that was taken is idle.
-    unsafe { os::call(code, registers, top, activation.landing.get()) };
-    INNERMOST.set(outer);
-    if taken.is_some() {
-        // If the thread is ending, the stack is dropped instead.
-        _ = IDLE_STACK.try_with(|idle| idle.set(taken));
+    let (stack, activation) = (place.stack, &place.stack.activation);
+    activation.depth.set(1);
+    activation.host_mode.set(request.is_guest.then_some(FloatMode::DEFAULT));
+    activation.is_quick.set(request.is_guest);
+    // SAFETY: the caller's promise is the same.
+    let returned = unsafe { run(&place, request, registers(), true) };
+    activation.depth.set(0);
+    activation.is_quick.set(false);
+    if activation.has_failed() || stack.went_deep() {
+        // SAFETY: the caller keeps alive every image that ran.
+        unsafe { conclude(stack, activation) }?;
     }
-    let Some(trap) = activation.trap.get() else { return Ok(registers.ints[0]) };
-    // SAFETY: the frames that held links before the call are its callers. The caller keeps alive every image that ran.
+    Ok(returned)
+}
+
+/// # Safety
+/// As for [`enter_guest`].
+#[cold]
+unsafe fn activate_anywhere(
+    code: *const u8,
+    interrupt: Option<&Interrupt>,
+    is_guest: bool,
+    registers: Registers,
+) -> Result<Returned, RunError> {
+    let place = Place::find()?;
+    let (activation, is_alone) = (&place.stack.activation, Stack::primary().is_none_or(Stack::is_idle));
+    displace_quick_call();
+    let default_mode = is_guest.then(DefaultFloatMode::enter);
+    let other = Activation::default();
+    other.depth.set(activation.depth.get() + 1);
+    other.host_top.set(if place.top.is_none() { activation.host_top.get() } else { 0 });
+    other.host_mode.set(default_mode.as_ref().map(|mode| mode.previous));
+
+    activation.swap(&other);
+    let request = Request { code, interrupt, is_guest };
+    // SAFETY: the caller's promise is the same.
+    let returned = unsafe { run(&place, request, registers, is_alone && place.top.is_some()) };
+    drop(default_mode);
+    activation.swap(&other);
+    // SAFETY: the caller keeps alive every image that ran.
+    unsafe { conclude(place.stack, &other) }.map(|()| returned)
+}
+
+/// Runs the call that a stack's activation is set up for.
+///
+/// # Safety
+/// As for [`enter_guest`].
+#[inline(always)]
+unsafe fn run(place: &Place, request: Request, registers: Registers, may_leave_base: bool) -> Returned {
+    let (stack, activation) = (place.stack, &place.stack.activation);
+    activation.interrupt.set(request.interrupt.map_or_else(Flag::default, |heeded| Flag(heeded.flag())));
+    let _watch = request.interrupt.map(|interrupt| interrupt.watch(stack));
+    if request.interrupt.is_some() && activation.is_interrupted() {
+        activation.trap.set(Some(Trap::Interrupted));
+        return Returned::default();
+    }
+    let (links, unused) = (stack.links.get(), Cell::new(0));
+    let host_top = if place.can_host { &activation.host_top } else { &unused };
+    // SAFETY: the caller vouches for the code. A stack exists, so the host was checked, and it is free below `top`.
     unsafe {
-        links.restore();
-        Err(activation.conclude(trap))
+        let returned = os::call(request.code, registers, place.top, activation.landing.as_ptr(), host_top.as_ptr());
+        let base = activation.landing.get().memory_base;
+        if request.is_guest && !(may_leave_base && GuardedMemory::could_be_base(base)) {
+            os::restore_memory_base(base);
+        }
+        // A trap may have skipped frames that held links.
+        stack.links.set(links);
+        returned
     }
 }
 
-/// Runs the body of a host function, and gives 0 if it succeeded. It gives 1 if the body failed or panicked, or the
-/// call's [`Interrupt`] is raised.
+/// Gives up the stack of a call that has ended, and says why it did not return, if it did not.
 ///
-/// On 1, the host function must return, and the generated code that called it must trap, with any reason:
-/// [`enter`] then returns the body's error or resumes its panic. Outside `enter`, the error is dropped.
-#[inline]
-pub fn catch_host(body: impl FnOnce() -> Result<(), HostError>) -> u32 {
-    // SAFETY: an activation is reachable from `INNERMOST` only while its frame is live, and that frame is a caller.
-    let activation = unsafe { INNERMOST.get().as_ref() };
-    let was_in_host = activation.is_some_and(|activation| activation.in_host.replace(true));
-    let stop = match panic::catch_unwind(AssertUnwindSafe(body)) {
-        Ok(Ok(())) => activation.is_some_and(Activation::is_interrupted).then(|| Stop::Error(Trap::Interrupted.into())),
-        Ok(Err(error)) => Some(Stop::Error(error)),
-        Err(payload) => Some(Stop::Panic(payload)),
+/// # Safety
+/// The images that it ran must still be alive.
+#[cold]
+unsafe fn conclude(stack: &'static Stack, ended: &Activation) -> Result<(), RunError> {
+    let (trap, stop) = (ended.trap.take(), ended.stop.take());
+    let trace = trap.map(|_| stack.trace.take());
+    stack.leave(trap == Some(Trap::StackOverflow));
+    let Some((trap, trace)) = trap.zip(trace) else { return Ok(()) };
+    let error = match stop {
+        Some(Stop::Panic(payload)) => std::panic::resume_unwind(payload),
+        Some(Stop::Error(error)) => RunError::from(error),
+        None => RunError::from(trap),
     };
-    let failed = stop.is_some();
-    if let Some(activation) = activation {
-        activation.in_host.set(was_in_host);
-        if failed {
-            activation.stop.set(stop);
-        }
+    let addresses = &trace.addresses[..trace.len.get()];
+    // SAFETY: the caller's promise.
+    let frames = addresses.iter().filter_map(|pc| unsafe { Site::at(pc.get()) }?.frame()).collect();
+    Err(error.through(Backtrace { frames, truncated: trace.is_cut.get() || addresses.len() > Backtrace::MAX_FRAMES }))
+}
+
+/// Must come before any other call on this thread runs, since a quick one has not saved its memory base.
+pub(crate) fn displace_quick_call() {
+    if let Some(quick) = Stack::primary().map(|stack| &stack.activation).filter(|call| call.is_quick.take()) {
+        // SAFETY: a stack exists, so the host was checked.
+        quick.displaced_base.set(unsafe { os::memory_base() });
     }
-    u32::from(failed)
 }
 
 /// If a fault is a trap, records it and says where to resume. It takes no lock and does not allocate.
@@ -149,14 +227,12 @@ pub fn catch_host(body: impl FnOnce() -> Result<(), HostError>) -> u32 {
 /// The fault must be the one that interrupted this thread.
 pub(crate) unsafe fn recover(fault: &Fault) -> Option<Landing> {
     // SAFETY: the caller's promise is the same.
-    let (site, activation) = unsafe { locate(fault) }?;
-    let overflow = fault.address.filter(|address| activation.guard().contains(address)).map(|_| Trap::StackOverflow);
-    activation.trap.set(Some(Target::default().trap_at(site.code()).or(overflow)?));
-    // SAFETY: the fault is in the activation's own generated code, and `os::call` filled in the landing before that.
-    unsafe {
-        activation.record_trace(fault);
-        Some(*activation.landing.get())
-    }
+    let (site, stack) = unsafe { locate(fault) }?;
+    let overflow = fault.address.filter(|address| stack.guard().contains(address)).map(|_| Trap::StackOverflow);
+    stack.activation.trap.set(Some(Target::default().trap_at(site.code()).or(overflow)?));
+    // SAFETY: the fault is in generated code on this stack.
+    unsafe { stack.trace.record(stack, fault) };
+    Some(stack.activation.landing.get())
 }
 
 /// If a signal has found generated code running that should stop, records the trap and says where to resume.
@@ -165,52 +241,78 @@ pub(crate) unsafe fn recover(fault: &Fault) -> Option<Landing> {
 /// As for [`recover`].
 pub(crate) unsafe fn abandon(place: &Fault) -> Option<Landing> {
     // SAFETY: the caller's promise is the same.
-    let (_, activation) = unsafe { locate(place) }.filter(|(_, activation)| activation.is_interrupted())?;
-    activation.trap.set(Some(Trap::Interrupted));
+    let (_, stack) = unsafe { locate(place) }.filter(|(_, stack)| stack.activation.is_interrupted())?;
+    stack.activation.trap.set(Some(Trap::Interrupted));
     // The unwind tables hold only at calls and faults, so the callers cannot be found from here.
-    activation.trace[0].set(MaybeUninit::new(place.pc));
-    activation.trace_len.set(1);
-    activation.trace_is_cut.set(true);
-    // SAFETY: the activation's generated code is running, and `os::call` filled in the landing before that.
-    Some(unsafe { *activation.landing.get() })
+    stack.trace.addresses[0].set(place.pc);
+    stack.trace.len.set(1);
+    stack.trace.is_cut.set(true);
+    Some(stack.activation.landing.get())
 }
 
-/// Where a signal arrived, if only generated frames lie between there and the innermost activation.
+/// Where a signal arrived, if only generated frames lie between there and the innermost call on its stack.
 ///
 /// # Safety
 /// As for [`recover`]. The results last until the handler returns.
-unsafe fn locate(fault: &Fault) -> Option<(Site<'_>, &Activation)> {
-    // SAFETY: code that is running is alive.
-    let site = unsafe { Site::at(fault.pc) }?;
-    // SAFETY: an activation is reachable from `INNERMOST` only while its frame is live.
-    let activation = unsafe { INNERMOST.get().as_ref() }.filter(|activation| !activation.in_host.get())?;
-    (activation.guard().start..=activation.stack.end).contains(&fault.sp).then_some((site, activation))
+unsafe fn locate(fault: &Fault) -> Option<(Site<'_>, &Stack)> {
+    // SAFETY: code that is running is alive, and so are its frames.
+    unsafe { Site::at(fault.pc).zip(Stack::holding(fault.sp).filter(|stack| !stack.activation.in_host.get())) }
 }
 
 impl Activation {
-    fn guard(&self) -> Range<usize> {
-        self.stack.start - STACK_GUARD as usize..self.stack.start
+    #[inline(always)]
+    pub fn is_interrupted(&self) -> bool {
+        // SAFETY: a call borrows its interrupt for as long as it runs, and only then is this asked.
+        unsafe { &*self.interrupt.get().0 }.load(Ordering::SeqCst)
     }
 
-    #[inline]
-    fn is_interrupted(&self) -> bool {
-        // SAFETY: `enter_with` borrows the interrupt for as long as it has the activation.
-        unsafe { self.interrupt.as_ref() }.is_some_and(Interrupt::is_raised)
+    #[inline(always)]
+    fn has_failed(&self) -> bool {
+        // SAFETY: nothing changes the cell while this looks at it.
+        self.trap.get().is_some() || unsafe { &*self.stop.as_ptr() }.is_some()
+    }
+
+    fn swap(&self, other: &Activation) {
+        macro_rules! swap {
+            ($($field:ident)*) => {
+                let Activation { $($field),* } = self;
+                $($field.swap(&other.$field);)*
+            };
+        }
+        swap!(landing depth host_top waiting_at in_host interrupt host_mode is_quick displaced_base stop trap);
+    }
+}
+
+impl Default for Flag {
+    #[inline(always)]
+    fn default() -> Self {
+        static NEVER_RAISED: AtomicBool = AtomicBool::new(false);
+        Flag(&NEVER_RAISED)
+    }
+}
+
+impl Trace {
+    /// Gives a copy, and leaves this empty.
+    fn take(&self) -> Trace {
+        let copy = self.clone();
+        self.len.set(0);
+        self.is_cut.set(false);
+        copy
     }
 
     /// # Safety
-    /// The fault must be in this activation's innermost frame.
-    unsafe fn record_trace(&self, &Fault { mut pc, mut sp, mut link, .. }: &Fault) {
-        for slot in &self.trace {
+    /// The fault must be in the innermost frame of this stack.
+    unsafe fn record(&self, stack: &Stack, &Fault { mut pc, mut sp, mut link, .. }: &Fault) {
+        for slot in &self.addresses {
             // SAFETY: code that is waiting for a call to return is alive.
             let Some(site) = (unsafe { Site::at(pc) }) else { break };
-            slot.set(MaybeUninit::new(pc));
-            self.trace_len.update(|len| len + 1);
+            slot.set(pc);
+            self.len.update(|len| len + 1);
             if let Some(link) = link.take().filter(|_| site.depth() == 0) {
                 (pc, sp) = (link.wrapping_sub(1), sp + site.popped());
                 continue;
             }
-            if !(self.stack.start..=self.stack.end - size_of::<usize>()).contains(&(sp + site.depth())) {
+            if !stack.range().contains(&(sp + site.depth())) {
                 break;
             }
             // SAFETY: the frame is here with this stack pointer, and its return address lies in the stack.
@@ -218,19 +320,10 @@ impl Activation {
             pc = pc.wrapping_sub(1);
         }
     }
+}
 
-    /// # Safety
-    /// The images in the trace must still be alive.
-    #[cold]
-    unsafe fn conclude(&self, trap: Trap) -> RunError {
-        let error = match self.stop.take() {
-            Some(Stop::Panic(payload)) => panic::resume_unwind(payload),
-            Some(Stop::Error(error)) => RunError::from(error),
-            None => RunError::from(trap),
-        };
-        let trace = &self.trace[..self.trace_len.get()];
-        // SAFETY: the signal handler wrote these slots, and the caller keeps their images alive.
-        let frames = trace.iter().filter_map(|pc| unsafe { Site::at(pc.get().assume_init()) }?.frame()).collect();
-        error.through(Backtrace { frames, truncated: self.trace_is_cut.get() || trace.len() > Backtrace::MAX_FRAMES })
+impl Default for Trace {
+    fn default() -> Self {
+        Trace { addresses: [const { Cell::new(0) }; _], len: Cell::new(0), is_cut: Cell::new(false) }
     }
 }

@@ -2,9 +2,10 @@
 //!
 //! A large image is written into pages of its own, which then become executable. Small ones share a chunk that is
 //! mapped twice, to write and to run, so that they need no system call. A chunk's bytes are written once only, and a
-//! forked child starts a new chunk, so neither process can disturb the other's code.
+//! forked child has no view to write them, so neither process can disturb the other's code.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::slice;
 use std::sync::Arc;
 
@@ -117,10 +118,20 @@ impl CodeMemory {
 }
 
 struct Chunk {
-    writable: Mapping,
+    /// A forked child lacks these pages, and may have mapped others in their place.
+    writable: ManuallyDrop<Mapping>,
     executable: Arc<Registered>,
     used: usize,
     fork_count: usize,
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        if os::fork_count() == Some(self.fork_count) {
+            // SAFETY: the field is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.writable) };
+        }
+    }
 }
 
 thread_local! {
@@ -131,8 +142,9 @@ fn share(current: &mut Option<Chunk>, bytes: &[u8]) -> Option<CodeMemory> {
     let fork_count = os::fork_count()?;
     current.take_if(|chunk| chunk.fork_count != fork_count || chunk.used + bytes.len() > CHUNK);
     if current.is_none() {
-        let (writable, executable) = Mapping::two_views(CHUNK).ok()?;
-        *current = Some(Chunk { writable, executable: Arc::new(Registered::new(executable)), used: 0, fork_count });
+        let (writable, executable) = os::between_forks(|| Mapping::two_views(CHUNK))?.ok()?;
+        let (writable, executable) = (ManuallyDrop::new(writable), Arc::new(Registered::new(executable)));
+        *current = Some(Chunk { writable, executable, used: 0, fork_count });
     }
     let chunk = current.as_mut()?;
     let offset = chunk.used;

@@ -6,11 +6,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crate::Error;
 use crate::os::{self, Mapping, PAGE, Protection};
 
+/// Each base lies this far past a multiple of [`BASE_PERIOD`], so that it can be told from what a host such as Wine
+/// keeps in the same register. It is a multiple of any page size.
+const BASE_OFFSET: usize = 0xb5_0000;
+const BASE_PERIOD: usize = 1 << 24;
+
 /// A memory whose [`base`](Self::base) suits [`Pinned::MemoryBase`](crate::Pinned): every address that generated code
 /// can form from it is either accessible or traps. It never moves, and is freed when dropped.
 #[derive(Debug)]
 pub struct GuardedMemory {
     mapping: Mapping,
+    /// The offset of the base in the mapping.
+    start: usize,
     size: AtomicUsize,
 }
 
@@ -21,12 +28,19 @@ impl GuardedMemory {
     /// Reserves the address space, with no byte accessible.
     pub fn reserve() -> Result<Self, Error> {
         // An address and an offset each reach 4 GiB, and the access itself a little further.
-        let bytes = usize::try_from(2 * Self::MAX_SIZE + PAGE as u64).unwrap_or(usize::MAX);
+        let bytes = usize::try_from(2 * Self::MAX_SIZE + (PAGE + BASE_PERIOD) as u64).unwrap_or(usize::MAX);
         let mapping = Mapping::new(bytes, Protection::None).map_err(|refusal| match refusal {
             Error::System { error, .. } => Error::System { action: "reserve a memory's 8 GiB of address space", error },
             other => other,
         })?;
-        Ok(GuardedMemory { mapping, size: AtomicUsize::new(0) })
+        let start = BASE_OFFSET.wrapping_sub(mapping.start().addr()) % BASE_PERIOD;
+        Ok(GuardedMemory { mapping, start, size: AtomicUsize::new(0) })
+    }
+
+    /// Whether a value of the memory base's register is unset, or was left there by generated code.
+    #[inline(always)]
+    pub(crate) fn could_be_base(address: usize) -> bool {
+        address % BASE_PERIOD == BASE_OFFSET || address == 0
     }
 
     /// A memory with this many bytes of zeros, rounded up to whole pages of the system's. A multiple of 64 KiB is exact.
@@ -45,7 +59,7 @@ impl GuardedMemory {
         }
         let old_size = self.size();
         if size > old_size {
-            self.mapping.protect(old_size..size, Protection::Write)?;
+            self.mapping.protect(self.start + old_size..self.start + size, Protection::Write)?;
             self.size.fetch_max(size, Ordering::Release);
         }
         Ok(())
@@ -54,7 +68,7 @@ impl GuardedMemory {
     /// The address of the first byte.
     #[inline]
     pub fn base(&self) -> *mut u8 {
-        self.mapping.start()
+        self.mapping.start().wrapping_add(self.start)
     }
 
     /// The accessible bytes.

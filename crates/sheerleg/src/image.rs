@@ -112,7 +112,7 @@ impl Image {
         let Tables { rows, row_of, unwind, .. } = self.tables();
         let speculation: usize = self.tables().speculation.values().map(|tables| tables.size()).sum();
         let positions: usize = self.tables().positions.values().map(|positions| positions.size()).sum();
-        self.bytes().len() + size_of_val(&rows[..]) + size_of_val(&row_of[..]) + unwind.len() + speculation + positions
+        self.bytes().len() + size_of_val(&rows[..]) + row_of.size() + unwind.len() + speculation + positions
     }
 
     fn bytes(&self) -> &[u8] {
@@ -145,6 +145,39 @@ struct Row {
     retired: AtomicBool,
 }
 
+/// The row of each id, in memory that grows with the number of rows and not with the ids.
+#[derive(Default)]
+struct RowIndex {
+    /// By id, a row or [`Self::ABSENT`].
+    dense: Vec<u32>,
+    sparse: BTreeMap<FuncId, u32>,
+}
+
+impl RowIndex {
+    const ABSENT: u32 = u32::MAX;
+    /// An id is dense if it is below this many times the number of rows.
+    const MOST_IDS_PER_ROW: usize = 16;
+
+    fn insert(&mut self, id: FuncId, row: usize) {
+        if id.index() < Self::MOST_IDS_PER_ROW * (row + 1) {
+            self.dense.resize(self.dense.len().max(id.index() + 1), Self::ABSENT);
+            self.dense[id.index()] = row as u32;
+        } else {
+            self.sparse.insert(id, row as u32);
+        }
+    }
+
+    #[inline]
+    fn get(&self, id: FuncId) -> Option<usize> {
+        let dense = self.dense.get(id.index()).filter(|&&row| row != Self::ABSENT);
+        dense.or_else(|| self.sparse.get(&id)).map(|&row| row as usize)
+    }
+
+    fn size(&self) -> usize {
+        size_of_val(&self.dense[..]) + self.sparse.len() * size_of::<(FuncId, u32)>()
+    }
+}
+
 type Names = dyn Fn(FuncId) -> Option<String> + Send + Sync;
 
 #[derive(Default)]
@@ -152,8 +185,7 @@ pub(crate) struct Tables {
     pub target: Target,
     /// In the order of their addresses.
     rows: Vec<Row>,
-    /// By id, an index into `rows` or `u32::MAX`.
-    row_of: Vec<u32>,
+    row_of: RowIndex,
     unwind: Vec<u8>,
     pub stubs: BTreeSet<FuncId>,
     pub names: Option<Box<Names>>,
@@ -165,8 +197,7 @@ pub(crate) struct Tables {
 
 impl Tables {
     pub fn push(&mut self, placed: Placed, unwind: &[u8]) {
-        self.row_of.resize(self.row_of.len().max(placed.id.index() + 1), u32::MAX);
-        self.row_of[placed.id.index()] = self.rows.len() as u32;
+        self.row_of.insert(placed.id, self.rows.len());
         self.rows.push(Row { placed, unwind_start: self.unwind.len() as u32, retired: AtomicBool::new(false) });
         self.unwind.extend_from_slice(unwind);
     }
@@ -176,7 +207,7 @@ impl Tables {
     }
 
     fn row(&self, id: FuncId) -> Option<&Row> {
-        self.rows.get(*self.row_of.get(id.index())? as usize)
+        self.rows.get(self.row_of.get(id)?)
     }
 
     /// The rows must not move after this.

@@ -22,7 +22,9 @@ mod debugging;
 #[cfg(feature = "object")]
 mod elf;
 mod error;
+mod float_mode;
 mod guarded_memory;
+mod host_call;
 mod image;
 mod interrupt;
 mod linker;
@@ -31,16 +33,19 @@ mod program;
 mod registry;
 mod run_error;
 mod speculation;
+mod stacks;
 mod veneers;
 
-pub use activation::{HOST_RESERVE, STACK_SIZE, catch_host, enter};
+pub use activation::{enter, enter_guest};
 #[cfg(all(feature = "gdb", target_os = "linux"))]
 pub use debugging::name_for_gdb;
 pub use debugging::name_for_perf;
 #[cfg(feature = "object")]
 pub use elf::to_object;
 pub use error::Error;
+pub use float_mode::DefaultFloatMode;
 pub use guarded_memory::GuardedMemory;
+pub use host_call::{HostCall, catch_host};
 pub use image::{Image, MachineCode};
 pub use interrupt::Interrupt;
 pub use linker::Linker;
@@ -54,7 +59,8 @@ pub use sheerleg_ir::{
     StateVariable, Stop, Token, Trap, Type, Typing, Value, Variable, VectorOp, VerifyError, Wide, eval,
 };
 pub use sheerleg_native::c::{CError, CFunction, CType};
-pub use sheerleg_native::{Code, CompileError, Compiler, FrameRow, Relocation, Target};
+pub use sheerleg_native::{Code, CompileError, Compiler, FrameRow, Relocation, STACK_MARGIN, Target};
 pub use sheerleg_opt::{Limits, Observer, Schedule, Stopped, Timings};
 pub use sheerleg_structured as structured;
 pub use speculation::{Slot, visit_references};
+pub use stacks::{HOST_RESERVE, STACK_SIZE};

@@ -14,7 +14,7 @@ use crate::{Code, Compiler, DataId, Datum, Deoptimization, Error, FuncId, HostEr
 /// Joins compiled functions and host addresses into one [`Image`].
 ///
 /// Functions are laid out in the order in which they are defined, and each is copied straight to its final pages.
-/// Ids may come in any order, but should be dense. The linker does not compare signatures.
+/// Ids may come in any order, with any gaps. The linker does not compare signatures.
 pub struct Linker {
     buffer: Buffer,
     tables: Tables,

@@ -15,6 +15,8 @@ pub(crate) const INTERRUPT_FLAG: usize = 2;
 /// jump fewer than a call of a builtin.
 pub(crate) const MEMMOVE: usize = 3;
 pub(crate) const MEMSET: usize = 4;
+/// The same for [the gate](sheerleg::HostCall::gate) to the host's functions.
+pub(crate) const HOST_GATE: usize = 5;
 
 /// The most bytes that an instruction or a WASI call moves before it looks for an interrupt: some milliseconds' work.
 pub(crate) const BYTES_AT_ONCE: usize = 16 << 20;
@@ -112,7 +114,7 @@ pub(crate) struct Entry {
 pub(crate) struct FuncRecord {
     /// The store's number for its type.
     pub signature: u32,
-    /// Zero for a host function, like the two addresses.
+    /// Zero for a host function. Its code is then a C function of its closure, which is in place of its context.
     pub key: u32,
     pub code: u64,
     pub context: u64,

@@ -44,6 +44,7 @@ impl Module {
     /// how many bytes their bodies have, and how many all bodies have.
     pub fn with_progress(bytes: &[u8], options: Options, progress: &(dyn Fn(usize, usize) + Sync)) -> Result<Module> {
         let mut timings = options.timings.then(Timings::default);
+        let _folding_mode = sheerleg::DefaultFloatMode::enter();
         let (declarations, bodies) = decode(bytes)?;
         let source = Arc::new(Source::new(declarations));
         let job = Job { module: &source.declarations, bodies: &bodies, lowering: source.lowering(), options };
@@ -63,6 +64,7 @@ impl Module {
     /// Validates a module and gives its IR, as the compiler would receive it. A function's id is its index, and the
     /// runtime's stubs follow.
     pub fn translate(bytes: &[u8]) -> Result<sheerleg::Module> {
+        let _folding_mode = sheerleg::DefaultFloatMode::enter();
         let (declarations, bodies) = decode(bytes)?;
         let (source, options) = (Source::new(declarations), Options::default());
         let job = Job { module: &source.declarations, bodies: &bodies, lowering: source.lowering(), options };

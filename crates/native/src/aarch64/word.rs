@@ -118,6 +118,8 @@ pub(super) const BR: Word = Word(0xd61f_0000);
 pub(super) const BLR: Word = Word(0xd63f_0000);
 pub(super) const RET: Word = Word(0xd65f_03c0);
 pub(super) const DMB_ISH: Word = Word(0xd503_3bbf);
+pub(super) const BTI_C: Word = Word(0xd503_245f);
+pub(super) const BTI_J: Word = Word(0xd503_249f);
 pub(super) const NOP: Word = Word(0xd503_201f);
 pub(super) const LDR_LITERAL_X: Word = Word(0x5800_0000);
 

@@ -168,7 +168,12 @@ impl<T: Isa> Buffers<T> {
     }
 }
 
-impl<T: Isa> Emitter<'_, T> {
+impl<'a, T: Isa> Emitter<'a, T> {
+    #[inline]
+    pub fn rule_at(&self, instruction: usize) -> &'a T::Rule {
+        &self.rules[self.rules.len() - 1 - instruction]
+    }
+
     fn piece(&mut self, piece: Piece, frame_depth: u32) {
         let machine = self.p.machine;
         let edge = (piece.0 as usize).checked_sub(machine.blocks.len());
@@ -199,7 +204,7 @@ impl<T: Isa> Emitter<'_, T> {
             (self.inst, self.index) = (self.p.machine.insts[index], index as u32);
             self.cursor = self.inst.first_operand as usize;
             self.start_stretch(Stretch::Instruction(self.block, index as u32));
-            T::rule(self, &self.rules[self.rules.len() - 1 - index]);
+            T::rule(self, self.rule_at(index));
         }
     }
 

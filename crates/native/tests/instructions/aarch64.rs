@@ -46,7 +46,7 @@ fn operations_fuse() {
         ("c = eq x, 0; trap_if c, user1; return a", "cbz ret udf"),
         ("c = and b, 64; trap_if c, user1; return a", "tbnz ret udf"),
         ("r = div_u a, 10; return r", "mov movk mul lsr mov"),
-        ("call g(); return a", "stp mov bl mov ldp"),
+        ("call g(); return a", "mov ldrb stp mov bl mov ldp"),
     ] {
         assert_eq!(mnemonics(body), wanted, "{body}");
     }

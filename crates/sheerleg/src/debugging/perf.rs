@@ -3,6 +3,7 @@
 use std::fmt::Write as _;
 use std::io::Write as _;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use crate::{Error, Image, os};
 
@@ -32,9 +33,17 @@ pub(super) fn announce(image: &Image) -> Result<(), Error> {
     append(&lines)
 }
 
-/// The file is opened afresh, since a forked child has one of its own. One appending write keeps threads apart.
+/// The file is opened afresh, since a forked child has one of its own. One appending write keeps other writers apart.
 fn append(lines: &str) -> Result<(), Error> {
-    let file = os::append_to_own_file(&format!("/tmp/perf-{}.map", std::process::id()));
-    let written = file.and_then(|mut file| file.write_all(lines.as_bytes()));
+    static BEGUN_BY: Mutex<Option<u32>> = Mutex::new(None);
+    let (process, mut begun_by) = (std::process::id(), BEGUN_BY.lock().unwrap_or_else(PoisonError::into_inner));
+    let written = os::append_to_own_file(&format!("/tmp/perf-{process}.map")).and_then(|mut file| {
+        // What it holds at first is from an earlier process of this number, unless another runtime is writing it.
+        if *begun_by != Some(process) && !os::is_open_elsewhere(&file) {
+            file.set_len(0)?;
+        }
+        *begun_by = Some(process);
+        file.write_all(lines.as_bytes())
+    });
     written.map_err(|error| Error::System { action: "write perf's map file in /tmp", error })
 }

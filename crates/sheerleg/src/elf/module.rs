@@ -1,7 +1,9 @@
 //! A module as a relocatable object.
 
+use std::mem::replace;
+
 use object::write::{Object, StandardSection, SymbolId};
-use object::{SectionKind, SymbolKind, SymbolScope};
+use object::{SectionKind, SymbolKind, SymbolScope, elf};
 use sheerleg_native::{FUNCTION_ALIGNMENT, Target};
 
 use super::{UnwindTable, empty_file, failure, placed, references, symbol};
@@ -24,15 +26,25 @@ use crate::{Compiler, Convention, Data, Error, Module, Observer, Pointee};
 /// ```
 pub fn to_object(module: &Module, compiler: &mut Compiler, observer: &mut dyn Observer) -> Result<Vec<u8>, Error> {
     let mut writer = Writer::new(module, compiler.target)?;
-    let was_exact = std::mem::replace(&mut compiler.exact_unwind, true);
+    let settings = |compiler: &mut Compiler, [exact_unwind, landing_pads, omit_stack_margin]: [bool; 3]| {
+        [
+            replace(&mut compiler.exact_unwind, exact_unwind),
+            replace(&mut compiler.landing_pads, landing_pads),
+            replace(&mut compiler.omit_stack_margin, omit_stack_margin),
+        ]
+    };
+    let callers_settings = settings(compiler, [true; 3]);
     let outcome = writer.add_functions(module, compiler, observer);
-    compiler.exact_unwind = was_exact;
+    settings(compiler, callers_settings);
     outcome?;
     for (id, declared) in module.data_objects() {
         declared.contents().map(|contents| writer.add_data(writer.data[id.index()], contents)).transpose()?;
     }
     // Without this, the linker makes the stack executable.
     writer.file.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
+    if !writer.has_far_jumps {
+        writer.declare_branch_protection();
+    }
     writer.file.write().map_err(failure)
 }
 
@@ -41,6 +53,8 @@ struct Writer {
     target: Target,
     functions: Vec<SymbolId>,
     data: Vec<SymbolId>,
+    /// Whether a function is so long that it may jump through a register, to a place with no landing pad.
+    has_far_jumps: bool,
 }
 
 impl Writer {
@@ -66,7 +80,7 @@ impl Writer {
             declare(declared.name(), SymbolKind::Data, declared.contents().is_some(), SymbolScope::Dynamic)
         });
         let data = data.collect::<Result<_, _>>()?;
-        Ok(Writer { file, target, functions, data })
+        Ok(Writer { file, target, functions, data, has_far_jumps: false })
     }
 
     fn add_functions(
@@ -85,6 +99,7 @@ impl Writer {
             if code.speculation.as_ref().is_some_and(|tables| !tables.words.is_empty()) {
                 return Err(Error::Link(format!("`{name}` speculates, which needs the runtime that an object lacks")));
             }
+            self.has_far_jumps |= target.short_calls().is_some_and(|calls| code.bytes.len() >= calls.reach);
             let start = file.append_section_data(text, &code.bytes, FUNCTION_ALIGNMENT as u64);
             let gap = vec![target.padding(); code.bytes.len().wrapping_neg() % FUNCTION_ALIGNMENT];
             file.append_section_data(text, &gap, 1);
@@ -105,6 +120,23 @@ impl Writer {
             }
         }
         unwind.write(file)
+    }
+
+    /// A linker keeps a protection for the program only if every object has it. Indirect branches have landing pads,
+    /// and each return goes where its call came from, as a shadow stack demands.
+    fn declare_branch_protection(&mut self) {
+        const GUARDED_CONTROL_STACK: u32 = 1 << 2;
+        let (property, features) = match self.target {
+            Target::X86_64 => (
+                elf::GNU_PROPERTY_X86_FEATURE_1_AND,
+                elf::GNU_PROPERTY_X86_FEATURE_1_IBT | elf::GNU_PROPERTY_X86_FEATURE_1_SHSTK,
+            ),
+            Target::Aarch64 => (
+                elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND,
+                elf::GNU_PROPERTY_AARCH64_FEATURE_1_BTI | GUARDED_CONTROL_STACK,
+            ),
+        };
+        self.file.add_elf_gnu_property_u32(property, features);
     }
 
     fn add_data(&mut self, symbol: SymbolId, contents: &Data) -> Result<(), Error> {

@@ -1,5 +1,7 @@
 //! All that is specific to an operating system.
 
+use std::mem::MaybeUninit;
+
 #[cfg_attr(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")), path = "linux/mod.rs")]
 #[cfg_attr(
     not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
@@ -8,11 +10,12 @@
 mod host;
 
 pub(crate) use host::{
-    CONTEXT_REGISTER, Mapping, Stack, Thread, Timer, append_to_own_file, call, exit_entry, fork_count, link_entry,
-    page_size, publish_code,
+    CONTEXT_REGISTER, FloatMode, Mapping, SignalStack, Thread, Timer, append_to_own_file, between_forks, call,
+    exit_entry, fence_other_threads, fork_count, gate, is_open_elsewhere, link_entry, memory_base, own_stack,
+    page_size, publish_code, receive_faults, restore_memory_base, stack_pointer,
 };
 
-use crate::{Error, Target};
+use crate::{Error, HostCall, Target};
 
 /// The least size of a page.
 pub(crate) const PAGE: usize = 4096;
@@ -33,22 +36,27 @@ pub(crate) enum Protection {
 }
 
 /// The bits in the C convention's argument registers.
-#[derive(Default)]
 pub(crate) struct Registers {
-    pub ints: [u64; Registers::INTS],
-    pub floats: [u64; Registers::FLOATS],
+    pub ints: [MaybeUninit<u64>; Registers::INTS],
+    pub floats: [MaybeUninit<u64>; Registers::FLOATS],
+}
+
+/// The bits in its first result registers.
+#[derive(Default)]
+pub(crate) struct Returned {
+    pub int: u64,
+    pub float: u64,
 }
 
 impl Registers {
     pub const INTS: usize = 6;
     pub const FLOATS: usize = 8;
 
-    #[inline]
+    #[inline(always)]
     pub fn of<const N: usize>(args: [u64; N]) -> Self {
         const { assert!(N <= Registers::INTS, "`enter` passes at most six arguments") };
-        let mut registers = Registers::default();
-        registers.ints[..N].copy_from_slice(&args);
-        registers
+        let int = |index: usize| args.get(index).map_or(MaybeUninit::uninit(), |&arg| MaybeUninit::new(arg));
+        Registers { ints: [int(0), int(1), int(2), int(3), int(4), int(5)], floats: [MaybeUninit::uninit(); _] }
     }
 }
 
@@ -61,9 +69,12 @@ pub(crate) type SavedRegisters = [[u8; 16]; 64];
 pub(crate) struct Landing {
     pc: usize,
     sp: usize,
-    #[cfg(target_arch = "x86_64")]
-    memory_base: usize,
+    /// What [`memory_base`] gave when the call began.
+    pub memory_base: usize,
 }
+
+/// What [`gate`] calls.
+pub(crate) type HostBody = unsafe extern "C" fn(usize, usize, usize, usize, HostCall) -> u32;
 
 /// An instruction that the processor refused, or at which a signal arrived.
 pub(crate) struct Fault {

@@ -3,7 +3,7 @@
 use std::env::consts::{ARCH, OS};
 use std::ops::Range;
 
-use super::{Landing, Protection, Registers};
+use super::{HostBody, Landing, Protection, Registers, Returned};
 use crate::Error;
 
 pub(crate) fn check_host() -> Result<(), Error> {
@@ -22,6 +22,14 @@ pub(crate) fn fork_count() -> Option<usize> {
     None
 }
 
+pub(crate) fn between_forks<T>(_: impl FnOnce() -> T) -> Option<T> {
+    None
+}
+
+pub(crate) fn fence_other_threads() -> Result<(), Error> {
+    Ok(())
+}
+
 fn refuse<T>() -> Result<T, Error> {
     Err(Error::UnsupportedHost(format!(
         "generated code runs only on Linux, on x86-64 or AArch64, and this is {ARCH} {OS}"
@@ -33,6 +41,10 @@ pub(crate) enum Mapping {}
 
 impl Mapping {
     pub fn new(_: usize, _: Protection) -> Result<Self, Error> {
+        refuse()
+    }
+
+    pub fn aligned(_: usize, _: usize) -> Result<Self, Error> {
         refuse()
     }
 
@@ -55,39 +67,75 @@ impl Mapping {
     pub fn protect(&self, _: Range<usize>, _: Protection) -> Result<(), Error> {
         match *self {}
     }
-}
 
-pub(crate) enum Stack {}
-
-impl Stack {
-    pub fn new() -> Result<Self, Error> {
-        refuse()
+    pub fn discard(&self, _: Range<usize>) {
+        match *self {}
     }
 
-    pub fn range(&self) -> Range<usize> {
+    pub fn refuse_huge_pages(&self) {
         match *self {}
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Thread;
+pub(crate) struct SignalStack;
+
+pub(crate) fn receive_faults() -> Result<SignalStack, Error> {
+    refuse()
+}
+
+pub(crate) fn own_stack() -> Option<Range<usize>> {
+    None
+}
+
+pub(crate) fn stack_pointer() -> usize {
+    0
+}
+
+pub(crate) unsafe fn memory_base() -> usize {
+    0
+}
+
+pub(crate) unsafe fn restore_memory_base(_: usize) {}
+
+/// The mode is left as it is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FloatMode;
+
+impl FloatMode {
+    pub const DEFAULT: Self = FloatMode;
+
+    pub fn current() -> Self {
+        FloatMode
+    }
+
+    pub fn is_default(self) -> bool {
+        true
+    }
+
+    pub fn set(&self) {}
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Thread {}
 
 impl Thread {
-    pub fn current() -> Self {
-        Thread
-    }
+    pub fn refresh(&self) {}
 }
 
 #[derive(Debug)]
 pub(crate) enum Timer {}
 
 impl Timer {
-    pub fn start(_: Thread) -> Result<Self, Error> {
+    pub fn start(_: &Thread) -> Result<Self, Error> {
         refuse()
     }
 }
 
-pub(crate) unsafe fn call(_: *const u8, _: &mut Registers, _: Option<usize>, _: *mut Landing) {
+pub(crate) unsafe fn call(_: *const u8, _: Registers, _: Option<usize>, _: *mut Landing, _: *mut usize) -> Returned {
+    unreachable!("a call needs a stack")
+}
+
+pub(crate) unsafe extern "C" fn gate(_: usize, _: usize, _: usize, _: usize, _: HostBody) -> u32 {
     unreachable!("a call needs a stack")
 }
 
@@ -103,4 +151,8 @@ pub(crate) fn link_entry() -> usize {
 
 pub(crate) fn append_to_own_file(_: &str) -> std::io::Result<std::fs::File> {
     Err(std::io::ErrorKind::Unsupported.into())
+}
+
+pub(crate) fn is_open_elsewhere(_: &std::fs::File) -> bool {
+    false
 }

@@ -6,7 +6,7 @@ use std::{fmt, ptr};
 use super::values::{MOST_VALUES, Values};
 use super::{Program, adapters, compile, with_spare_compiler};
 use crate::activation::enter_with;
-use crate::os::Registers;
+use crate::os::{Registers, Returned};
 use crate::{Convention, Datum, Error, FuncId, Function, Image, Interrupt, Linker, RunError, Signature, Type};
 
 /// A function that takes and returns [`Datum`]s. It keeps its code alive, and any thread may call it.
@@ -51,7 +51,7 @@ impl Entry {
     /// # Safety
     /// As for [`enter_with`].
     #[inline]
-    pub unsafe fn enter(&self, code: usize, registers: &mut Registers) -> Result<u64, RunError> {
+    pub unsafe fn enter(&self, code: usize, registers: Registers) -> Result<Returned, RunError> {
         // SAFETY: the caller's promise is the same.
         unsafe { enter_with(ptr::with_exposed_provenance(code), registers, self.interrupt.as_ref()) }
     }
@@ -65,19 +65,19 @@ impl Entry {
         if let Some((_, adapter)) = self.adapter {
             let words = words.as_mut_ptr().expose_provenance() as u64;
             // SAFETY: the adapter takes the array's address, and lives in `self`.
-            return unsafe { self.enter(adapter, &mut Registers::of([words])) }.map(drop);
+            return unsafe { self.enter(adapter, Registers::of([words])) }.map(drop);
         }
-        let mut registers = Registers::default();
+        let mut registers = Registers::of([]);
         let (mut ints, mut floats) = (registers.ints.iter_mut(), registers.floats.iter_mut());
         for (ty, &word) in params.iter().zip(&*words) {
             if let Some(register) = if ty.is_float() { floats.next() } else { ints.next() } {
-                *register = word;
+                register.write(word);
             }
         }
         // SAFETY: there is no adapter, so it is a C function whose values all travel in these registers.
-        let int = unsafe { self.enter(self.address, &mut registers) }?;
+        let returned = unsafe { self.enter(self.address, registers) }?;
         if let [ty] = results {
-            words[0] = if ty.is_float() { registers.floats[0] } else { int };
+            words[0] = if ty.is_float() { returned.float } else { returned.int };
         }
         Ok(())
     }

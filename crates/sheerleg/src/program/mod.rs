@@ -58,34 +58,29 @@ impl Program {
         compiler: &mut Compiler,
         observer: &mut dyn Observer,
     ) -> Result<Self, Error> {
-        let mut linker = Linker::new(compiler.target);
-        if let Some(handler) = hosts.handler.clone() {
-            linker.on_deoptimize(move |exit| handler(exit));
-        }
-        let mut data = Storage::new(module, hosts, &mut linker)?;
-        let mut needs = Vec::with_capacity(module.len());
-        let mut closures = Vec::new();
-        for (id, declared) in module.iter() {
-            let mut add = |body: &Function| {
-                let code = compile(compiler, body, declared.name(), observer)?;
-                linker.define(id, code).map(|()| Needs::of(id, body, code))
-            };
-            needs.push(match declared.body() {
-                Some(body) => add(body)?,
-                None => match hosts.resolve(declared)? {
-                    Host::Closure(closure) => {
-                        closures.push(closure.clone());
-                        add(&adapters::to_closure(declared.signature(), closure)?)?;
-                        Needs::of_closure()
-                    }
-                    Host::Address(address) => {
-                        linker.define_address(id, std::ptr::with_exposed_provenance(*address))?;
-                        Needs::of_address(id)
-                    }
-                },
-            });
-        }
+        let own_needs = module.iter().map(|(id, declared)| match declared.body() {
+            Some(body) => Ok(Needs::of(id, body)),
+            None => hosts.resolve(declared).map(|host| match *host {
+                Host::Closure(_) => Needs::of_closure(),
+                Host::Address(address) => Needs::of_address(id, address),
+            }),
+        });
+        let own_needs = own_needs.collect::<Result<Vec<_>, _>>()?;
+        let mut needs = own_needs.clone();
         needs::spread_to_callers(module, &mut needs);
+        // A plain call takes no more of its caller's stack than its frames, so its code has no margin. Whether those
+        // are small enough shows only once they are compiled, and the rare function that is not needs a second round.
+        let omits_all_margins = compiler.omit_stack_margin;
+        let Draft { mut linker, mut data, closures, .. } = loop {
+            let omits_margin = |id: FuncId| omits_all_margins || needs[id.index()].is_plain();
+            let draft = Draft::new(module, hosts, &own_needs, omits_margin, compiler, observer);
+            compiler.omit_stack_margin = omits_all_margins;
+            let mut draft = draft?;
+            std::mem::swap(&mut needs, &mut draft.needs);
+            if needs.iter().zip(&draft.needs).all(|(found, expected)| found.is_plain() || !expected.is_plain()) {
+                break draft;
+            }
+        };
         let names: Vec<String> = module.iter().map(|(_, declared)| declared.name().to_owned()).collect();
         linker.set_names(move |id| names.get(id.index()).cloned());
         let functions = module.iter().zip(needs).map(|((_, declared), needs)| Callable {
@@ -172,6 +167,52 @@ impl Program {
 
     fn name(&self, id: FuncId) -> String {
         self.image().name(id).unwrap_or_default()
+    }
+}
+
+/// A module's functions, compiled and waiting to be linked.
+struct Draft {
+    linker: Linker,
+    data: Storage,
+    closures: Vec<Arc<Closure>>,
+    needs: Vec<Needs>,
+}
+
+impl Draft {
+    fn new(
+        module: &Module,
+        hosts: &Hosts,
+        own_needs: &[Needs],
+        omits_margin: impl Fn(FuncId) -> bool,
+        compiler: &mut Compiler,
+        observer: &mut dyn Observer,
+    ) -> Result<Self, Error> {
+        let mut linker = Linker::new(compiler.target);
+        if let Some(handler) = hosts.handler.clone() {
+            linker.on_deoptimize(move |exit| handler(exit));
+        }
+        let data = Storage::new(module, hosts, &mut linker)?;
+        let (mut needs, mut closures) = (own_needs.to_vec(), Vec::new());
+        for ((id, declared), needs) in module.iter().zip(&mut needs) {
+            compiler.omit_stack_margin = omits_margin(id);
+            let mut add = |body: &Function| {
+                let code = compile(compiler, body, declared.name(), observer)?;
+                *needs = needs.with_frame(body, code);
+                linker.define(id, code)
+            };
+            match declared.body() {
+                Some(body) => add(body)?,
+                None => match hosts.resolve(declared)? {
+                    Host::Closure(closure) => {
+                        closures.push(closure.clone());
+                        add(&adapters::to_closure(declared.signature(), closure)?)?;
+                    }
+                    Host::Address(address) => linker.define_address(id, std::ptr::with_exposed_provenance(*address))?,
+                },
+            }
+        }
+        needs::spread_to_callers(module, &mut needs);
+        Ok(Draft { linker, data, closures, needs })
     }
 }
 

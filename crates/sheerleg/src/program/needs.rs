@@ -1,7 +1,7 @@
 //! What it takes to call a function, counting all that it calls in turn.
 
-use crate::activation::STACK_GUARD;
-use crate::{Code, Effect, FuncId, Function, Module, Node, Op};
+use crate::stacks::STACK_GUARD;
+use crate::{Code, Effect, FuncId, Function, Module, Node, Op, registry};
 
 /// The most stack that a plain call may use. It runs on the caller's stack, like a modest Rust function.
 const MOST_PLAIN_STACK: usize = 32 << 10;
@@ -24,9 +24,9 @@ pub(super) enum Hazard {
 }
 
 impl Needs {
-    /// The needs of a function's own code.
-    pub fn of(id: FuncId, body: &Function, code: &Code) -> Self {
-        let mut needs = Needs { hazard: None, plain_stack: frame_bound(body, code) };
+    /// The needs of a function's own code, but for its frame.
+    pub fn of(id: FuncId, body: &Function) -> Self {
+        let mut needs = Needs { hazard: None, plain_stack: 0 };
         for node in body.nodes() {
             needs.note(hazard(node).map(|hazard| (id, hazard)));
             let is_indirect = matches!(node.op, Op::CallIndirect | Op::TailCallIndirect);
@@ -40,13 +40,22 @@ impl Needs {
         needs
     }
 
+    /// Adds a function's frame, and the most that its arguments and results can take above that, as after a tail call.
+    pub fn with_frame(self, body: &Function, code: &Code) -> Self {
+        let signature = body.signature();
+        let bytes = code.frame_bytes as usize + 16 * (signature.params.len() + signature.results.len());
+        Needs { plain_stack: self.plain_stack.saturating_add(bytes), ..self }
+    }
+
     /// A closure may fail or panic, which its adapter turns into a trap.
     pub fn of_closure() -> Self {
         Needs { hazard: None, plain_stack: UNBOUNDED }
     }
 
-    pub fn of_address(id: FuncId) -> Self {
-        Needs { hazard: Some((id, Hazard::HostAddress)), plain_stack: 0 }
+    /// The address may be that of another image's function, which could trap.
+    pub fn of_address(id: FuncId, address: usize) -> Self {
+        let plain_stack = if registry::mapping_start(address).is_some() { UNBOUNDED } else { 0 };
+        Needs { hazard: Some((id, Hazard::HostAddress)), plain_stack }
     }
 
     /// Takes on a hazard that is worse than the one it has, and tells whether it did.
@@ -81,12 +90,6 @@ fn hazard(node: &Node) -> Option<Hazard> {
         MemoryLoad | MemoryStore | MemoryCopy | MemoryFill => Some(Hazard::Memory),
         op => Some(Hazard::Operation(op)),
     }
-}
-
-/// A function's frame, and the most that its arguments and results can take above that, as after a tail call.
-fn frame_bound(body: &Function, code: &Code) -> usize {
-    let signature = body.signature();
-    code.frame_bytes as usize + 16 * (signature.params.len() + signature.results.len())
 }
 
 /// Turns each function's own needs into those of everything that it can reach, in O(calls log calls).

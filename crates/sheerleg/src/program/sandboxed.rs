@@ -43,10 +43,10 @@ impl<P: Values, R: Values> Sandboxed<P, R> {
         let mut words = [0; MOST_VALUES];
         args.write(&mut words);
         let addresses = [words.as_mut_ptr().expose_provenance(), memory.base().expose_provenance()];
-        let mut registers = Registers::of(addresses.map(|address| address as u64));
+        let registers = Registers::of(addresses.map(|address| address as u64));
         // SAFETY: the adapter takes these two addresses, and the types were checked. The function's only hazard is the
         // memory, which is borrowed exclusively, may hold any bytes, and is guarded as far as an access can reach.
-        unsafe { self.function.function.entry.enter(self.adapter.1, &mut registers) }?;
+        unsafe { self.function.function.entry.enter(self.adapter.1, registers) }?;
         Ok(R::read(&words))
     }
 

@@ -36,7 +36,8 @@ pub(crate) unsafe extern "C" fn deoptimize(registers: &mut SavedRegisters, exit:
         let context = u128::from_le_bytes(registers[CONTEXT_REGISTER]) as u64;
         let exit = Deoptimization { function: site.function(), reason, context, frames };
         let Some(handler) = site.handler() else { return Err(exit.into()) };
-        let results = with_frames(pc, sp, || handler(&exit))?;
+        // SAFETY: the frame is waiting for this function.
+        let results = unsafe { with_frames(pc, sp, || handler(&exit)) }?;
 
         let (wanted, found) = (tables.results.iter().map(|result| result.0), results.iter().map(|result| result.ty()));
         if !wanted.clone().eq(found.clone()) {

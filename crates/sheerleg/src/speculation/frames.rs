@@ -2,11 +2,13 @@
 //!
 //! The unwind tables lead from one generated frame to the next, but not through the host's. So wherever generated
 //! code calls a host that may look at the stack, it first adds a [`Link`] to a list, from which a walk starts afresh.
+//! Each [`Stack`] has its own list, since coroutines finish their calls in any order.
 
 use std::cell::Cell;
 use std::ptr;
 
 use crate::image::Site;
+use crate::stacks::Stack;
 use crate::{Builder, Convention, Error, Function, HOST_RESERVE, Order, Signature, Type, Value, os};
 
 /// A generated frame that has called the host: an adapter, or a function that is deoptimizing. It has no references.
@@ -19,34 +21,27 @@ pub(crate) struct Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        INNERMOST.set(self.outer);
+        // SAFETY: a link is dropped while its frame still waits.
+        unsafe { list_at(self.sp) }.set(self.outer);
     }
 }
 
 thread_local! {
-    static INNERMOST: Cell<*const Link> = const { Cell::new(ptr::null()) };
+    /// The list of code that was called directly, on one of the host's stacks.
+    static DIRECT: Cell<*const Link> = const { Cell::new(ptr::null()) };
 }
 
-/// The list as it was at some moment.
-pub(crate) struct Links(*const Link);
-
-impl Links {
-    #[inline]
-    pub fn now() -> Self {
-        Links(INNERMOST.get())
-    }
-
-    /// Drops the links of frames that a trap has skipped.
-    ///
-    /// # Safety
-    /// The frames that held links at that moment must still be waiting.
-    pub unsafe fn restore(self) {
-        INNERMOST.set(self.0);
-    }
+/// The head of the list for a frame.
+///
+/// # Safety
+/// It must be this thread's frame, with this stack pointer, and outlive the result.
+unsafe fn list_at<'a>(sp: usize) -> &'a Cell<*const Link> {
+    // SAFETY: the caller's promise. A thread-local without a destructor outlasts the thread's frames.
+    unsafe { Stack::holding(sp).map_or_else(|| &*DIRECT.with(ptr::from_ref), |stack| &stack.links) }
 }
 
 /// Shows a moving collector each reference that this thread's generated frames will use again, to read and update.
-/// Null references are left out, and so are constants, stack slots and the arguments of calls in progress.
+/// Those of suspended coroutines are among them. Null references are left out, and so are constants, stack slots and the arguments of calls in progress.
 ///
 /// # Safety
 /// Each of those frames' ways into the host must be a [`define_host`](crate::Linker::define_host) function, a closure
@@ -67,9 +62,12 @@ pub unsafe fn visit_references(mut visit: impl FnMut(&mut u64)) {
     });
 }
 
-/// Calls `test` with each waiting frame and its base, innermost first, until it gives true.
+/// Calls `test` with each waiting frame of this thread and its base, until it gives true.
 pub(crate) fn any_frame(mut test: impl FnMut(&Site, usize) -> bool) -> bool {
-    let mut next = INNERMOST.get();
+    Stack::all().map(|stack| stack.links.get()).chain([DIRECT.get()]).any(|head| any_in_list(head, &mut test))
+}
+
+fn any_in_list(mut next: *const Link, mut test: impl FnMut(&Site, usize) -> bool) -> bool {
     // SAFETY: a link is in the list only while the frame that holds it waits for the host.
     while let Some(&Link { outer, mut pc, mut sp }) = unsafe { next.as_ref() } {
         // SAFETY: as above.
@@ -88,9 +86,14 @@ pub(crate) fn any_frame(mut test: impl FnMut(&Site, usize) -> bool) -> bool {
 }
 
 /// Runs `body` with the frames from this one outward in the list.
-pub(super) fn with_frames<T>(pc: usize, sp: usize, body: impl FnOnce() -> T) -> T {
-    let link = Link { outer: INNERMOST.get(), pc, sp };
-    INNERMOST.set(&link);
+///
+/// # Safety
+/// The frame must wait here, with this stack pointer, until this returns.
+pub(super) unsafe fn with_frames<T>(pc: usize, sp: usize, body: impl FnOnce() -> T) -> T {
+    // SAFETY: the caller's promise is the same.
+    let list = unsafe { list_at(sp) };
+    let link = Link { outer: list.get(), pc, sp };
+    list.set(&link);
     body()
 }
 
@@ -100,8 +103,11 @@ pub(super) fn with_frames<T>(pc: usize, sp: usize, body: impl FnOnce() -> T) -> 
 /// `link` must be writable, in the frame that `pc` and `sp` describe.
 pub(crate) unsafe extern "C" fn link(link: *mut Link, pc: usize, sp: usize) -> *mut *const Link {
     // SAFETY: the caller's promise.
-    unsafe { link.write(Link { outer: INNERMOST.replace(link), pc, sp }) };
-    INNERMOST.with(Cell::as_ptr)
+    unsafe {
+        let list = list_at(sp);
+        link.write(Link { outer: list.replace(link), pc, sp });
+        list.as_ptr()
+    }
 }
 
 /// A function of this signature that calls the C function at `address` with its own frame in the list.

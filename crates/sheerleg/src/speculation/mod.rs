@@ -6,5 +6,5 @@ mod slot;
 
 pub(crate) use exits::{Handler, deoptimize};
 pub use frames::visit_references;
-pub(crate) use frames::{Links, any_frame, call_host, host_adapter, link};
+pub(crate) use frames::{Link, any_frame, call_host, host_adapter, link};
 pub use slot::Slot;

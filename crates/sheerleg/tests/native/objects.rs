@@ -80,6 +80,43 @@ fn objects_link_into_programs_and_libraries() {
     }
 }
 
+/// The program has no C library, whose own objects may lack the protection. qemu enforces BTI.
+#[test]
+#[ignore = "needs gcc for both processors, and qemu"]
+fn a_program_keeps_its_branch_protection() {
+    let module = parse(
+        "function twice(x: i32) -> i32 fast {\n y = add x, x\n return y\n}
+        function jump_to(f: i64, x: i32) -> i32 fast {\n tail_call_indirect f(x)\n}
+        function pick(i: i32) -> i32 {
+            switch i, [a, b, c, d, a, c, b, a, d, b], d
+        a:\n return 1
+        b:\n f = function_address twice\n x = call jump_to(f, i)\n return x
+        c:\n y = mul i, i\n jump e(y)
+        d:\n jump e(7)
+        e(z: i32):\n return z\n}",
+    );
+    let main = r#"int pick(int), (*volatile pointer)(int) = pick;
+        void _start(void) {
+            long status = 1 + 2 + 4 + 7 + 1 + 25 + 12 + 1 + 7 + 18 + 7;
+            for (int i = 0; i < 11; i++) status -= pointer(i);
+        #ifdef __x86_64__
+            asm volatile("syscall" :: "a"(231), "D"(status));
+        #else
+            asm volatile("mov x0, %0; mov x8, 94; svc 0" :: "r"(status) : "x0", "x8");
+        #endif
+        }"#;
+    for (target, flags, pad) in [
+        (Target::X86_64, "-fcf-protection -Wl,-z,cet-report=error", [0xf3, 0x0f, 0x1e, 0xfa]),
+        (Target::Aarch64, "-mbranch-protection=standard -Wl,-z,force-bti", [0x5f, 0x24, 0x03, 0xd5]),
+    ] {
+        let object = sheerleg::to_object(&module, &mut compiler(target), &mut ()).unwrap();
+        assert_eq!(object.windows(4).filter(|&bytes| bytes == pad).count(), module.len(), "{target:?}");
+        let workshop = Workshop::new(target, &module, main);
+        workshop.cc(&format!("{flags} -nostdlib -static main.c module.o"));
+        assert_eq!(workshop.run(), "", "{target:?}");
+    }
+}
+
 #[test]
 fn what_an_object_cannot_hold_is_named() {
     for (text, cause) in [
@@ -143,6 +180,7 @@ fn unwind_tables_are_true_at_every_instruction() {
     let module = frames();
     for target in Target::ALL {
         let (mut compiler, mut main) = (compiler(target), "#define FUNCTIONS(X)".to_owned());
+        (compiler.landing_pads, compiler.omit_stack_margin) = (true, true);
         for (_, declared) in module.iter() {
             let size = compiler.compile(declared.body().unwrap(), &mut ()).unwrap().data_start;
             main += &format!(" X({}, {size})", declared.name());

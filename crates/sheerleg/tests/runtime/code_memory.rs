@@ -128,6 +128,31 @@ fn a_forked_child_and_its_parent_keep_their_own_code() {
 }
 
 #[test]
+fn a_forked_child_cannot_write_its_parents_code() {
+    let status = in_own_process(|| {
+        let image = link(&constant(1, 0));
+        let writable_views = || mappings().iter().filter(|(_, permissions)| permissions == "rw-s").count();
+        // An emulator lists its own idea of the mappings.
+        let (views, is_native) = (writable_views(), sheerleg_testing::emulator().is_none());
+        // SAFETY: the only other thread is the harness's, which waits and holds no lock that the child needs. The
+        // child asks to change only a page of the image, and ends without running the harness's code.
+        unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                let page = image.address(ID).unwrap().map_addr(|address| address & !0xfff);
+                let can_write = libc::mprotect(page.cast_mut().cast(), 1, libc::PROT_READ | libc::PROT_WRITE) == 0;
+                libc::_exit(i32::from(can_write) + 2 * i32::from(is_native && writable_views() != views - 1));
+            }
+            let mut status = -1;
+            libc::waitpid(child, &mut status, 0);
+            assert_eq!(libc::WEXITSTATUS(status), 0);
+            assert!(libc::WIFEXITED(status));
+        }
+    });
+    assert!(status.success());
+}
+
+#[test]
 fn running_out_of_address_space_is_an_error() {
     // An emulator keeps the limit for itself.
     if sheerleg_testing::emulator().is_some() {

@@ -159,3 +159,22 @@ fn the_hosts_own_urgent_signals_go_where_they_went() {
     });
     assert!(status.success());
 }
+
+#[test]
+fn a_call_is_stopped_and_its_waits_are_broken_off_after_a_nested_one_that_heeds_another() {
+    let (outer, inner, mut hosts, mut inner_hosts) = (Interrupt::new(), Interrupt::new(), Hosts::new(), Hosts::new());
+    let (text, raised) = ("import host()\nfunction f() {\n call host()\n return\n}", outer.clone());
+    inner_hosts.add("host", move || raised.raise());
+    let nested = Compiled::with_hosts(text, &inner_hosts).unwrap().typed::<(), ()>("f").with_interrupt(&inner);
+    hosts.add("host", move || {
+        nested.call(()).unwrap();
+        // SAFETY: `pause` has no precondition.
+        unsafe { libc::pause() };
+    });
+    let function = Compiled::with_hosts(text, &hosts).unwrap().typed::<(), ()>("f").with_interrupt(&outer);
+    assert_eq!(function.call(()).unwrap_err().trap(), Some(Trap::Interrupted));
+
+    // The interrupt is still raised, but no call heeds it, so no signal cuts this wait short.
+    // SAFETY: there are no descriptors.
+    assert_eq!(unsafe { libc::poll(std::ptr::null_mut(), 0, 5) }, 0);
+}

@@ -93,3 +93,19 @@ fn a_program_for_another_processor_may_have_data_that_points_to_code() {
     let program = sheerleg::Program::with_compiler(&module, &sheerleg::Hosts::new(), &mut compiler, &mut ()).unwrap();
     assert_eq!(program.data_address(module.find_data("table").unwrap()), None);
 }
+
+#[test]
+fn an_image_is_no_larger_for_high_ids() {
+    let (caller, callee) = (caller(), compile_last(DIVIDE));
+    let size = |index: usize| {
+        let (mut linker, id) = (Linker::default(), FuncId::new(index));
+        linker.define(id, &caller).unwrap();
+        linker.define(FuncId::new(0), &callee).unwrap();
+        let image = linker.finish().unwrap();
+        // SAFETY: it is a C function of one integer.
+        assert_eq!(unsafe { enter(image.address(id).unwrap(), [6]) }.unwrap() as u32, 11);
+        assert_eq!(image.address(FuncId::new(index + 1)), None);
+        image.size()
+    };
+    assert!([10, 100, 10_000, 10_000_000].into_iter().all(|index| size(index) < size(1) + 64));
+}

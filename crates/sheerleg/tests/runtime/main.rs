@@ -4,13 +4,16 @@
 
 mod calls;
 mod code_memory;
+mod coroutines;
 mod determinism;
 mod hosts;
 mod interrupts;
 mod linking;
+mod perf_map;
 mod reach;
 mod safety;
 mod signals;
+mod stacks;
 mod tail_calls;
 mod traps;
 

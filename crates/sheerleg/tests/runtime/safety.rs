@@ -124,3 +124,14 @@ fn a_sandboxed_call_keeps_its_memory_across_nested_ones() {
     memory.bytes_mut()[0] = 5;
     assert_eq!([0, 4096].map(|at| function.call(&mut memory, at).unwrap()), [5, 5]);
 }
+
+#[test]
+fn a_trap_in_another_programs_function_is_caught() {
+    let (first, mut hosts) = (Compiled::new(DIVIDE), Hosts::new());
+    hosts.add_address("divide", first.program.image().address(first.id("divide")).unwrap());
+    let text = "import divide(i32, i32) -> i32\n function f(x: i32) -> i32 {\n y = call divide(100, x)\n return y\n}";
+    // SAFETY: the import has that function's signature, and its program outlives the calls.
+    let function = unsafe { Compiled::with_hosts(text, &hosts).unwrap().unchecked::<i32, i32>("f") };
+    assert_eq!(function.call(5).unwrap(), 20);
+    assert_eq!(function.call(0).unwrap_err().trap(), Some(Trap::DivisionByZero));
+}

@@ -2,14 +2,13 @@
 
 use std::mem::offset_of;
 
-use sheerleg::{Builder, Pinned, Signature, Trap, Type, Value};
+use sheerleg::{Builder, HOST_RESERVE, Pinned, Signature, Trap, Type, Value};
 
 use super::{Lowering, RUNTIME, STACK, Symbol, element, field, trap_if_null, word};
-use crate::layout::{FuncRecord, Layout};
-use crate::runtime::Builtin;
+use crate::layout::{FuncRecord, HOST_GATE, Layout};
 
-/// A function of some instance.
-pub(super) struct Guest {
+/// What a [`FuncRecord`] says to call.
+pub(super) struct Callee {
     pub code: Value,
     pub context: Value,
 }
@@ -23,8 +22,10 @@ impl Lowering<'_> {
 
     pub(super) fn import_stub(&self, b: &mut Builder, function: u32) {
         let (ty, signature) = (self.module.functions[function as usize], self.module.signature_of(function));
+        let (args, reference) = (params(b, signature), self.read(b, Type::I32, self.layout.import(function)));
+        let record = self.record(b, reference);
+        self.finish_if_host(b, ty, record, &args);
         self.name_callee(b, function);
-        let args = params(b, signature);
         let results = b.call(Symbol::Bridge(ty).id(self.module), signature, &args).to_vec();
         b.ret(&results);
     }
@@ -32,54 +33,68 @@ impl Lowering<'_> {
     pub(super) fn bridge_stub(&self, b: &mut Builder, ty: u32) {
         let signature = &self.module.signatures[ty as usize];
         let args = params(b, signature);
-        let Guest { code, context } = self.find_guest(b, ty, &args);
+        let Callee { code, context } = self.find_guest(b, ty, &args);
         let own_base = self.read(b, Type::I64, Layout::MEMORY_BASE);
-        let results = self.call_in(b, context, own_base, |b| b.call_indirect(code, signature, &args).to_vec());
+        let base = b.load(Type::I64, context, word(Layout::MEMORY_BASE).class(RUNTIME));
+        let differs = b.ne(base, own_base);
+        pin(b, context, base, differs);
+        let results = b.call_indirect(code, signature, &args).to_vec();
+        pin(b, self.context, own_base, differs);
         b.ret(&results);
     }
 
     /// Checks the function that the context names as its callee. If it is the host's, calls it and returns.
-    pub(super) fn find_guest(&self, b: &mut Builder, ty: u32, args: &[Value]) -> Guest {
+    pub(super) fn find_guest(&self, b: &mut Builder, ty: u32, args: &[Value]) -> Callee {
         let reference = self.read(b, Type::I32, Layout::CALLEE);
         trap_if_null(b, reference);
-        let store = self.read(b, Type::I64, Layout::STORE);
-        let records = b.load(Type::I64, store, field(0));
-        let record = element::<FuncRecord>(b, records, reference);
+        let record = self.record(b, reference);
         let found = b.load(Type::I32, record, field(offset_of!(FuncRecord, signature)));
         let wanted = self.read(b, Type::I32, self.layout.signature(ty));
         let differs = b.ne(found, wanted);
         b.trap_if(differs, Trap::SignatureMismatch);
+        self.finish_if_host(b, ty, record, args);
+        callee_of(b, record)
+    }
+
+    fn record(&self, b: &mut Builder, reference: Value) -> Value {
+        let store = self.read(b, Type::I64, Layout::STORE);
+        let records = b.load(Type::I64, store, field(0));
+        element::<FuncRecord>(b, records, reference)
+    }
+
+    /// If a function of this type is the host's, calls it and returns. Leaves the block for a guest's open.
+    fn finish_if_host(&self, b: &mut Builder, ty: u32, record: Value, args: &[Value]) {
         let (guest, host) = (b.label(), b.label());
         let key = b.load(Type::I32, record, field(offset_of!(FuncRecord, key)));
-        b.branch(key, guest, host);
+        let is_host = b.eq(key, 0);
+        b.branch_hinted(is_host, host, guest, true);
 
         b.bind(host);
-        let results = self.call_host(b, ty, reference, args);
+        let results = self.call_host(b, ty, record, args);
         b.ret(&results);
-
         b.bind(guest);
-        let code = b.load(Type::I64, record, field(offset_of!(FuncRecord, code)));
-        let context = b.load(Type::I64, record, field(offset_of!(FuncRecord, context)));
-        Guest { code, context }
     }
 
     /// Takes a context, the code to call, and the words that hold its arguments and then receive its results.
+    /// It leaves the pinned registers set, as [`enter_guest`](sheerleg::enter_guest) allows.
     pub(super) fn entry_stub(&self, b: &mut Builder, ty: u32) {
         let signature = &self.module.signatures[ty as usize];
         let [context, code, words] = [0, 1, 2].map(|index| b.param(index));
-        let own_base = b.get_pinned(Pinned::MemoryBase);
-        let results = self.call_in(b, context, own_base, |b| {
-            let args = load_words(b, words, &signature.params);
-            b.call_indirect(code, signature, &args).to_vec()
-        });
+        let base = b.load(Type::I64, context, word(Layout::MEMORY_BASE).class(RUNTIME));
+        let last_base = b.get_pinned(Pinned::MemoryBase);
+        let differs = b.ne(base, last_base);
+        pin(b, context, base, differs);
+        let args = load_words(b, words, &signature.params);
+        let results = b.call_indirect(code, signature, &args).to_vec();
         for (index, result) in starts(&signature.results).zip(results) {
             b.store(words, result, word(index).class(STACK));
         }
         b.ret(&[]);
     }
 
-    fn call_host(&self, b: &mut Builder, ty: u32, reference: Value, args: &[Value]) -> Vec<Value> {
+    fn call_host(&self, b: &mut Builder, ty: u32, record: Value, args: &[Value]) -> Vec<Value> {
         let (signature, count) = (&self.module.signatures[ty as usize], self.module.types[ty as usize].word_count());
+        b.probe_stack(HOST_RESERVE);
         let words = b.stack_slot((count.max(1) * size_of::<u64>()) as u32);
         // Rust reads whole words, so none may be left undefined, even in part.
         for (place, index) in starts(&signature.params).take_while(|&index| index < count).enumerate() {
@@ -94,25 +109,24 @@ impl Lowering<'_> {
             };
             b.store(words, value, word(index).class(STACK));
         }
-        let count = b.constant(count as u32);
-        let failed = self.call_builtin(b, Builtin::CallHost, &[self.context, reference, words, count]);
+        let (Callee { code, context: closure }, count) = (callee_of(b, record), b.constant(count as u64));
+        let (store, signature_of_gate) =
+            (self.read(b, Type::I64, Layout::STORE), Signature::new(&[Type::I64; 5], &[Type::I32]));
+        let gate = b.load(Type::I64, store, word(HOST_GATE).class(RUNTIME));
+        let failed = b.call_indirect(gate, &signature_of_gate, &[closure, self.context, words, count, code])[0];
         // The host's error takes the place of this trap.
         b.trap_if(failed, Trap::Unreachable);
         load_words(b, words, &signature.results)
     }
-
-    /// Makes a call with the pinned registers set for another context.
-    fn call_in<R>(&self, b: &mut Builder, context: Value, own_base: Value, call: impl FnOnce(&mut Builder) -> R) -> R {
-        let base = b.load(Type::I64, context, word(Layout::MEMORY_BASE).class(RUNTIME));
-        let differs = b.ne(base, own_base);
-        pin(b, context, base, differs);
-        let results = call(b);
-        pin(b, self.context, own_base, differs);
-        results
-    }
 }
 
-/// Setting the memory base takes 14 ns, and linked instances often share a memory, so that is done only if it differs.
+fn callee_of(b: &mut Builder, record: Value) -> Callee {
+    let [code, context] =
+        [offset_of!(FuncRecord, code), offset_of!(FuncRecord, context)].map(|at| b.load(Type::I64, record, field(at)));
+    Callee { code, context }
+}
+
+/// Setting the memory base takes 11 ns, and linked instances often share a memory, so that is done only if it differs.
 pub(super) fn pin(b: &mut Builder, context: Value, base: Value, differs: Value) {
     let (change, done) = (b.label(), b.label());
     b.set_pinned(Pinned::Context, context);

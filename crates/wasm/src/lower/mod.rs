@@ -8,8 +8,8 @@ mod tail_bridges;
 use std::mem::offset_of;
 
 use sheerleg::{
-    Access, AliasClass, BuildError, Builder, Datum, FuncId, Function, HOST_RESERVE, Narrow, Op, Order, Pinned,
-    Signature, Trap, Type, Value,
+    Access, AliasClass, BuildError, Builder, Datum, FuncId, Function, Narrow, Op, Order, Pinned, Signature, Trap, Type,
+    Value,
 };
 
 pub(crate) use symbols::Symbol;
@@ -115,7 +115,7 @@ impl<'m> Lowering<'m> {
     }
 
     fn call_builtin(&self, b: &mut Builder, builtin: Builtin, args: &[Value]) -> Value {
-        b.probe_stack(if builtin == Builtin::CallHost { HOST_RESERVE } else { Builtin::STACK_BYTES });
+        b.probe_stack(Builtin::STACK_BYTES);
         b.call(Symbol::Builtin(builtin).id(self.module), &builtin.signature(), args)[0]
     }
 

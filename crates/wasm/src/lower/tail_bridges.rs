@@ -6,7 +6,7 @@
 
 use sheerleg::{Builder, Pinned, Signature, Type, Value};
 
-use super::bridges::{Guest, params};
+use super::bridges::{Callee, params};
 use super::{Lowering, RUNTIME, Symbol, word};
 use crate::layout::{Layout, RESTORED_FRAME};
 
@@ -17,7 +17,7 @@ impl Lowering<'_> {
     pub(super) fn tail_bridge_stub(&self, b: &mut Builder, ty: u32) {
         let signature: &Signature = &self.module.signatures[ty as usize];
         let args = params(b, signature);
-        let Guest { code, context } = self.find_guest(b, ty, &args);
+        let Callee { code, context } = self.find_guest(b, ty, &args);
         let (store, place) = (self.read(b, Type::I64, Layout::STORE), word(RESTORED_FRAME).class(RUNTIME));
         let (restored, token, next) = (b.load(Type::I64, store, place), b.frame_token(), b.constant(NEXT_FRAME));
         let (is_this, is_next) = (b.eq(restored, token), b.eq(restored, next));

@@ -35,6 +35,7 @@ pub fn rewrite(bytes: &[u8]) -> Result<Vec<u8>> {
 
 /// Like [`rewrite`], on at most this many threads rather than one for each processor. The result is the same.
 pub fn rewrite_on_threads(bytes: &[u8], threads: Option<NonZero<usize>>) -> Result<Vec<u8>> {
+    let _folding_mode = sheerleg::DefaultFloatMode::enter();
     let (mut module, bodies) = decode(bytes)?;
     let lower = |types: &[ValType]| types.iter().map(|&ty| Intrinsics::lower(ty)).collect();
     for (signature, ty) in module.signatures.iter_mut().zip(&module.types) {

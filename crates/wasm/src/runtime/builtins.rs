@@ -1,6 +1,6 @@
 //! The host's functions that generated code calls.
 
-use std::{ptr, slice};
+use std::ptr;
 
 use sheerleg::Type::{I32, I64};
 use sheerleg::{Signature, Trap, catch_host};
@@ -47,20 +47,20 @@ builtins! {
     TableCopy table_copy (I64 I32 I32 I32 I32 I32) I64;
     TableInit table_init (I64 I32 I32 I32 I32 I32) I64;
     ElemDrop elem_drop (I64 I32) I64;
-    CallHost call_host (I64 I32 I64 I32) I32;
 }
 
 impl Builtin {
-    /// Room for any of them but `call_host`, the allocator's frames included, or for the C library's `memmove`.
+    /// Room for any of them, the allocator's frames included, or for the C library's `memmove`.
     pub const STACK_BYTES: u32 = 32 << 10;
 }
 
 /// The context of the instance that is running. Only generated code makes one.
 #[repr(transparent)]
-struct Running(*const u64);
+pub(super) struct Running(*const u64);
 
 impl Running {
-    fn locate(&self) -> (*mut Objects, usize) {
+    #[inline(always)]
+    pub fn locate(&self) -> (*mut Objects, usize) {
         // SAFETY: every context has these words, and its store keeps it alive while it runs.
         let (store, instance) = unsafe { (*self.0.add(Layout::STORE), *self.0.add(Layout::INSTANCE)) };
         (ptr::with_exposed_provenance_mut(store as usize), instance as usize)
@@ -140,13 +140,5 @@ extern "C" fn elem_drop(running: Running, segment: u32) -> i64 {
     running.perform(|objects, instance| {
         objects.instances[instance].dropped_elements[segment as usize] = true;
         Ok(())
-    })
-}
-
-extern "C" fn call_host(running: Running, reference: u32, words: *mut u64, count: u32) -> u32 {
-    let (objects, instance) = running.locate();
-    // SAFETY: the bridge filled so many words of its frame. The store is lent to it, and `call_host` suits the store.
-    catch_host(|| unsafe {
-        ((*objects).call_host)(objects, instance as u32, reference, slice::from_raw_parts_mut(words, count as usize))
     })
 }

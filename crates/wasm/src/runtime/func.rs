@@ -1,16 +1,17 @@
 //! Functions, and calls in both directions.
 
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 use std::ptr;
-use std::sync::Arc;
 
 use sheerleg::{HostError, RunError};
 
+use super::host_func::HostFunc;
 use super::store::{Handle, Objects};
-use crate::layout::{FuncRecord, key_within_instance};
+use crate::layout::key_within_instance;
 use crate::lower::Symbol;
 use crate::types::list;
-use crate::{Error, Extern, FuncType, Instance, Result, StoreView, Val, push};
+use crate::{Error, Extern, FuncType, Instance, Result, StoreView, Val};
 
 /// A handle to a function of an instance or of the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,10 +23,24 @@ pub struct Caller<'a, T> {
     pub(super) instance: Option<u32>,
 }
 
-/// Reads its arguments from words, and writes its results over them.
-pub(super) type HostFunc<T> = Arc<dyn Fn(Caller<T>, &mut [u64]) -> Result<(), HostError> + Send + Sync>;
-/// [`dispatch`] for a store's own host type.
-pub(super) type HostDispatch = unsafe fn(*mut Objects, u32, u32, &mut [u64]) -> Result<(), HostError>;
+/// The addresses with which the host calls a guest's function. They last as long as its store.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct WayIn {
+    entry: usize,
+    context: u64,
+    code: u64,
+}
+
+/// Puts back the token for which an outer call's tail bridge waits, even if this call panics.
+struct OuterToken(*mut Objects, u64);
+
+impl Drop for OuterToken {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the call that holds this has borrowed the store, and its code has ended.
+        unsafe { (*self.0).restored_frame = self.1 };
+    }
+}
 
 impl Func {
     /// Makes a host function. It gets its arguments, and results that start as zeros for it to replace. An error that
@@ -41,9 +56,10 @@ impl Func {
     pub(super) fn from_closure<T>(store: &mut StoreView<T>, ty: &FuncType, closure: HostFunc<T>) -> Result<Func> {
         let objects = &mut store.objects;
         objects.check_room(1)?;
-        let (signature, owner) = (objects.signature_number(ty), push(&mut store.closures, closure));
+        let record = closure.record(objects.signature_number(ty), store.closures.len() as u32);
+        store.closures.push(closure);
         let func = Func(objects.handle(objects.funcs().len() as u32));
-        objects.add_funcs([FuncRecord { signature, owner, ..FuncRecord::default() }]);
+        objects.add_funcs([record]);
         Ok(func)
     }
 
@@ -64,33 +80,61 @@ impl Func {
         let mut rest = &mut words[..];
         args.iter().try_for_each(|arg| arg.write(arg.ty(), &store.objects, &mut rest))?;
         // SAFETY: the words were just made from values of the right types, with room for the results.
-        unsafe { self.call_with_words(store, &mut words) }?;
+        unsafe { self.call_with_words(self.way_in(store)?.as_ref(), store, &mut words) }?;
         let mut rest = &words[..];
         Ok(self.ty(store)?.results.iter().map(|&ty| Val::read(ty, &store.objects, &mut rest)).collect())
     }
 
+    /// There is none for a host function.
+    pub(super) fn way_in<T>(self, store: &StoreView<T>) -> Result<Option<WayIn>> {
+        let record = store.objects.funcs()[store.objects.index(self.0)?];
+        Ok((record.key != 0).then(|| {
+            let instance = &store.objects.instances[record.owner as usize];
+            let ty = record.key - instance.first_key - key_within_instance(0);
+            let entry = instance.module.address(Symbol::Entry(ty)).expect("a function that escapes has an entry");
+            WayIn { entry: entry.expose_provenance(), context: record.context, code: record.code }
+        }))
+    }
+
     /// # Safety
-    /// The words must start with arguments of the function's types, each reference being one of this store's, and be
-    /// enough for its results.
-    pub(super) unsafe fn call_with_words<T>(self, store: &mut StoreView<T>, words: &mut [u64]) -> Result<()> {
+    /// The way must be this function's. The words must start with arguments of its types, each reference being one of
+    /// this store's, and be enough for its results.
+    #[inline(always)]
+    pub(super) unsafe fn call_with_words<T>(
+        self,
+        way_in: Option<&WayIn>,
+        store: &mut StoreView<T>,
+        words: &mut [u64],
+    ) -> Result<()> {
         let reference = store.objects.index(self.0)?;
-        let record = store.objects.funcs()[reference];
-        if record.key == 0 {
-            return Ok(call_closure(store, None, reference, words).map_err(RunError::from)?);
-        }
-        let instance = &store.objects.instances[record.owner as usize];
-        let ty = record.key - instance.first_key - key_within_instance(0);
-        let entry = instance.module.address(Symbol::Entry(ty)).expect("a function that escapes has an entry");
-        // A trap may have left the token of a frame that is gone.
-        store.objects.restored_frame = 0;
-        let interrupt = store.objects.interrupt.clone();
-        store.address();
-        let args = [record.context, record.code, words.as_mut_ptr().expose_provenance() as u64];
+        let Some(way_in) = way_in else {
+            return call_closure(store, reference, words);
+        };
+        // SAFETY: the caller vouches for the way and the words, and the handle has shown that this is their store.
+        Ok(unsafe { way_in.enter(ptr::with_exposed_provenance_mut(store.address() as usize), words.as_mut_ptr()) }?)
+    }
+}
+
+#[cold]
+fn call_closure<T>(store: &mut StoreView<T>, reference: usize, words: &mut [u64]) -> Result<()> {
+    let closure = store.closures[store.objects.funcs()[reference].owner as usize].clone();
+    Ok(closure.call(store, words).map_err(RunError::from)?)
+}
+
+impl WayIn {
+    /// # Safety
+    /// As for [`Func::call_with_words`], and the function's store must be lent to this call.
+    unsafe fn enter(&self, objects: *mut Objects, words: *mut u64) -> Result<(), RunError> {
+        let args = [self.context, self.code, words.expose_provenance() as u64];
         // SAFETY: the entry takes these three arguments, and the caller vouches for the words. The code comes from
         // validated modules, which the store keeps alive, and has the use of the store until it returns. It may be
         // abandoned anywhere: it writes a reference with one instruction, and only Rust changes the store's tables.
-        unsafe { interrupt.map_or_else(|| sheerleg::enter(entry, args), |interrupt| interrupt.enter(entry, args)) }?;
-        Ok(())
+        // Only the store's owner can replace its interrupt, so the copy stays valid without a count of its own.
+        unsafe {
+            let _outer = OuterToken(objects, std::mem::take(&mut (*objects).restored_frame));
+            let interrupt = ManuallyDrop::new(ptr::read(&raw const (*objects).interrupt));
+            sheerleg::enter_guest(ptr::with_exposed_provenance(self.entry), args, interrupt.as_ref()).map(drop)
+        }
     }
 }
 
@@ -98,7 +142,7 @@ pub(super) fn dynamic_closure<T>(
     ty: FuncType,
     body: impl Fn(Caller<T>, &[Val], &mut [Val]) -> Result<(), HostError> + Send + Sync + 'static,
 ) -> HostFunc<T> {
-    Arc::new(move |Caller { store, instance }, mut words| {
+    HostFunc::new(move |Caller { store, instance }, mut words| {
         let mut rest = &*words;
         let args = ty.params.iter().map(|&ty| Val::read(ty, &store.objects, &mut rest));
         let mut values: Vec<_> = args.chain(ty.results.iter().map(|&ty| Val::zero(ty))).collect();
@@ -109,35 +153,6 @@ pub(super) fn dynamic_closure<T>(
         }
         Ok(())
     })
-}
-
-/// Calls a host function for generated code.
-///
-/// # Safety
-/// `objects` must be the address of a `StoreView<T>` that is lent to that code.
-pub(super) unsafe fn dispatch<T>(
-    objects: *mut Objects,
-    instance: u32,
-    reference: u32,
-    words: &mut [u64],
-) -> Result<(), HostError> {
-    // SAFETY: a view starts with its objects, and its tail is empty. The code that borrowed it is waiting for us.
-    let store = unsafe { &mut *(ptr::slice_from_raw_parts_mut(objects.cast::<()>(), 0) as *mut StoreView<T>) };
-    call_closure(store, Some(instance), reference as usize, words)
-}
-
-fn call_closure<T>(
-    store: &mut StoreView<T>,
-    instance: Option<u32>,
-    reference: usize,
-    words: &mut [u64],
-) -> Result<(), HostError> {
-    let closure = store.closures[store.objects.funcs()[reference].owner as usize].clone();
-    // The closure may enter guests, which change this.
-    let restored_frame = store.objects.restored_frame;
-    let outcome = closure(Caller { store, instance }, words);
-    store.objects.restored_frame = restored_frame;
-    outcome.map_err(Error::unwrap_run)
 }
 
 impl<T> Caller<'_, T> {

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use sheerleg::HostError;
 
-use super::func::{HostFunc, dynamic_closure};
+use super::func::dynamic_closure;
+use super::host_func::HostFunc;
 use super::typed::typed_closure;
 use crate::{Caller, Error, Extern, Func, FuncType, Instance, Module, Result, StoreView, Val, WasmValues};
 

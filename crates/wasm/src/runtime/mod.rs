@@ -5,6 +5,7 @@ mod bulk;
 mod context;
 mod func;
 mod global;
+mod host_func;
 mod instance;
 mod instantiate;
 mod linker;

@@ -7,14 +7,14 @@ use std::mem::offset_of;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use sheerleg::Interrupt;
+use sheerleg::{HostCall, Interrupt};
 
-use super::func::{self, HostDispatch, HostFunc};
 use super::global::GlobalData;
+use super::host_func::HostFunc;
 use super::instance::InstanceData;
 use super::memory::MemoryData;
 use super::table::TableData;
-use crate::layout::{Entry, FuncRecord, INTERRUPT_FLAG, MEMMOVE, MEMSET, RESTORED_FRAME};
+use crate::layout::{Entry, FuncRecord, HOST_GATE, INTERRUPT_FLAG, MEMMOVE, MEMSET, RESTORED_FRAME};
 use crate::{Error, FuncType, Result, Table, push};
 
 /// Owns instances, their functions, tables, memories and globals, and a value of the host's. All of them last until
@@ -34,15 +34,15 @@ pub struct StoreView<T, Unsized: ?Sized = [()]> {
 /// The part of a store that does not depend on the host's type.
 #[repr(C)]
 pub(super) struct Objects {
-    /// The address of `funcs`. Generated code expects it first, and [`layout`](crate::layout) describes the next four.
+    /// The address of `funcs`. Generated code expects it first, and [`layout`](crate::layout) describes the next five.
     func_records: u64,
     pub restored_frame: u64,
     interrupt_flag: u64,
     memmove: u64,
     memset: u64,
+    host_gate: u64,
     pub interrupt: Option<Interrupt>,
     id: u64,
-    pub call_host: HostDispatch,
     /// This and `externs` are indexed by references, so they start with a stand-in for null.
     funcs: Vec<FuncRecord>,
     pub externs: Vec<Box<dyn Any + Send>>,
@@ -58,6 +58,8 @@ pub(super) struct Objects {
     pub table_elements: u32,
     /// The sum of the memories' sizes.
     pub memory_bytes: u64,
+    /// What the objects of `externs` are counted as.
+    pub extern_bytes: u64,
     memory_limit: u64,
 }
 
@@ -65,6 +67,7 @@ const _: () = {
     assert!(offset_of!(Objects, restored_frame) == 8 * RESTORED_FRAME);
     assert!(offset_of!(Objects, interrupt_flag) == 8 * INTERRUPT_FLAG);
     assert!(offset_of!(Objects, memmove) == 8 * MEMMOVE && offset_of!(Objects, memset) == 8 * MEMSET);
+    assert!(offset_of!(Objects, host_gate) == 8 * HOST_GATE);
 };
 
 /// Names an object of one store.
@@ -85,9 +88,9 @@ impl<T> Store<T> {
             interrupt_flag: (&raw const NEVER_INTERRUPTED).expose_provenance() as u64,
             memmove: (libc::memmove as *const ()).expose_provenance() as u64,
             memset: (libc::memset as *const ()).expose_provenance() as u64,
+            host_gate: HostCall::gate().expose_provenance() as u64,
             interrupt: None,
             id: STORES.fetch_add(1, Ordering::Relaxed),
-            call_host: func::dispatch::<T>,
             funcs: Vec::new(),
             externs: vec![Box::new(())],
             instances: Vec::new(),
@@ -99,6 +102,7 @@ impl<T> Store<T> {
             next_key: 0,
             table_elements: 0,
             memory_bytes: 0,
+            extern_bytes: 0,
             memory_limit: u64::MAX,
         };
         objects.add_funcs([FuncRecord::default()]);
@@ -127,7 +131,7 @@ impl<T> Store<T> {
     }
 
     /// Caps [`memory_used`](StoreView::memory_used). Beyond it, `memory.grow` and `table.grow` give -1, and the host
-    /// gets [`Error::Limit`] from instantiating, making or growing.
+    /// gets [`Error::Limit`] from instantiating, growing, or making a memory, table or [`ExternRef`](crate::ExternRef).
     pub fn limit_memory(&mut self, bytes: u64) {
         self.objects.memory_limit = bytes;
     }
@@ -149,7 +153,8 @@ impl<T> StoreView<T> {
         &mut self.data
     }
 
-    /// The bytes of all its memories, plus 16 for each element of its tables.
+    /// The bytes of all its memories, plus 16 for each element of its tables, plus what its
+    /// [`ExternRef`](crate::ExternRef)s take.
     pub fn memory_used(&self) -> u64 {
         self.objects.memory_used()
     }
@@ -164,15 +169,18 @@ impl Objects {
     /// How many objects of each kind, and how many keys, a store may have. Differences of keys must not wrap.
     const CAPACITY: usize = 1 << 31;
 
+    #[inline]
     pub fn handle(&self, index: u32) -> Handle {
         Handle { store: self.id, index }
     }
 
+    #[inline]
     pub fn index(&self, handle: Handle) -> Result<usize> {
-        match handle.store == self.id {
-            true => Ok(handle.index as usize),
-            false => Err(Error::Usage("the handle belongs to another store".into())),
+        #[cold]
+        fn foreign() -> Error {
+            Error::Usage("the handle belongs to another store".into())
         }
+        if handle.store == self.id { Ok(handle.index as usize) } else { Err(foreign()) }
     }
 
     /// Checks that so many more objects of any kind would fit.
@@ -186,21 +194,27 @@ impl Objects {
 
     /// Checks that the store may have so many more elements, and bytes of memory besides.
     pub fn check_growth(&self, elements: u64, bytes: u64) -> Result<()> {
-        let more = elements * size_of::<Entry>() as u64 + bytes;
-        let (used, limit) = (self.memory_used(), self.memory_limit);
         if elements > u64::from(Table::MAX_ELEMENTS - self.table_elements) {
-            Err(Error::Limit(format!("a store's tables may hold at most {} elements", Table::MAX_ELEMENTS)))
-        } else if more > limit.saturating_sub(used) {
-            Err(Error::Limit(format!("memories and tables would take {} bytes, but the limit is {limit}", used + more)))
-        } else {
-            Ok(())
+            return Err(Error::Limit(format!("a store's tables may hold at most {} elements", Table::MAX_ELEMENTS)));
         }
+        self.check_bytes(elements * size_of::<Entry>() as u64 + bytes, self.extern_bytes > 0)
+    }
+
+    /// Checks that so many more bytes are within the limit. The error mentions host objects if they take part.
+    pub fn check_bytes(&self, more: u64, has_externs: bool) -> Result<()> {
+        let (used, limit) = (self.memory_used(), self.memory_limit);
+        if more <= limit.saturating_sub(used) {
+            return Ok(());
+        }
+        let takers = if has_externs { "memories, tables and host objects" } else { "memories and tables" };
+        Err(Error::Limit(format!("{takers} would take {} bytes, but the limit is {limit}", used.saturating_add(more))))
     }
 
     fn memory_used(&self) -> u64 {
-        self.memory_bytes + u64::from(self.table_elements) * size_of::<Entry>() as u64
+        self.memory_bytes + u64::from(self.table_elements) * size_of::<Entry>() as u64 + self.extern_bytes
     }
 
+    #[inline]
     pub fn funcs(&self) -> &[FuncRecord] {
         &self.funcs
     }

@@ -1,15 +1,24 @@
 //! Calls in both directions with Rust's types, checked once.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::mem::MaybeUninit;
 
 use sheerleg::HostError;
 
-use super::func::HostFunc;
+use super::func::WayIn;
+use super::host_func::HostFunc;
 use crate::{Caller, Error, ExternRef, Func, FuncType, Result, StoreView, Val, ValType};
 
 /// The most words that a tuple which is [`WasmValues`] takes.
 const MOST_WORDS: usize = 12 * ValType::V128.words();
+
+/// [`FuncType::word_count`] as a constant.
+const fn word_count(params: &[ValType], results: &[ValType]) -> usize {
+    const fn sum(types: &[ValType]) -> usize {
+        if let [first, rest @ ..] = types { first.words() + sum(rest) } else { 0 }
+    }
+    if sum(params) > sum(results) { sum(params) } else { sum(results) }
+}
 
 mod sealed {
     pub trait Sealed {}
@@ -66,10 +75,12 @@ values! {
 impl<V: WasmValue> WasmValues for V {
     const TYPES: &'static [ValType] = &[V::TYPE];
 
+    #[inline]
     fn read<T>(store: &StoreView<T>, words: &mut &[u64]) -> Self {
         V::from_val(Val::read(V::TYPE, &store.objects, words)).expect("it was made with this type")
     }
 
+    #[inline]
     fn write<T>(self, store: &StoreView<T>, words: &mut &mut [u64]) -> Result<()> {
         self.into().write(V::TYPE, &store.objects, words)
     }
@@ -83,10 +94,12 @@ macro_rules! tuples {
         impl<$($name: WasmValue),*> WasmValues for ($($name,)*) {
             const TYPES: &'static [ValType] = &[$($name::TYPE),*];
 
+            #[inline]
             fn read<T>(store: &StoreView<T>, words: &mut &[u64]) -> Self {
                 ($($name::read(store, words),)*)
             }
 
+            #[inline]
             fn write<T>(self, store: &StoreView<T>, words: &mut &mut [u64]) -> Result<()> {
                 $(self.$index.write(store, words)?;)*
                 Ok(())
@@ -105,17 +118,21 @@ tuples!([] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);
 #[derive(Clone, Copy, Debug)]
 pub struct TypedFunc<P, R> {
     func: Func,
+    way_in: Option<WayIn>,
     types: PhantomData<fn(P) -> R>,
 }
 
 impl<P: WasmValues, R: WasmValues> TypedFunc<P, R> {
     /// Calls it.
+    #[inline]
     pub fn call<T>(&self, store: &mut StoreView<T>, args: P) -> Result<R> {
-        let mut words = [0; MOST_WORDS];
-        args.write(store, &mut &mut words[..])?;
-        // SAFETY: `typed` compared the types, `write` checked each reference, and no tuple is longer than the array.
-        unsafe { self.func.call_with_words(store, &mut words) }?;
-        Ok(R::read(store, &mut &words[..]))
+        let mut room = [MaybeUninit::uninit(); MOST_WORDS];
+        let count = const { word_count(P::TYPES, R::TYPES) };
+        let words = room[..count].write_copy_of_slice(&[0; MOST_WORDS][..count]);
+        args.write(store, &mut &mut *words)?;
+        // SAFETY: `typed` found the way and the types, `write` checked each reference, and the words were counted.
+        unsafe { self.func.call_with_words(self.way_in.as_ref(), store, words) }?;
+        Ok(R::read(store, &mut &*words))
     }
 
     /// The function without its types.
@@ -146,7 +163,7 @@ impl Func {
     ) -> Result<TypedFunc<P, R>> {
         let (found, wanted) = (self.ty(store)?, FuncType::new(P::TYPES, R::TYPES));
         match *found == wanted {
-            true => Ok(TypedFunc { func: self, types: PhantomData }),
+            true => Ok(TypedFunc { func: self, way_in: self.way_in(store)?, types: PhantomData }),
             false => Err(Error::Usage(format!("{subject} has the type {found}, not {wanted}"))),
         }
     }
@@ -166,7 +183,7 @@ impl super::Instance {
 pub(super) fn typed_closure<T, P: WasmValues, R: WasmValues>(
     body: impl Fn(Caller<T>, P) -> Result<R, HostError> + Send + Sync + 'static,
 ) -> (FuncType, HostFunc<T>) {
-    let closure: HostFunc<T> = Arc::new(move |Caller { store, instance }, mut words| {
+    let closure = HostFunc::new(move |Caller { store, instance }, mut words| {
         let args = P::read(store, &mut &*words);
         Ok(body(Caller { store, instance }, args)?.write(store, &mut words)?)
     });

@@ -105,9 +105,18 @@ impl Val {
 pub struct ExternRef(pub(crate) Handle);
 
 impl ExternRef {
-    /// Moves an object into the store, where it stays until the store is dropped.
+    /// Moves an object into the store, where it stays until the store is dropped. Its own size and 16 bytes count
+    /// toward the store's [limit](crate::Store::limit_memory).
     pub fn new<T>(store: &mut StoreView<T>, object: impl Any + Send) -> Result<ExternRef> {
+        ExternRef::with_heap_bytes(store, object, 0)
+    }
+
+    /// [`ExternRef::new`] for an object that owns more memory, as a `String` does. Those bytes count too.
+    pub fn with_heap_bytes<T>(store: &mut StoreView<T>, object: impl Any + Send, bytes: usize) -> Result<ExternRef> {
+        let bytes = bytes.saturating_add(size_of_val(&object) + size_of::<Box<dyn Any>>()) as u64;
         store.objects.check_room(1)?;
+        store.objects.check_bytes(bytes, true)?;
+        store.objects.extern_bytes += bytes;
         let index = push(&mut store.objects.externs, Box::new(object));
         Ok(ExternRef(store.objects.handle(index)))
     }

@@ -1,8 +1,6 @@
 //! Links the table of WASI calls.
 
-use std::sync::Arc;
-
-use super::func::HostFunc;
+use super::host_func::HostFunc;
 use super::linker::Definition;
 use crate::wasi::Wasi;
 use crate::wasi::calls::{CALLS, MODULE, Stop};
@@ -24,7 +22,7 @@ impl<T: 'static> Linker<T> {
     pub fn wasi(&mut self, find: fn(&mut T) -> &mut Wasi) -> &mut Self {
         for call in &*CALLS {
             let ty = FuncType::new(&call.params, call.returns_errno.then_some(ValType::I32).as_slice());
-            let closure: HostFunc<T> = Arc::new(move |Caller { store, instance }, words| {
+            let closure = HostFunc::new(move |Caller { store, instance }, words| {
                 let objects = &mut store.objects;
                 let memory = instance.and_then(|instance| objects.instances[instance as usize].memory);
                 let bytes = memory.map_or(&mut [][..], |memory| objects.memories[memory as usize].bytes_mut());

@@ -3,6 +3,7 @@
 mod addresses;
 mod bad_input;
 mod bulk_memory;
+mod float_mode;
 mod gotos;
 mod host;
 mod inlining;
@@ -15,6 +16,7 @@ mod objects;
 #[cfg(feature = "rewrite")]
 mod rewrite;
 mod scale;
+mod stacks;
 mod tail_calls;
 mod traps;
 mod vectors;

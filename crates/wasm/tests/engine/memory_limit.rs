@@ -1,6 +1,6 @@
 //! A store's cap on its memories and tables.
 
-use sheerleg_wasm::{Error, Instance, Limits, Memory, Store, Table, TableType, Val, ValType};
+use sheerleg_wasm::{Error, ExternRef, Instance, Limits, Memory, Store, Table, TableType, Val, ValType};
 
 use crate::{call, module};
 
@@ -52,4 +52,21 @@ fn what_is_refused_takes_nothing() {
     assert!(matches!(table.unwrap().grow(&mut store, 1, Val::FuncRef(None)), Err(Error::Limit(_))));
     Instance::new(&mut store, &module(r#"(import "a" "b" (memory 2))"#), &[memory.into()]).unwrap();
     assert_eq!(store.memory_used(), 2 * PAGE);
+}
+
+#[test]
+fn host_objects_count_toward_the_limit() {
+    let mut store = Store::new(());
+    store.limit_memory(PAGE);
+    let made = (0..100).take_while(|_| ExternRef::new(&mut store, [0u8; 1008]).is_ok()).count();
+    assert_eq!((made, store.memory_used()), (64, PAGE));
+    let error = ExternRef::new(&mut store, ()).unwrap_err();
+    assert_eq!(error.to_string(), "memories, tables and host objects would take 65552 bytes, but the limit is 65536");
+
+    store.limit_memory(2 * PAGE);
+    for (bytes, fits) in [(usize::MAX, false), (PAGE as usize, false), (1000, true)] {
+        assert_eq!(ExternRef::with_heap_bytes(&mut store, (), bytes).is_ok(), fits);
+    }
+    assert_eq!(store.memory_used(), PAGE + 1016);
+    assert!(matches!(Memory::new(&mut store, Limits::new(1, None)), Err(Error::Limit(_))));
 }

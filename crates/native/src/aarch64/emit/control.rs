@@ -5,8 +5,9 @@ use sheerleg_ir::{FuncId, Value};
 use super::Emitter;
 use crate::aarch64::abi::{ABI, SCRATCH};
 use crate::aarch64::reach::far_address;
-use crate::aarch64::rule::Test;
-use crate::aarch64::word::{ADD, ADR, B, BL, BLR, BR, CBZ, CMP, Cond, Extend, Transfer, Word};
+use crate::aarch64::rule::{Rule, Test};
+use crate::aarch64::word::{ADD, ADR, B, BL, BLR, BR, CBZ, CMP, Cond, Extend, MOV, Transfer, Word};
+use crate::emit::Program;
 use crate::registers::Reg;
 use crate::stream::{Label, Reference};
 
@@ -61,6 +62,20 @@ impl Emitter<'_> {
         ]);
     }
 
+    /// Notes the pieces that a jump table may lead to, which need landing pads.
+    pub(super) fn find_cases(&mut self) {
+        let Program { machine, layout, .. } = self.p;
+        self.own.is_case.clear();
+        self.own.is_case.resize(machine.blocks.len() + machine.edges.len(), false);
+        for block in &machine.blocks {
+            if let Some(Rule::SwitchByTable(..)) = block.insts.range().next_back().map(|last| self.rule_at(last)) {
+                for edge in block.outgoing.range() {
+                    self.own.is_case[layout.start_of(machine, edge).0 as usize] = true;
+                }
+            }
+        }
+    }
+
     #[inline]
     pub(super) fn call(&mut self, callee: Option<FuncId>, popped: u32) {
         self.transfer_control(callee, true);
@@ -82,6 +97,10 @@ impl Emitter<'_> {
                 self.put(indirect.n(SCRATCH));
             }
             Some(callee) => self.out.refer_with(Reference::Function(callee), direct.0),
+            // A function's landing pad admits a jump only through a scratch register.
+            None if !returns && self.p.frame.has_landing_pads => {
+                self.put_all([MOV.wide(true).d(SCRATCH).m(ABI.call_target), BR.n(SCRATCH)]);
+            }
             None => self.put(indirect.n(ABI.call_target)),
         }
         self.own.memory.forget_cursors();

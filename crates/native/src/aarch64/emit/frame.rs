@@ -7,7 +7,8 @@ use sheerleg_ir::{FuncId, Type};
 
 use super::Emitter;
 use crate::aarch64::abi::{FAR_SCRATCH, INTS, LINK, SCRATCH, SP, V30, ZERO, is_float};
-use crate::aarch64::word::{ADD, CBZ, Extend, Indexing, RET, SUB, Transfer, Word, pair};
+use crate::aarch64::word::{ADD, BTI_C, CBZ, Extend, Indexing, RET, SUB, Transfer, Word, pair};
+use crate::frame::STACK_MARGIN;
 use crate::registers::{Reg, RegSet};
 
 const PAGE: u32 = 4096;
@@ -42,6 +43,9 @@ impl Emitter<'_> {
         if !self.has_frame() {
             return;
         }
+        if self.p.frame.has_call {
+            self.keep_margin(0);
+        }
         let (saved, bytes) = (self.saved_bytes(), self.frame_bytes());
         self.toggle_saved();
         for (offset, regs) in (0..).step_by(16).zip(saved_pairs(self.p.frame.saved)) {
@@ -66,15 +70,21 @@ impl Emitter<'_> {
         }
     }
 
-    /// Makes room for the arguments of every tail call.
-    pub(super) fn take_arguments(&mut self) {
+    /// What comes first in a function, before any path needs a frame. It makes room for every tail call's arguments.
+    pub(super) fn open_function(&mut self) {
         let (popped, grown) = (self.p.frame.popped, self.p.frame.grown);
-        if grown > 0 {
+        if popped > 0 {
             self.out.set_popped(popped - grown);
+        }
+        if self.p.frame.has_landing_pads {
+            self.put(BTI_C);
+            self.find_cases();
+        }
+        if grown > 0 {
             self.probe(grown);
             self.move_stack_pointer(-i64::from(grown));
+            self.out.set_popped(popped);
         }
-        self.out.set_popped(popped);
     }
 
     /// Touches each page of a large frame from the top, so that none of it can lie beyond the stack's guard.
@@ -91,6 +101,13 @@ impl Emitter<'_> {
             self.out.jump_if(CBZ.negated().d(pages_left), again);
         }
         self.touch(bytes);
+        self.keep_margin(bytes);
+    }
+
+    fn keep_margin(&mut self, frame_bytes: u32) {
+        if self.p.frame.has_margin {
+            self.touch(frame_bytes + STACK_MARGIN);
+        }
     }
 
     /// Reads the byte that lies so far below the stack pointer.

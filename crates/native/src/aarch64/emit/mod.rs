@@ -32,6 +32,8 @@ const MAX_BYTES_WITH_NEAR_CALLS: usize = 16 << 20;
 pub(crate) struct Aarch64 {
     memory: memory::Knowledge,
     is_huge: bool,
+    /// By piece, whether a jump table may lead there. It is kept only for landing pads.
+    is_case: Vec<bool>,
 }
 
 impl Isa for Aarch64 {
@@ -44,8 +46,10 @@ impl Isa for Aarch64 {
     #[inline]
     fn start_piece(emitter: &mut Emitter, piece: Piece) {
         emitter.recall_memory(piece);
-        if piece == Piece(0) && emitter.p.frame.popped > 0 {
-            emitter.take_arguments();
+        if piece == Piece(0) {
+            emitter.open_function();
+        } else if emitter.p.frame.has_landing_pads && emitter.own.is_case[piece.0 as usize] {
+            emitter.put(super::word::BTI_J);
         }
     }
 

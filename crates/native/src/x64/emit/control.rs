@@ -149,6 +149,10 @@ impl Emitter<'_> {
         self.out.op(true, 0x8d, address, Memory::data(table));
         self.out.op(true, 0x63, distance, Memory::indexed(address, index, 2));
         self.out.alu(Alu::Add, true, address, distance);
+        if self.p.frame.has_landing_pads {
+            // `notrack`, since the table is read-only and its index was checked.
+            self.out.byte(0x3e);
+        }
         self.out.op(false, 0xff, extension(4), address);
     }
 }

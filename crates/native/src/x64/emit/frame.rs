@@ -3,6 +3,7 @@
 use sheerleg_ir::{Convention, FuncId};
 
 use super::Emitter;
+use crate::frame::STACK_MARGIN;
 use crate::registers::Reg;
 use crate::stream::Reference;
 use crate::x64::abi::{R11, RAX, RCX, RSP};
@@ -10,6 +11,7 @@ use crate::x64::assembler::{Memory, Prefix, extension};
 use crate::x64::rule::{Alu, Cond};
 
 const PAGE: u32 = 4096;
+const ENDBR64: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
 
 impl Emitter<'_> {
     /// What the prologue subtracts after its pushes. A call has left the stack pointer eight short of alignment.
@@ -22,7 +24,25 @@ impl Emitter<'_> {
         8 * self.p.frame.saved.count() as u32 + self.frame_bytes()
     }
 
+    /// What comes first in a function, before any path needs a frame.
+    pub(super) fn open_function(&mut self) {
+        let (popped, grown) = (self.p.frame.popped, self.p.frame.grown);
+        if popped > 0 {
+            self.out.set_popped(popped - grown);
+        }
+        if self.p.frame.has_landing_pads {
+            ENDBR64.into_iter().for_each(|byte| self.out.byte(byte));
+        }
+        if grown > 0 {
+            self.grow_arguments(grown);
+            self.out.set_popped(popped);
+        }
+    }
+
     pub(super) fn prologue(&mut self) {
+        if self.p.frame.has_call {
+            self.keep_margin(0);
+        }
         for reg in self.p.frame.saved.iter() {
             self.out.short_form(false, 0x50, reg);
             self.deepen(8);
@@ -62,6 +82,13 @@ impl Emitter<'_> {
             self.out.jump_if(Cond::NOT_EQUAL, again);
         }
         self.touch(Memory::at(RSP, -(bytes as i32)));
+        self.keep_margin(bytes);
+    }
+
+    fn keep_margin(&mut self, frame_bytes: u32) {
+        if self.p.frame.has_margin {
+            self.touch(Memory::at(RSP, -((frame_bytes + STACK_MARGIN) as i32)));
+        }
     }
 
     pub(super) fn touch(&mut self, memory: Memory) {
@@ -69,20 +96,15 @@ impl Emitter<'_> {
     }
 
     /// Makes room for the arguments of every tail call, by moving the return address down.
-    pub(super) fn take_arguments(&mut self) {
-        let (popped, grown) = (self.p.frame.popped, self.p.frame.grown);
-        if grown > 0 {
-            self.out.set_popped(popped - grown);
-            self.probe(grown);
-            self.toggle_saved();
-            self.out.alu_immediate(Alu::Sub, 64, RSP, grown as i32 - 8);
-            self.note_depth(grown - 8);
-            // push
-            self.out.op(false, 0xff, extension(6), Memory::at(RSP, grown as i32 - 8));
-            self.note_depth(0);
-            self.toggle_saved();
-        }
-        self.out.set_popped(popped);
+    fn grow_arguments(&mut self, grown: u32) {
+        self.probe(grown);
+        self.toggle_saved();
+        self.out.alu_immediate(Alu::Sub, 64, RSP, grown as i32 - 8);
+        self.note_depth(grown - 8);
+        // push
+        self.out.op(false, 0xff, extension(6), Memory::at(RSP, grown as i32 - 8));
+        self.note_depth(0);
+        self.toggle_saved();
     }
 
     /// Pops all but `kept` bytes of the arguments from above the return address, then leaves as `finish` does.

@@ -44,8 +44,8 @@ impl Isa for X64 {
     #[inline]
     fn start_piece(emitter: &mut Emitter, piece: Piece) {
         (emitter.own.flags, emitter.own.flag_source) = (None, None);
-        if piece == Piece(0) && emitter.p.frame.popped > 0 {
-            emitter.take_arguments();
+        if piece == Piece(0) {
+            emitter.open_function();
         }
     }
 

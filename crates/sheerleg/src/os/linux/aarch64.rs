@@ -1,12 +1,14 @@
 //! What is particular to AArch64: the ways into and out of generated code, and the instruction cache.
 
 use std::arch::{asm, naked_asm};
-use std::mem::offset_of;
+use std::mem::{MaybeUninit, offset_of};
 
-use libc::{c_int, mcontext_t};
+use libc::mcontext_t;
 
-use super::check;
-use crate::os::{Fault, Landing, Registers, SavedRegisters};
+use super::{check, membarrier};
+use crate::activation::Activation;
+use crate::os::{Fault, HostBody, Landing, Registers, Returned, SavedRegisters};
+use crate::stacks::{SPACING, Stack, TOP};
 use crate::{Error, speculation};
 
 /// The number of [`Pinned::Context`](crate::Pinned)'s register.
@@ -26,13 +28,8 @@ pub(crate) fn publish_code(code: &[u8]) -> Result<(), Error> {
     let range = code.as_ptr_range();
     // SAFETY: the range is readable, and its contents do not change.
     unsafe { __clear_cache(range.start, range.end) };
-    // SAFETY: these commands refer to no memory.
-    let barrier = |command: c_int| unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) } == 0;
-    let synchronize = || barrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE);
-    check(
-        synchronize() || barrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE) && synchronize(),
-        "make other threads see new code",
-    )
+    let register = libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE;
+    check(membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, register), "make other threads see new code")
 }
 
 pub(super) fn fault(context: &mcontext_t, address: Option<usize>) -> Fault {
@@ -45,14 +42,68 @@ pub(super) unsafe fn resume_at(context: &mut mcontext_t, landing: Landing) {
     (context.pc, context.sp) = (landing.pc as u64, landing.sp as u64);
 }
 
+#[inline(always)]
+pub(crate) fn stack_pointer() -> usize {
+    let sp;
+    // SAFETY: this only reads a register.
+    unsafe { asm!("mov {}, sp", out(reg) sp, options(nomem, nostack, preserves_flags)) };
+    sp
+}
+
+/// The memory base is in a callee-saved register here, so there is nothing to keep.
+#[inline(always)]
+pub(crate) unsafe fn memory_base() -> usize {
+    0
+}
+
+#[inline(always)]
+pub(crate) unsafe fn restore_memory_base(_: usize) {}
+
+/// A value of FPCR, in which every control is zero by default.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FloatMode(u64);
+
+impl FloatMode {
+    pub const DEFAULT: Self = FloatMode(0);
+
+    #[inline(always)]
+    pub fn current() -> Self {
+        let bits;
+        // SAFETY: this only reads a register.
+        unsafe { asm!("mrs {}, fpcr", out(reg) bits, options(nomem, nostack, preserves_flags)) };
+        FloatMode(bits)
+    }
+
+    #[inline(always)]
+    pub fn is_default(self) -> bool {
+        self.0 == Self::DEFAULT.0
+    }
+
+    /// A write may wait for the instructions before it, so the mode is compared first.
+    #[inline(always)]
+    pub fn set(&self) {
+        if Self::current().0 != self.0 {
+            // SAFETY: the value is the default, or one that the host had chosen.
+            unsafe { asm!("msr fpcr, {}", in(reg) self.0, options(nostack, preserves_flags)) };
+        }
+    }
+}
+
 /// Fills in `landing`, moves to the stack that ends at `top` if one is given, and calls an AAPCS64 function.
 /// It returns as usual if the thread resumes at the landing instead, whatever the other registers then hold.
+/// Until it returns, the caller's stack is unused below the address that it writes to `free_below`.
 ///
 /// # Safety
-/// The call must be sound, the stack idle, and `landing` writable.
-#[inline]
-pub(crate) unsafe fn call(code: *const u8, registers: &mut Registers, top: Option<usize>, landing: *mut Landing) {
-    let Registers { ints, floats } = registers;
+/// The call must be sound, the stack idle, and both pointers writable.
+#[inline(always)]
+pub(crate) unsafe fn call(
+    code: *const u8,
+    Registers { ints, floats }: Registers,
+    top: Option<usize>,
+    landing: *mut Landing,
+    free_below: *mut usize,
+) -> Returned {
+    let (int, float);
     // SAFETY: on both ways out the stack pointer is restored, `x19` and `x29` are popped, and every other register is
     // declared as clobbered. The stack stays aligned.
     unsafe {
@@ -62,6 +113,7 @@ pub(crate) unsafe fn call(code: *const u8, registers: &mut Registers, top: Optio
             "str x19, [x11, #{pc}]",
             "mov x19, sp",
             "str x19, [x11, #{sp}]",
+            "str x19, [x12]",
             "cmp x10, #0",
             "csel x10, x10, x19, ne",
             "bl {switch}",
@@ -70,24 +122,27 @@ pub(crate) unsafe fn call(code: *const u8, registers: &mut Registers, top: Optio
             switch = sym switch_stacks,
             pc = const offset_of!(Landing, pc),
             sp = const offset_of!(Landing, sp),
-            in("x9") code, in("x10") top.unwrap_or(0), in("x11") landing,
-            inout("x0") ints[0], in("x1") ints[1], in("x2") ints[2], in("x3") ints[3], in("x4") ints[4],
+            in("x9") code, in("x10") top.unwrap_or(0), in("x11") landing, in("x12") free_below,
+            inout("x0") ints[0] => int, in("x1") ints[1], in("x2") ints[2], in("x3") ints[3], in("x4") ints[4],
             in("x5") ints[5],
-            inout("d0") floats[0], in("d1") floats[1], in("d2") floats[2], in("d3") floats[3],
+            inout("d0") floats[0] => float, in("d1") floats[1], in("d2") floats[2], in("d3") floats[3],
             in("d4") floats[4], in("d5") floats[5], in("d6") floats[6], in("d7") floats[7],
             lateout("x20") _, lateout("x21") _, lateout("x22") _, lateout("x23") _, lateout("x24") _,
             lateout("x25") _, lateout("x26") _, lateout("x27") _, lateout("x28") _,
             clobber_abi("C"),
         );
+        Returned { int: MaybeUninit::assume_init(int), float: MaybeUninit::assume_init(float) }
     }
 }
 
 /// Calls `x9` on the stack at `x10`. It is apart from [`call`] so that it can have unwind information, which leads a
-/// debugger back to the old stack and past the two registers that were pushed there.
+/// debugger back to the old stack and past the two registers that were pushed there. Only at a signal's frame does a
+/// debugger let the stack go on at a lower address.
 #[unsafe(naked)]
 unsafe extern "C" fn switch_stacks() {
     naked_asm!(
         ".cfi_startproc",
+        ".cfi_signal_frame",
         ".cfi_def_cfa x19, 16",
         ".cfi_offset x19, -16",
         ".cfi_offset x29, -8",
@@ -98,6 +153,45 @@ unsafe extern "C" fn switch_stacks() {
         "mov sp, x19",
         "ret x20",
         ".cfi_endproc",
+    )
+}
+
+/// Calls `body` with the same four arguments and the stack's activation, below its `host_top` unless that is zero.
+///
+/// # Safety
+/// The caller must be on a [`Stack`], and the call sound.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn gate(_: usize, _: usize, _: usize, _: usize, body: HostBody) -> u32 {
+    naked_asm!(
+        ".cfi_startproc",
+        ".cfi_signal_frame",
+        "stp x29, x30, [sp, #-16]!",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset x29, -16",
+        ".cfi_offset x30, -8",
+        "mov x29, sp",
+        ".cfi_def_cfa_register x29",
+        "mov x9, x4",
+        "and x4, x29, #{start}",
+        "add x4, x4, #({activation} >> 12), lsl #12",
+        "add x4, x4, #({activation} & 0xfff)",
+        "str x29, [x4, #{waiting_at}]",
+        "ldr x10, [x4, #{host_top}]",
+        "cmp x10, #0",
+        "csel x10, x10, x29, ne",
+        "mov sp, x10",
+        "blr x9",
+        "mov sp, x29",
+        "ldp x29, x30, [sp], #16",
+        ".cfi_def_cfa sp, 0",
+        ".cfi_restore x29",
+        ".cfi_restore x30",
+        "ret",
+        ".cfi_endproc",
+        start = const -(SPACING as isize),
+        activation = const TOP + offset_of!(Stack, activation),
+        waiting_at = const offset_of!(Activation, waiting_at),
+        host_top = const offset_of!(Activation, host_top),
     )
 }
 

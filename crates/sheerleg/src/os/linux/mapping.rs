@@ -1,6 +1,7 @@
 //! Pages of address space.
 
 use std::fs::File;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::ptr::{self, NonNull};
@@ -29,7 +30,18 @@ impl Mapping {
         Self::map(len, protection, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE, -1)
     }
 
-    /// The same pages twice: writable, and executable.
+    /// Inaccessible pages that start at a multiple of `alignment`, which is itself one of the page size.
+    pub fn aligned(len: usize, alignment: usize) -> Result<Self, Error> {
+        let whole = ManuallyDrop::new(Self::new(len + alignment, Protection::None)?);
+        let skipped = whole.start().addr().wrapping_neg() % alignment;
+        // SAFETY: the parts lie within the whole, and each is then the only owner of its pages.
+        let part = |offset: usize, len: usize| Mapping { start: unsafe { whole.start.add(offset) }, len };
+        drop(((skipped > 0).then(|| part(0, skipped)), part(skipped + len, alignment - skipped)));
+        Ok(part(skipped, len))
+    }
+
+    /// The same pages twice: writable, and executable. Only the first view can ever write to them, and a forked child
+    /// does not inherit it, so there it must not be dropped.
     pub fn two_views(len: usize) -> Result<(Self, Self), Error> {
         let action = "make shared memory";
         let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
@@ -40,13 +52,19 @@ impl Mapping {
             return Err(Error::System { action, error: std::io::ErrorKind::FileTooLarge.into() });
         }
         // SAFETY: the name is a C string.
-        let descriptor = unsafe { libc::memfd_create(c"sheerleg-code".as_ptr(), libc::MFD_CLOEXEC) };
+        let descriptor =
+            unsafe { libc::memfd_create(c"sheerleg-code".as_ptr(), libc::MFD_CLOEXEC | libc::MFD_ALLOW_SEALING) };
         check(descriptor >= 0, action)?;
         // SAFETY: the descriptor is open, and nothing else owns it.
         let file = unsafe { File::from_raw_fd(descriptor) };
         file.set_len(len as u64).map_err(|error| Error::System { action, error })?;
         let view = |protection| Self::map(len, protection, libc::MAP_SHARED | libc::MAP_POPULATE, file.as_raw_fd());
-        Ok((view(Protection::Write)?, view(Protection::Execute)?))
+        let writable = view(Protection::Write)?;
+        check(writable.advise(0..len, libc::MADV_DONTFORK), action)?;
+        let seals = libc::F_SEAL_FUTURE_WRITE | libc::F_SEAL_SHRINK;
+        // SAFETY: the descriptor is open, and this command takes a number.
+        check(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_ADD_SEALS, seals) } == 0, action)?;
+        Ok((writable, view(Protection::Execute)?))
     }
 
     fn map(len: usize, protection: Protection, flags: c_int, descriptor: c_int) -> Result<Self, Error> {
@@ -78,6 +96,23 @@ impl Mapping {
         // SAFETY: the pages are this mapping's own.
         let status = unsafe { libc::mprotect(self.start().add(range.start).cast(), range.len(), bits(protection)) };
         check(status == 0, "change the protection of memory")
+    }
+
+    /// Gives private pages back to the system, unless they are locked. They are zero when they are next touched.
+    #[cold]
+    pub fn discard(&self, range: Range<usize>) {
+        self.advise(range, libc::MADV_DONTNEED);
+    }
+
+    /// Keeps one touch from taking megabytes. A kernel that refuses has no huge pages.
+    pub fn refuse_huge_pages(&self) {
+        self.advise(0..self.len, libc::MADV_NOHUGEPAGE);
+    }
+
+    fn advise(&self, range: Range<usize>, advice: c_int) -> bool {
+        assert!(range.start <= range.end && range.end <= self.len);
+        // SAFETY: the pages are this mapping's own.
+        unsafe { libc::madvise(self.start().add(range.start).cast(), range.len(), advice) == 0 }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Linux, on x86-64 or AArch64.
 
 mod files;
+mod forks;
 mod mapping;
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
@@ -10,13 +11,16 @@ mod stack;
 mod timer;
 
 use std::io;
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub(crate) use files::append_to_own_file;
+use libc::c_int;
+
+pub(crate) use files::{append_to_own_file, is_open_elsewhere};
+pub(crate) use forks::{between_forks, fork_count};
 pub(crate) use mapping::Mapping;
-pub(crate) use processor::{CONTEXT_REGISTER, call, check_host, publish_code};
-pub(crate) use stack::Stack;
+pub(crate) use processor::{
+    CONTEXT_REGISTER, FloatMode, call, check_host, gate, memory_base, publish_code, restore_memory_base, stack_pointer,
+};
+pub(crate) use stack::{SignalStack, own_stack, receive_faults};
 pub(crate) use timer::{Thread, Timer};
 
 use crate::Error;
@@ -37,15 +41,17 @@ pub(crate) fn page_size() -> usize {
     unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
 }
 
-/// A number that changes in the child of each `fork`, if forks can be watched.
-pub(crate) fn fork_count() -> Option<usize> {
-    static COUNT: AtomicUsize = AtomicUsize::new(0);
-    extern "C" fn count() {
-        COUNT.fetch_add(1, Ordering::Relaxed);
-    }
-    // SAFETY: the handler only touches an atomic, which is allowed in a forked child.
-    static WATCHING: LazyLock<bool> = LazyLock::new(|| unsafe { libc::pthread_atfork(None, None, Some(count)) } == 0);
-    WATCHING.then(|| COUNT.load(Ordering::Relaxed))
+/// Puts a memory fence in each of the process's other threads, wherever it is.
+pub(crate) fn fence_other_threads() -> Result<(), Error> {
+    let (fence, register) = (libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED, libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+    check(membarrier(fence, register), "make other threads see an interrupt")
+}
+
+/// Gives a command of `membarrier`, for which the process registers the first time.
+fn membarrier(command: c_int, register: c_int) -> bool {
+    // SAFETY: these commands refer to no memory.
+    let give = |command: c_int| unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) } == 0;
+    give(command) || give(register) && give(command)
 }
 
 /// Turns the failure of the latest system call into an error.

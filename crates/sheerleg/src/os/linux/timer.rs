@@ -1,11 +1,12 @@
 //! Timers that keep signalling one thread.
 
-use std::cell::Cell;
+use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::Relaxed};
 use std::{mem, ptr};
 
 use libc::{c_int, c_void, pid_t, siginfo_t};
 
-use super::{check, fork_count, signals};
+use super::forks::{fork_count, forks_seen};
+use super::{check, signals};
 use crate::Error;
 
 /// Programs ignore it by default and debuggers pass it on, so a stray one does no harm.
@@ -15,23 +16,29 @@ const PERIOD: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 1_000_000 };
 /// Its address tells these timers' signals from any others.
 static MARK: u8 = 0;
 
-/// A thread that is ready for the signal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Thread(pid_t);
+/// A thread, whose number other threads may read.
+#[derive(Debug, Default)]
+pub(crate) struct Thread {
+    id: AtomicI32,
+    /// One more than the count of forks when the id was found, since a forked child's thread has another.
+    known_at: AtomicUsize,
+}
 
 impl Thread {
-    pub fn current() -> Self {
-        thread_local!(static KNOWN: Cell<Option<(usize, Thread)>> = const { Cell::new(None) });
-        // A forked child's thread has another number.
-        let forks = fork_count();
-        if let Some((_, thread)) = KNOWN.get().filter(|known| Some(known.0) == forks) {
-            return thread;
+    /// Makes this stand for the calling thread, which is always the same, and readies that for the signal.
+    #[inline(always)]
+    pub fn refresh(&self) {
+        if self.known_at.load(Relaxed) != forks_seen() + 1 {
+            self.find();
         }
+    }
+
+    #[cold]
+    fn find(&self) {
         signals::receive(SIGNAL);
         // SAFETY: `gettid` has no precondition.
-        let thread = Thread(unsafe { libc::syscall(libc::SYS_gettid) } as pid_t);
-        KNOWN.set(forks.map(|forks| (forks, thread)));
-        thread
+        self.id.store(unsafe { libc::syscall(libc::SYS_gettid) } as pid_t, Relaxed);
+        self.known_at.store(fork_count().map_or(0, |forks| forks + 1), Relaxed);
     }
 }
 
@@ -43,11 +50,11 @@ pub(crate) struct Timer(libc::timer_t);
 unsafe impl Send for Timer {}
 
 impl Timer {
-    pub fn start(thread: Thread) -> Result<Self, Error> {
+    pub fn start(thread: &Thread) -> Result<Self, Error> {
         let (action, mut id) = ("start a timer to interrupt a thread", ptr::null_mut());
         // SAFETY: zeros are a valid `sigevent`.
         let mut event: libc::sigevent = unsafe { mem::zeroed() };
-        (event.sigev_notify, event.sigev_notify_thread_id) = (libc::SIGEV_THREAD_ID, thread.0);
+        (event.sigev_notify, event.sigev_notify_thread_id) = (libc::SIGEV_THREAD_ID, thread.id.load(Relaxed));
         (event.sigev_signo, event.sigev_value.sival_ptr) = (SIGNAL, mark());
         // SAFETY: both pointers are to locals. The kernel checks that the thread is this process's.
         check(unsafe { libc::timer_create(libc::CLOCK_MONOTONIC, &mut event, &mut id) } == 0, action)?;

@@ -1,12 +1,14 @@
 //! What is particular to x86-64: its features, and the ways into and out of generated code.
 
 use std::arch::{asm, naked_asm};
-use std::mem::offset_of;
+use std::mem::{MaybeUninit, offset_of};
 use std::sync::LazyLock;
 
 use libc::{REG_RIP, REG_RSP, mcontext_t};
 
-use crate::os::{Fault, Landing, Registers, SavedRegisters};
+use crate::activation::Activation;
+use crate::os::{Fault, HostBody, Landing, Registers, Returned, SavedRegisters};
+use crate::stacks::{SPACING, Stack, TOP};
 use crate::{Error, speculation};
 
 /// The number of [`Pinned::Context`](crate::Pinned)'s register.
@@ -50,18 +52,92 @@ pub(super) fn fault(context: &mcontext_t, address: Option<usize>) -> Fault {
 pub(super) unsafe fn resume_at(context: &mut mcontext_t, landing: Landing) {
     context.gregs[REG_RIP as usize] = landing.pc as i64;
     context.gregs[REG_RSP as usize] = landing.sp as i64;
-    // SAFETY: `call` has read the GS base, so it can be written. It is no part of the context, and stays as set here.
-    unsafe { asm!("wrgsbase {}", in(reg) landing.memory_base, options(nostack, preserves_flags)) };
+    // SAFETY: `call` has read the GS base. It is no part of the context, and stays as set here.
+    unsafe { restore_memory_base(landing.memory_base) };
+}
+
+#[inline(always)]
+pub(crate) fn stack_pointer() -> usize {
+    let sp;
+    // SAFETY: this only reads a register.
+    unsafe { asm!("mov {}, rsp", out(reg) sp, options(nomem, nostack, preserves_flags)) };
+    sp
+}
+
+/// The GS base, which unlike a callee-saved register is shared by all that runs on the thread.
+///
+/// # Safety
+/// [`check_host`] must have passed.
+#[inline(always)]
+pub(crate) unsafe fn memory_base() -> usize {
+    let base;
+    // SAFETY: the kernel allows the instruction.
+    unsafe { asm!("rdgsbase {}", out(reg) base, options(nomem, nostack, preserves_flags)) };
+    base
+}
+
+/// # Safety
+/// [`memory_base`] must have given this base.
+#[inline(always)]
+pub(crate) unsafe fn restore_memory_base(base: usize) {
+    // SAFETY: the kernel allows both instructions. Reading takes 0.7 ns on a Zen 5, and writing 11.
+    unsafe {
+        if memory_base() != base {
+            asm!("wrgsbase {}", in(reg) base, options(nostack, preserves_flags));
+        }
+    }
+}
+
+/// A value of MXCSR.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub(crate) struct FloatMode(u32);
+
+impl FloatMode {
+    /// Every exception is masked, and the other controls are zero. Nearly any code raises the inexact flag, so with
+    /// that raised already, setting this mode again seldom changes a bit.
+    pub const DEFAULT: Self = FloatMode(0x1f80 | 0x20);
+    /// These bits only record the exceptions that have occurred.
+    const FLAGS: u32 = 0x3f;
+
+    #[inline(always)]
+    pub fn current() -> Self {
+        let mut mode = MaybeUninit::uninit();
+        // SAFETY: this only fills in `mode`.
+        unsafe {
+            asm!("stmxcsr [{}]", in(reg) mode.as_mut_ptr(), options(nostack, preserves_flags));
+            mode.assume_init()
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_default(self) -> bool {
+        self.0 | Self::FLAGS == Self::DEFAULT.0 | Self::FLAGS
+    }
+
+    /// Setting the mode takes 0.3 ns on a Zen 5, and reading it 3, so it is not compared first.
+    #[inline(always)]
+    pub fn set(&self) {
+        // SAFETY: the value is the default, or one that the host had chosen.
+        unsafe { asm!("ldmxcsr [{}]", in(reg) self, options(nostack, readonly)) };
+    }
 }
 
 /// Fills in `landing`, moves to the stack that ends at `top` if one is given, and calls a System V function.
 /// It returns as usual if the thread resumes at the landing instead, whatever the other registers then hold.
+/// Until it returns, the caller's stack is unused below the address that it writes to `free_below`.
 ///
 /// # Safety
-/// The call must be sound, the stack idle, and `landing` writable. [`check_host`] must have passed.
-#[inline]
-pub(crate) unsafe fn call(code: *const u8, registers: &mut Registers, top: Option<usize>, landing: *mut Landing) {
-    let Registers { ints, floats } = registers;
+/// The call must be sound, the stack idle, and both pointers writable. [`check_host`] must have passed.
+#[inline(always)]
+pub(crate) unsafe fn call(
+    code: *const u8,
+    Registers { ints, floats }: Registers,
+    top: Option<usize>,
+    landing: *mut Landing,
+    free_below: *mut usize,
+) -> Returned {
+    let (int, float);
     // SAFETY: on both ways out the stack pointer is restored, `rbx` and `rbp` are popped, and every other register is
     // declared as clobbered. The stack is aligned on entry, and two pushes keep it so.
     unsafe {
@@ -73,6 +149,9 @@ pub(crate) unsafe fn call(code: *const u8, registers: &mut Registers, top: Optio
             "mov [r11 + {sp}], rsp",
             "rdgsbase rbx",
             "mov [r11 + {memory_base}], rbx",
+            // The return address of `switch_stacks` will lie just below the landing.
+            "lea rbx, [rsp - 16]",
+            "mov [r12], rbx",
             "mov rbx, rsp",
             "call {switch}",
             "2:",
@@ -82,25 +161,29 @@ pub(crate) unsafe fn call(code: *const u8, registers: &mut Registers, top: Optio
             pc = const offset_of!(Landing, pc),
             sp = const offset_of!(Landing, sp),
             memory_base = const offset_of!(Landing, memory_base),
-            inout("rax") code.expose_provenance() as u64 => ints[0],
+            inout("rax") code.expose_provenance() as u64 => int,
             in("r10") top.unwrap_or(0),
             in("r11") landing,
+            inout("r12") free_below => _,
             in("rdi") ints[0], in("rsi") ints[1], in("rdx") ints[2], in("rcx") ints[3], in("r8") ints[4],
             in("r9") ints[5],
-            inout("xmm0") floats[0], in("xmm1") floats[1], in("xmm2") floats[2], in("xmm3") floats[3],
+            inout("xmm0") floats[0] => float, in("xmm1") floats[1], in("xmm2") floats[2], in("xmm3") floats[3],
             in("xmm4") floats[4], in("xmm5") floats[5], in("xmm6") floats[6], in("xmm7") floats[7],
-            lateout("r12") _, lateout("r13") _, lateout("r14") _, lateout("r15") _,
+            lateout("r13") _, lateout("r14") _, lateout("r15") _,
             clobber_abi("sysv64"),
         );
+        Returned { int, float: MaybeUninit::assume_init(float) }
     }
 }
 
 /// Calls `rax` on the stack at `r10`, unless that is zero. It is apart from [`call`] so that it can have unwind
 /// information, which leads a debugger back to the old stack and past the two registers that were pushed there.
+/// Only at a signal's frame does a debugger let the stack go on at a lower address.
 #[unsafe(naked)]
 unsafe extern "C" fn switch_stacks() {
     naked_asm!(
         ".cfi_startproc",
+        ".cfi_signal_frame",
         ".cfi_def_cfa rbx, 16",
         ".cfi_offset rbp, -8",
         ".cfi_offset rbx, -16",
@@ -112,6 +195,42 @@ unsafe extern "C" fn switch_stacks() {
         "lea rsp, [rbx - 8]",
         "ret",
         ".cfi_endproc",
+    )
+}
+
+/// Calls `body` with the same four arguments and the stack's activation, below its `host_top` unless that is zero.
+///
+/// # Safety
+/// The caller must be on a [`Stack`], and the call sound.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn gate(_: usize, _: usize, _: usize, _: usize, body: HostBody) -> u32 {
+    naked_asm!(
+        ".cfi_startproc",
+        ".cfi_signal_frame",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "mov rax, r8",
+        "mov r8, rsp",
+        "and r8, {start}",
+        "add r8, {activation}",
+        "mov [r8 + {waiting_at}], rsp",
+        "mov r9, [r8 + {host_top}]",
+        "test r9, r9",
+        "cmovnz rsp, r9",
+        "call rax",
+        "mov rsp, rbp",
+        "pop rbp",
+        ".cfi_def_cfa rsp, 8",
+        ".cfi_restore rbp",
+        "ret",
+        ".cfi_endproc",
+        start = const -(SPACING as isize),
+        activation = const TOP + offset_of!(Stack, activation),
+        waiting_at = const offset_of!(Activation, waiting_at),
+        host_top = const offset_of!(Activation, host_top),
     )
 }
 
