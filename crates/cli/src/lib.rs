@@ -12,6 +12,7 @@ mod limits;
 mod names;
 mod numbers;
 mod output;
+mod passes;
 mod progress;
 mod run;
 mod schedule;

@@ -11,14 +11,14 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use sheerleg::{Cause, Datum, Hosts, Program, RunError, Trap};
+use sheerleg::{Cause, Compiler, Datum, Hosts, Program, RunError, Trap};
 use sheerleg_wasm::{Error, ExternType, FuncType, Module, Options, Val};
 
 use self::deadline::Deadline;
 use crate::input::{Input, Kind, Source};
 use crate::names::some_of;
 use crate::numbers::{self, parse_arguments};
-use crate::{output, progress};
+use crate::{output, passes, progress};
 
 /// What a shell reports for a process that aborted.
 const TRAPPED: u8 = 134;
@@ -58,6 +58,8 @@ pub struct Args {
     /// A .sir file is not sandboxed
     #[arg(value_name = "FILE", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
+    #[command(flatten)]
+    passes: passes::Args,
 }
 
 fn parse_time(text: &str) -> Result<Duration> {
@@ -124,7 +126,9 @@ fn run_ir(module: &sheerleg::Module, args: &Args, deadline: Option<Deadline>) ->
     let name = args.invoke.as_deref().unwrap_or("main");
     let id = module.find(name).with_context(|| format!("there is no function `{name}`; name one with --invoke"))?;
     let params = parse_arguments(name, &module[id].signature().params, args.guest_args())?;
-    let program = Program::new(module, &Hosts::new())?;
+    let mut compiler = Compiler::default();
+    *compiler.passes() = args.passes.controls();
+    let program = Program::with_compiler(module, &Hosts::new(), &mut compiler, &mut ())?;
     // SAFETY: IR is native code, which the user vouches for by the file's name or by `--trust-ir`.
     let mut function = unsafe { program.dynamic_unchecked(id) }?;
     if let Some(deadline) = &deadline {
@@ -140,7 +144,9 @@ fn run_wasm(bytes: &[u8], args: &Args, deadline: Option<Deadline>) -> Result<Exi
     let (store, linker) = host::prepare(args)?;
     // The process ends next, which frees these faster than destructors would.
     let mut store = ManuallyDrop::new(store);
-    let module = ManuallyDrop::new(progress::compile(bytes, Options { threads: args.threads, ..Options::default() })?);
+    let options =
+        Options { threads: args.passes.threads(args.threads), passes: args.passes.controls(), ..Options::default() };
+    let module = ManuallyDrop::new(progress::compile(bytes, options)?);
     let calls = plan_calls(&module, args)?;
     store.limit_memory(args.max_memory.unwrap_or(u64::MAX));
     if let Some(deadline) = &deadline {

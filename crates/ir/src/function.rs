@@ -4,6 +4,7 @@ use std::ops::{Index, Range};
 
 use sheerleg_flow::{Graph, IdMap, define_id};
 
+use crate::slots::Slots;
 use crate::{Datum, Effect, Node, Op, Positions, ShapedOp, Signature, Type};
 
 define_id! {
@@ -57,7 +58,11 @@ pub struct Function {
     pub(crate) vectors: Vec<u128>,
     pub(crate) homes: IdMap<Value, Block>,
     pub(crate) use_counts: IdMap<Value, u8>,
+    pub(crate) slots: Slots,
     pub(crate) stack_bytes: u32,
+    pub(crate) sets_pinned: bool,
+    pub(crate) has_guards: bool,
+    pub(crate) has_late_constants: bool,
     pub(crate) positions: Positions,
 }
 
@@ -75,6 +80,24 @@ impl Function {
     #[inline]
     pub fn stack_bytes(&self) -> u32 {
         self.stack_bytes
+    }
+
+    /// Whether it may set a pinned register.
+    #[inline]
+    pub fn sets_pinned(&self) -> bool {
+        self.sets_pinned
+    }
+
+    /// Whether it was built with frame states.
+    #[inline]
+    pub fn has_guards(&self) -> bool {
+        self.has_guards
+    }
+
+    /// Whether arithmetic or a branch got a constant operand only after it was built, so that a copy would fold it.
+    #[inline]
+    pub fn has_late_constants(&self) -> bool {
+        self.has_late_constants
     }
 
     /// The source position of each node, by its index.
@@ -239,6 +262,25 @@ impl Function {
         (data.first_edge..data.first_edge + data.edge_count).map(|index| Edge::new(index as usize))
     }
 
+    /// The blocks that a block's edges lead to.
+    #[inline]
+    pub fn successors_of(&self, block: Block) -> impl Iterator<Item = Block> + Clone {
+        self.outgoing(block).map(|edge| self.target(edge))
+    }
+
+    /// The edges for true and for false, if a block ends in a `branch`.
+    #[inline]
+    pub fn branch_edges(&self, block: Block) -> Option<[Edge; 2]> {
+        let first = self.blocks[block].first_edge as usize;
+        (self[self.terminator(block)].op == Op::Branch).then(|| [first, first + 1].map(Edge::new))
+    }
+
+    /// Whether a block's terminator is a `trap`.
+    #[inline]
+    pub fn ends_in_a_trap(&self, block: Block) -> bool {
+        self[self.terminator(block)].op == Op::Trap
+    }
+
     /// The edges that enter a block.
     #[inline]
     pub fn incoming(&self, block: Block) -> impl Iterator<Item = Edge> + Clone {
@@ -319,7 +361,8 @@ impl Function {
         self.cases.clear();
         self.vectors.clear();
         self.homes.clear();
-        self.stack_bytes = 0;
+        self.slots.clear();
+        (self.stack_bytes, self.sets_pinned, self.has_guards, self.has_late_constants) = (0, false, false, false);
         self.positions.clear();
     }
 }
@@ -348,6 +391,6 @@ impl Graph for Function {
 
     #[inline]
     fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
-        self.outgoing(block).map(|edge| self.target(edge))
+        self.successors_of(block)
     }
 }

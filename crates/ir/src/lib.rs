@@ -5,15 +5,16 @@
 
 #![forbid(unsafe_code)]
 
-mod bits;
 mod builder;
 mod bulk;
 mod cancel;
 mod copier;
 mod data;
 mod deoptimization;
+mod effects;
 mod error;
 pub mod eval;
+mod facts;
 mod function;
 mod interpreter;
 mod intrinsic;
@@ -23,6 +24,8 @@ mod node;
 mod op;
 mod positions;
 mod prune;
+mod reduce;
+mod slots;
 mod speculation;
 mod text;
 mod trap;
@@ -32,10 +35,12 @@ mod verify;
 
 pub use builder::{ArmResult, Builder, FrameState, If, JumpTarget, Label, Loop, Operand, Order, StateVariable, Wide};
 pub use cancel::Cancel;
-pub use copier::{Copier, Expansion, Plan, Replica};
+pub use copier::{Copier, Copying, Expansion, Plan, Replica, Rewrite};
 pub use data::{Data, DataDeclaration, DataId, Pointee};
 pub use deoptimization::{Deoptimization, ExitFrame};
+pub use effects::{CallEffect, Effects};
 pub use error::{BuildError, BuildErrorKind};
+pub use facts::{Footprint, KnownBits, Overlap, Range};
 pub use function::{Block, Edge, FuncId, Function, Value};
 pub use interpreter::{Interpreter, Stop};
 pub use intrinsic::{Intrinsic, IntrinsicEffect};
@@ -43,8 +48,9 @@ pub use memory::{Access, AliasClass, Narrow};
 pub use module::{Declaration, Module, ModuleError};
 pub use node::Node;
 pub use op::{Effect, Op, Pinned, Typing};
-pub use positions::{PositionId, Positions};
+pub use positions::{PositionId, PositionPart, Positions};
 pub use sheerleg_flow::Variable;
+pub use slots::StackSlot;
 pub use speculation::StateParts;
 pub use text::{Listing, ParseError, Token};
 pub use trap::Trap;

@@ -9,6 +9,12 @@ pub struct AliasClass(pub u8);
 impl AliasClass {
     /// The default, which may overlap with every class.
     pub const ANY: AliasClass = AliasClass(0);
+
+    /// Whether accesses in the two classes are sure to be apart.
+    #[inline]
+    pub fn excludes(self, other: AliasClass) -> bool {
+        self != other && self != Self::ANY && other != Self::ANY
+    }
 }
 
 /// An integer access to fewer bytes than its type has. Stores ignore the sign.
@@ -50,13 +56,15 @@ pub struct Access {
     pub narrow: Option<Narrow>,
     /// What it may overlap.
     pub class: AliasClass,
+    /// Whether a load's bytes are promised never to change once they have been read this way.
+    pub is_immutable: bool,
 }
 
 impl Access {
     /// A full-width access at an offset.
     #[inline]
     pub const fn at(offset: u32) -> Self {
-        Access { offset, narrow: None, class: AliasClass::ANY }
+        Access { offset, narrow: None, class: AliasClass::ANY, is_immutable: false }
     }
 
     /// The same access, narrowed.
@@ -71,6 +79,12 @@ impl Access {
         Access { class, ..self }
     }
 
+    /// The same load, with a promise that its bytes never change again. It is then reused across stores and calls.
+    #[inline]
+    pub const fn immutable(self) -> Self {
+        Access { is_immutable: true, ..self }
+    }
+
     /// How many bits it touches for a value of this type.
     #[inline]
     pub fn bits(self, ty: Type) -> u32 {
@@ -79,13 +93,15 @@ impl Access {
 
     #[inline]
     pub(crate) fn pack(self) -> u16 {
-        u16::from(self.class.0) << 8 | self.narrow.map_or(0xff, |narrow| narrow as u16)
+        u16::from(self.class.0) << 8
+            | u16::from(self.is_immutable) << 7
+            | self.narrow.map_or(0x7f, |narrow| narrow as u16)
     }
 
     #[inline]
     pub(crate) fn unpack(packed: u16, offset: u32) -> Self {
-        let narrow = Narrow::ALL.get(usize::from(packed & 0xff)).copied();
-        Access { offset, narrow, class: AliasClass((packed >> 8) as u8) }
+        let narrow = Narrow::ALL.get(usize::from(packed & 0x7f)).copied();
+        Access { offset, narrow, class: AliasClass((packed >> 8) as u8), is_immutable: packed & 0x80 != 0 }
     }
 }
 

@@ -1,6 +1,6 @@
 //! One node, and how its operands and details are packed into 16 bytes.
 
-use crate::{Access, Block, Convention, Datum, FuncId, Op, Pinned, ShapedOp, Trap, Type, Value};
+use crate::{Access, Block, Datum, FuncId, Op, Pinned, ShapedOp, Trap, Type, Value};
 
 /// One operation with its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,13 @@ impl Node {
     pub(crate) fn new<const N: usize>(op: Op, ty: Type, operands: [Value; N]) -> Self {
         let args = std::array::from_fn(|i| operands.get(i).copied().unwrap_or(Value::new(0)));
         Node { op, ty, detail: 0, args }
+    }
+
+    /// The `const` of a number.
+    #[inline]
+    pub(crate) fn number_of(number: Datum) -> Self {
+        let words = [number.bits() as u32, (number.bits() >> 32) as u32].map(|word| Value::new(word as usize));
+        Node::new(Op::Const, number.ty(), words)
     }
 
     #[inline]
@@ -82,12 +89,6 @@ impl Node {
     #[inline]
     pub fn callee(&self) -> FuncId {
         FuncId::new(self.args[2].index())
-    }
-
-    /// The convention of a call.
-    #[inline]
-    pub fn convention(&self) -> Convention {
-        Convention::ALL.get(usize::from(self.detail)).copied().unwrap_or_default()
     }
 
     /// The register of a `get_pinned` or `set_pinned`.

@@ -391,6 +391,12 @@ impl Op {
         }
     }
 
+    /// Whether it compares integers or references for equality or order.
+    #[inline]
+    pub const fn is_comparison(self) -> bool {
+        Op::Eq as u8 <= self as u8 && self as u8 <= Op::GeU as u8
+    }
+
     /// Whether it must run even if nothing uses it.
     #[inline]
     pub const fn is_required(self) -> bool {

@@ -1,5 +1,7 @@
 //! The client's source positions, kept as runs so that code without any pays nothing.
 
+use crate::FuncId;
+
 /// A source position together with the inlined calls around it, as one [`Positions`] numbers them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PositionId(u32);
@@ -9,8 +11,17 @@ pub struct PositionId(u32);
 pub struct Positions {
     /// Where each run starts, in order.
     runs: Vec<(u32, Option<PositionId>)>,
-    /// Each location's position, and the call that it was inlined at.
-    locations: Vec<(u32, Option<PositionId>)>,
+    /// Each location's innermost part, and the location around that.
+    locations: Vec<(PositionPart, Option<PositionId>)>,
+}
+
+/// One step of the way from an instruction out to the function that holds its code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PositionPart {
+    /// A position that the client set.
+    At(u32),
+    /// The parts so far lie in this function, which the optimizer inlined. The further ones lie in its caller.
+    InlinedFrom(FuncId),
 }
 
 impl Positions {
@@ -22,6 +33,11 @@ impl Positions {
 
     /// The position at an index, if it has one, and then that of each inlined call around it, innermost first.
     pub fn at(&self, index: u32) -> impl Iterator<Item = u32> {
+        self.parts(index).filter_map(|part| if let PositionPart::At(position) = part { Some(position) } else { None })
+    }
+
+    /// What [`at`](Self::at) gives, and between those the functions that the optimizer inlined.
+    pub fn parts(&self, index: u32) -> impl Iterator<Item = PositionPart> {
         let location = |id: Option<PositionId>| self.locations.get(id?.0 as usize);
         std::iter::successors(location(self.location(index)), move |inner| location(inner.1)).map(|entry| entry.0)
     }
@@ -61,9 +77,14 @@ impl Positions {
     }
 
     pub(crate) fn start_position(&mut self, start: u32, position: u32) {
-        if self.locations.last() != Some(&(position, None)) {
-            self.locations.push((position, None));
+        if self.locations.last() != Some(&(PositionPart::At(position), None)) {
+            self.locations.push((PositionPart::At(position), None));
         }
+        self.start_run(start, Some(PositionId(self.locations.len() as u32 - 1)));
+    }
+
+    pub(crate) fn start_call(&mut self, start: u32, function: FuncId) {
+        self.locations.push((PositionPart::InlinedFrom(function), self.current()));
         self.start_run(start, Some(PositionId(self.locations.len() as u32 - 1)));
     }
 

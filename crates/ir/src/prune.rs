@@ -22,6 +22,7 @@ impl Pruner {
         let phis = f.blocks.values()[1..].iter().flat_map(|block| span(block.start, block.start + block.param_count));
         self.redundant.compute(f.nodes.len(), phis, |phi| f.inputs(phi).map(|index| f.pool[index]));
 
+        function.has_late_constants = self.has_late_constants(function);
         function.use_counts.reset(function.nodes.len(), 0);
         let mut counts = std::mem::take(&mut function.use_counts);
         Marker { redundant: &self.redundant, passed: &mut self.passed, counts: counts.values_mut() }
@@ -33,6 +34,15 @@ impl Pruner {
             *op = if *op == Op::Result { Op::Result } else { Op::Nop };
         }
         function.use_counts = counts;
+    }
+
+    /// Whether a node that could fold has a phi for an operand that has turned out to be a number.
+    fn has_late_constants(&self, f: &Function) -> bool {
+        let is_late = |&value: &Value| f[value].op == Op::Param && f[self.redundant.resolve(value)].op == Op::Const;
+        let may_fold = |op: Op| op.is_arithmetic() || matches!(op, Op::Select | Op::Branch | Op::Switch | Op::Guard);
+        self.redundant.any()
+            && f.blocks().flat_map(|block| f.params(block)).any(|phi| is_late(&phi))
+            && f.nodes.ids().any(|user| may_fold(f[user].op) && f.operands(user).iter().any(is_late))
     }
 }
 

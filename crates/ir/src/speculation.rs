@@ -1,6 +1,6 @@
 //! Reads the nodes of speculation: frame states, and the checks that exit through them.
 
-use crate::{AliasClass, Block, Effect, Function, Node, Op, Value};
+use crate::{Function, Node, Op, Value};
 
 /// What a `frame_state` node holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,23 +30,6 @@ impl Function {
     #[inline]
     pub fn state_chain(&self, state: Value) -> impl Iterator<Item = Value> + Clone {
         std::iter::successors(Some(state), |&state| self.state_parts(state).parent)
-    }
-
-    /// The classes that a loop of these blocks stores to, if it has guards and changes no other memory. Its loads in
-    /// any other named class are invariant, and so may the guards on them be.
-    #[doc(hidden)]
-    pub fn classes_changed_by_guarded_loop(&self, blocks: impl Iterator<Item = Block>) -> Option<Vec<AliasClass>> {
-        let (mut classes, mut has_guards) = (Vec::new(), false);
-        for node in blocks.flat_map(|block| self.body(block)).map(|value| &self[value]) {
-            match node.op {
-                Op::Store | Op::MemoryStore if node.access().class == AliasClass::ANY => return None,
-                Op::Store | Op::MemoryStore if classes.contains(&node.access().class) => {}
-                Op::Store | Op::MemoryStore => classes.push(node.access().class),
-                op if op.effect() == Effect::Writes && op != Op::SetVariable => return None,
-                op => has_guards |= op.exits(),
-            }
-        }
-        has_guards.then_some(classes)
     }
 }
 
@@ -81,6 +64,17 @@ impl Op {
     #[inline]
     pub const fn exits(self) -> bool {
         matches!(self, Op::Guard | Op::CheckedAdd | Op::CheckedSub | Op::CheckedMul)
+    }
+
+    /// The wrapping arithmetic that checked arithmetic does when it does not overflow.
+    #[inline]
+    pub const fn unchecked(self) -> Option<Op> {
+        match self {
+            Op::CheckedAdd => Some(Op::Add),
+            Op::CheckedSub => Some(Op::Sub),
+            Op::CheckedMul => Some(Op::Mul),
+            _ => None,
+        }
     }
 
     /// Whether it needs a runtime that can deoptimize, or that knows where objects lie.

@@ -42,5 +42,5 @@ fn an_expansion_cannot_use_a_value_from_another_path() {
     thread_local!(static FIRST: std::cell::OnceCell<Value> = const { std::cell::OnceCell::new() });
     copier.expansion = Some(|b, _, operands| Some(FIRST.with(|first| *first.get_or_init(|| b.clz(operands[0])))));
     let error = copier.copy(source, &plan, u64::MAX, &mut Builder::default()).unwrap_err();
-    assert!(error.message().starts_with("an expansion broke the function"), "{error}");
+    assert!(error.message().starts_with("a value is used on a path that does not compute it"), "{error}");
 }

@@ -26,7 +26,10 @@ fn deep_recursion_needs_no_native_stack() {
 #[test]
 fn endless_programs_stop() {
     assert_eq!(run("jump again; again:; jump again", 0), Err(Stop::OutOfFuel));
-    assert_eq!(run("stack_slot 0x1000_0000; r = call f(n); return r", 0), Err(Trap::StackOverflow.into()));
+    assert_eq!(
+        run("p = stack_slot 0x1000_0000; store p, n; r = call f(n); return r", 0),
+        Err(Trap::StackOverflow.into())
+    );
 }
 
 #[test]

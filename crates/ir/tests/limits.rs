@@ -51,8 +51,9 @@ fn an_inlined_result_may_come_from_before_a_loop_with_two_entries() {
 /// Leaves many edges, on each of which one more variable has changed.
 fn staircase(b: &mut Builder, steps: usize) -> Vec<Variable> {
     let (variables, exit): (Vec<_>, _) = ((0..steps).map(|_| b.variable_with(0)).collect(), b.label());
-    for &variable in &variables {
-        b.jump_if(b.param(0), exit);
+    for (step, &variable) in (0u32..).zip(&variables) {
+        let leaves = b.xor(b.param(0), step);
+        b.jump_if(leaves, exit);
         b.set(variable, 1);
     }
     b.jump(exit);
@@ -68,7 +69,7 @@ fn reading_variables_stops_at_the_limit_on_phis() {
     assert!(b.error().is_none(), "nothing has been read");
     variables.iter().for_each(|&variable| _ = b.get(variable));
     assert_eq!(b.error().map(|error| error.kind()), Some(BuildErrorKind::TooManyPhis));
-    assert_eq!(b.type_of(Value::new(50_000)), None, "it went on making phis");
+    assert_eq!(b.type_of(Value::new(90_000)), None, "it went on making phis");
 }
 
 /// An interpreter's loop, each of whose cases has temporaries of its own, and may fall into the next.

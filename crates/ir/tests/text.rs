@@ -24,7 +24,7 @@ function main(v0: i32, v1: i64) -> f64 {
     switch v0, [b3(v6), b2, b3], b1
 b1:
     v9: f64 = fsub f64 1e-7, v7
-    v10: f64 = select v5, v9, -0.0
+    v10: f64 = select v0, v9, -0.0
     jump b3(v10)
 b2 cold:
     trap null_call

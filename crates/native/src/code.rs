@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use sheerleg_ir::{DataId, FuncId, Positions};
-use sheerleg_opt::Stopped;
+use sheerleg_opt::{OptimizeError, Stopped};
 
 use crate::{SavedRegisters, Speculation, Target};
 
@@ -124,4 +124,13 @@ pub(crate) fn push_unwind_row(unwind: &mut Vec<u8>, step: u32, which: Unwind, by
 fn take_number(bytes: &mut &[u8]) -> Option<u32> {
     let number = bytes.split_off(..=bytes.iter().position(|byte| byte & 0x80 == 0)?)?;
     Some(number.iter().rev().fold(0, |high, byte| high << 7 | u32::from(byte & 0x7f)))
+}
+
+impl From<OptimizeError> for CompileError {
+    fn from(error: OptimizeError) -> Self {
+        match error {
+            OptimizeError::Stopped(stopped) => stopped.into(),
+            OptimizeError::Fault { .. } => CompileError::Internal(error.to_string()),
+        }
+    }
 }

@@ -31,8 +31,8 @@ use emit::Isa;
 pub use exits::{Location, RuntimeWord, Speculation};
 pub use frame::STACK_MARGIN;
 use select::Lowering;
-use sheerleg_ir::Function;
-use sheerleg_opt::{Limits, Meter, Observer, Optimizer, Schedule};
+use sheerleg_ir::{FuncId, Function, Module};
+use sheerleg_opt::{Limits, Member, Meter, Observer, Optimizer, PassControls, Schedule};
 pub use target::{FUNCTION_ALIGNMENT, ShortCalls, Target};
 pub use unwind::{FrameRow, SavedRegisters};
 
@@ -85,11 +85,37 @@ impl<T: Isa> Default for Particular<T> {
 impl Compiler {
     /// Optimizes a function and compiles it for the [target](Self::target).
     pub fn compile(&mut self, function: &Function, observer: &mut dyn Observer) -> Result<&Code, CompileError> {
+        self.compile_with(function, None, observer)
+    }
+
+    /// Like [`compile`](Self::compile) for a function of a module, whose other functions may be inlined into it.
+    pub fn compile_member(
+        &mut self,
+        module: &Module,
+        id: FuncId,
+        observer: &mut dyn Observer,
+    ) -> Result<&Code, CompileError> {
+        let body = module.get(id).and_then(|declared| declared.body());
+        let body = body.ok_or_else(|| CompileError::Limit(format!("function {} has no body", id.index())))?;
+        self.compile_with(body, Some(Member { module, id }), observer)
+    }
+
+    /// The switches of the optimizer's passes, for finding one that is at fault.
+    pub fn passes(&mut self) -> &mut PassControls {
+        self.optimizer.controls()
+    }
+
+    fn compile_with(
+        &mut self,
+        function: &Function,
+        member: Option<Member>,
+        observer: &mut dyn Observer,
+    ) -> Result<&Code, CompileError> {
         let mut meter = Meter::new(&self.limits);
         self.common.frame.is_exact = self.exact_unwind;
         self.common.frame.has_margin = !self.omit_stack_margin;
         self.common.frame.has_landing_pads = self.landing_pads;
-        let (function, schedule) = self.optimizer.run_within(function, &mut meter, observer)?;
+        let (function, schedule) = self.optimizer.run_within(function, member, &mut meter, observer)?;
         match self.target {
             Target::X86_64 => {
                 self.common.generate(&mut self.x64, function, schedule, self.check_allocation, &mut meter, observer)

@@ -19,8 +19,9 @@ fn a_wide_state_in_too_many_blocks_is_refused() {
     b.start(&Signature::new(&[Type::I32], &[]), Order::Promised);
     let x = b.param(0);
     let state = b.frame_state(0, 0, &vec![x; 50_000], None);
-    for _ in 0..20_000 {
-        b.if_then(x, |b| b.deoptimize(state, 0));
+    for step in 0..20_000 {
+        let fails = b.xor(x, step);
+        b.if_then(fails, |b| b.deoptimize(state, 0));
     }
     b.trap(Trap::Unreachable);
     assert!(refusal(b).starts_with("the function's frame states live across too many blocks"));
@@ -32,7 +33,7 @@ fn too_many_references_across_too_many_calls_are_refused() {
     b.start(&Signature::new(&[Type::I64], &[]), Order::Promised);
     let references: Vec<_> = (0..1000).map(|index| b.load(Type::Ref, b.param(0), 8 * index)).collect();
     (0..20_000).for_each(|_| _ = b.call(FuncId::new(0), &Signature::default(), &[]));
-    references.into_iter().for_each(|reference| b.store(b.param(0), reference, 0));
+    (0..).zip(references).for_each(|(index, reference)| b.store(b.param(0), reference, 8 * index));
     b.ret(&[]);
     assert!(refusal(b).starts_with("the function's references live across too many calls"));
 }

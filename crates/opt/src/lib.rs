@@ -2,21 +2,24 @@
 
 #![forbid(unsafe_code)]
 
+mod controls;
+mod copies;
 mod frequency;
 mod goal;
+mod inline;
 mod limits;
 mod listing;
+mod loops;
 mod observer;
 mod optimizer;
-mod peel;
+mod passes;
 mod placement;
-mod replicate;
 mod schedule;
-mod thread;
-mod unroll;
 
+pub use controls::{PassControls, UnknownPass};
 pub use goal::Goal;
+pub use inline::{Callees, Candidate, Inliner, Member, Site};
 pub use limits::{Limits, Meter, Stopped};
 pub use observer::{Observer, Timings};
-pub use optimizer::Optimizer;
+pub use optimizer::{OptimizeError, Optimizer};
 pub use schedule::Schedule;

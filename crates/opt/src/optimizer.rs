@@ -1,58 +1,62 @@
-//! The passes that duplicate code. Each only edits a plan for the copier, and a function is copied at most once.
+//! Runs the table of passes over one function, and then schedules it.
+//!
+//! One loop gives every pass its off switch, budget, timing, count, dump and verification.
 
-use sheerleg_flow::{DepthFirst, Loops};
-use sheerleg_ir::{Block, Builder, Copier, Function, Plan, Replica};
+use std::fmt;
 
-use crate::{Goal, Limits, Meter, Observer, Schedule, Stopped, peel, thread, unroll};
+use sheerleg_ir::{BuildErrorKind, Function};
+
+use crate::copies::Copies;
+use crate::loops::Strides;
+use crate::passes::{Edit, PASSES, Pass};
+use crate::{Goal, Limits, Member, Meter, Observer, PassControls, Schedule, Stopped};
 
 /// The steps that a copy may spend on phis, for each node of the original. Past that, the original is kept.
 const PHI_STEPS_PER_NODE: u64 = 256;
 
 /// Machine code is awaited, so a larger function is left as it is: its copy would outgrow the caches, and such code
-/// seldom has a hot loop.
+/// seldom has a hot loop. Only its stack slots are worth a copy even so.
 const MAX_COPIED_NODES: usize = 100_000;
 
-type Pass = (&'static str, fn(&mut Edit));
+/// Why a function was not optimized.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum OptimizeError {
+    /// A limit was reached.
+    Stopped(Stopped),
+    /// A pass made something that is not a valid function, which is a fault in Sheerleg.
+    Fault {
+        /// The pass.
+        pass: &'static str,
+        /// What was wrong.
+        message: String,
+    },
+}
 
-/// In order of gain. The first that finds work is the one that runs, since it outdates the loops that the others see.
-fn passes(goal: Goal) -> &'static [Pass] {
-    match goal {
-        Goal::Machine => &[("thread jumps", thread::all), ("peel loops", peel::run), ("unroll loops", unroll::run)],
-        // Engines and drivers unroll by their own lights.
-        Goal::Structured => {
-            &[("thread jumps", thread::all), ("thread forward jumps", thread::forward), ("peel loops", peel::run)]
+impl From<Stopped> for OptimizeError {
+    fn from(stopped: Stopped) -> Self {
+        OptimizeError::Stopped(stopped)
+    }
+}
+
+impl fmt::Display for OptimizeError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            OptimizeError::Stopped(stopped) => stopped.fmt(f),
+            OptimizeError::Fault { pass, message } => write!(f, "the pass `{pass}` broke the function: {message}"),
         }
     }
 }
 
-/// What a pass sees and changes.
-pub(crate) struct Edit<'a> {
-    pub function: &'a Function,
-    pub loops: &'a Loops<Block>,
-    plan: &'a mut Plan,
-    changed: bool,
-}
-
-impl Edit<'_> {
-    /// Asking for the plan commits the function to a copy.
-    pub fn plan(&mut self) -> &mut Plan {
-        if !std::mem::replace(&mut self.changed, true) {
-            self.plan.reset(self.function);
-        }
-        self.plan
-    }
-}
+impl std::error::Error for OptimizeError {}
 
 /// Optimizes and schedules one function at a time, and keeps its buffers between them.
 #[derive(Default)]
 pub struct Optimizer {
     goal: Goal,
-    plan: Plan,
-    planned_search: DepthFirst<Replica>,
-    planned_loops: Loops<Replica>,
-    copier: Copier,
-    builder: Builder,
-    copy: Option<Function>,
+    copies: Copies,
+    strides: Strides,
+    /// The latest copy, if any pass has made one.
+    current: Option<Function>,
     schedule: Schedule,
 }
 
@@ -60,43 +64,45 @@ impl Optimizer {
     /// The default one aims at [`Goal::Machine`].
     pub fn new(goal: Goal) -> Self {
         let mut optimizer = Optimizer { goal, ..Optimizer::default() };
-        optimizer.builder.keep_idioms(goal == Goal::Structured);
+        optimizer.copies.builder.keep_idioms(goal == Goal::Structured);
         optimizer
     }
 
-    /// Gives the function or an improved copy of it, and the schedule of that.
-    pub fn run<'a>(&'a mut self, function: &'a Function, observer: &mut dyn Observer) -> (&'a Function, &'a Schedule) {
-        self.run_within(function, &mut Meter::new(&Limits::default()), observer).expect("there are no limits")
+    /// The switches of its passes.
+    pub fn controls(&mut self) -> &mut PassControls {
+        &mut self.copies.controls
     }
 
-    /// Like [`run`](Self::run), but pays for this and every later linear phase, and stops at a limit.
+    /// Gives the function or an improved copy of it, and the schedule of that.
+    pub fn run<'a>(
+        &'a mut self,
+        function: &'a Function,
+        observer: &mut dyn Observer,
+    ) -> Result<(&'a Function, &'a Schedule), OptimizeError> {
+        self.run_within(function, None, &mut Meter::new(&Limits::default()), observer)
+    }
+
+    /// Like [`run`](Self::run), but may inline the functions of its module, pays for this and every later linear
+    /// phase, and stops at a limit.
     pub fn run_within<'a>(
         &'a mut self,
         function: &'a Function,
+        member: Option<Member>,
         meter: &mut Meter,
         observer: &mut dyn Observer,
-    ) -> Result<(&'a Function, &'a Schedule), Stopped> {
+    ) -> Result<(&'a Function, &'a Schedule), OptimizeError> {
         meter.admit(function)?;
-        if let Some(previous) = self.copy.take() {
-            self.builder.recycle(previous);
-        }
+        self.replace_current(None);
+        self.copies.builder.cancel_on(meter.flag().clone());
         self.schedule.find_loops(function);
         observer.phase_done("loops", function);
-        if let Some(name) = self.plan(function) {
-            // A copy is at most about twice the size, besides its phis.
-            meter.admit(function)?;
-            let budget = meter.room().min(PHI_STEPS_PER_NODE * function.nodes().len() as u64);
-            self.builder.cancel_on(meter.flag().clone());
-            self.copier.followed = observer.follows_values().then(Vec::new);
-            self.copy = self.copier.copy(function, &self.plan, budget, &mut self.builder).ok();
-            meter.spend(self.copy.as_ref().map_or(0, |copy| copy.listed_operands() as u64))?;
-            self.copy.iter().for_each(|copy| self.schedule.find_loops(copy));
-            if let Some((copy, values)) = self.copy.as_ref().zip(self.copier.followed.take()) {
-                observer.copied(name, copy, &values);
+        for pass in PASSES {
+            let mut rounds = if self.copies.controls.is_on(pass.name) { pass.rounds } else { 0 };
+            while rounds > 0 && self.run_pass(pass, function, member, meter, observer)? {
+                rounds -= 1;
             }
-            observer.phase_done(name, self.copy.as_ref().unwrap_or(function));
         }
-        let function = self.copy.as_ref().unwrap_or(function);
+        let function = self.current.as_ref().unwrap_or(function);
         meter.spend(0)?;
         self.schedule.weigh_blocks(function, observer);
         meter.spend(0)?;
@@ -105,22 +111,67 @@ impl Optimizer {
         Ok((function, &self.schedule))
     }
 
-    /// The first pass that wants a copy which suits the goal, if any does. They all work on loops.
-    fn plan(&mut self, function: &Function) -> Option<&'static str> {
-        let loops = self.schedule.loops();
-        if loops.is_empty() || self.goal == Goal::Machine && function.nodes().len() > MAX_COPIED_NODES {
-            return None;
+    /// Says whether the pass changed the function.
+    #[inline]
+    fn run_pass(
+        &mut self,
+        pass: &Pass,
+        input: &Function,
+        member: Option<Member>,
+        meter: &mut Meter,
+        observer: &mut dyn Observer,
+    ) -> Result<bool, OptimizeError> {
+        let function = self.current.as_ref().unwrap_or(input);
+        if self.goal == Goal::Machine && function.nodes().len() > MAX_COPIED_NODES && pass.name != "slots" {
+            return Ok(false);
         }
-        passes(self.goal).iter().find_map(|&(name, run)| {
-            let mut edit = Edit { function, loops: self.schedule.loops(), plan: &mut self.plan, changed: false };
-            run(&mut edit);
-            (edit.changed && (self.goal == Goal::Machine || self.is_plan_reducible())).then_some(name)
-        })
+        self.copies.rewrites = 0;
+        self.copies.phi_steps = meter.room().min(PHI_STEPS_PER_NODE * function.nodes().len() as u64);
+        self.copies.copier.followed = observer.follows_values().then(Vec::new);
+        let (loops, strides, copies) = (self.schedule.loops(), &mut self.strides, &mut self.copies);
+        if !pass.run_if_triggered(&mut Edit { function, loops, goal: self.goal, member, strides, copies }) {
+            return Ok(false);
+        }
+        let is_changed = match self.copies.outcome.take() {
+            None => false,
+            Some(Ok(copy)) => self.adopt(pass, copy, meter, observer).map(|()| true)?,
+            Some(Err(error)) => match error.kind() {
+                BuildErrorKind::Cancelled => return Err(Stopped::Cancelled.into()),
+                BuildErrorKind::TooManyPhis | BuildErrorKind::Limit => {
+                    observer.count("fallback: a pass kept the original", 1);
+                    false
+                }
+                _ => return Err(OptimizeError::Fault { pass: pass.name, message: error.message().into() }),
+            },
+        };
+        observer.phase_done(pass.name, self.current.as_ref().unwrap_or(input));
+        meter.spend(0)?;
+        Ok(is_changed)
     }
 
-    fn is_plan_reducible(&mut self) -> bool {
-        self.planned_search.compute(&self.plan, &[Plan::first(Function::ENTRY)]);
-        self.planned_loops.compute(&self.planned_search);
-        self.planned_loops.iter().all(|(_, info)| !info.irreducible)
+    fn adopt(
+        &mut self,
+        pass: &Pass,
+        copy: Function,
+        meter: &mut Meter,
+        observer: &mut dyn Observer,
+    ) -> Result<(), OptimizeError> {
+        meter.admit(&copy)?;
+        if self.copies.controls.verify {
+            copy.verify().map_err(|fault| OptimizeError::Fault { pass: pass.name, message: fault.to_string() })?;
+        }
+        observer.count(pass.name, self.copies.rewrites);
+        if let Some(values) = self.copies.copier.followed.take() {
+            observer.copied(pass.name, &copy, &values);
+        }
+        self.schedule.find_loops(&copy);
+        self.replace_current(Some(copy));
+        Ok(())
+    }
+
+    fn replace_current(&mut self, copy: Option<Function>) {
+        if let Some(previous) = std::mem::replace(&mut self.current, copy) {
+            self.copies.builder.recycle(previous);
+        }
     }
 }

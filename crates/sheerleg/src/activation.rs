@@ -209,7 +209,8 @@ unsafe fn conclude(stack: &'static Stack, ended: &Activation) -> Result<(), RunE
     };
     let addresses = &trace.addresses[..trace.len.get()];
     // SAFETY: the caller's promise.
-    let frames = addresses.iter().filter_map(|pc| unsafe { Site::at(pc.get()) }?.frame()).collect();
+    let sites = addresses.iter().filter_map(|pc| unsafe { Site::at(pc.get()) });
+    let frames = sites.flat_map(|site| site.frames()).collect();
     Err(error.through(Backtrace { frames, truncated: trace.is_cut.get() || addresses.len() > Backtrace::MAX_FRAMES }))
 }
 

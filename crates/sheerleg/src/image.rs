@@ -12,7 +12,7 @@ use sheerleg_native::{RuntimeWord, Speculation};
 
 use crate::code_memory::{Buffer, CodeMemory, IMAGE_ALIGNMENT};
 use crate::speculation::{Handler, any_frame};
-use crate::{Error, Frame, FuncId, Positions, Target, debugging, os, registry};
+use crate::{Error, Frame, FuncId, PositionPart, Positions, Target, debugging, os, registry};
 
 pub(crate) const HEADER: usize = 16;
 
@@ -326,10 +326,20 @@ impl Site<'_> {
         image + self.tables.get(id).expect("the linker checked").start as usize
     }
 
-    pub fn frame(&self) -> Option<Frame> {
-        let function = self.function();
-        let positions =
-            self.tables.positions.get(&function).into_iter().flat_map(|table| table.at(self.offset)).collect();
-        Some(Frame { function, name: self.tables.name(function)?, offset: self.offset, positions })
+    /// The frame of each function that was inlined here, innermost first, and then that of the function itself.
+    pub fn frames(&self) -> Vec<Frame> {
+        let own = self.function();
+        let parts = self.tables.positions.get(&own).into_iter().flat_map(|table| table.parts(self.offset));
+        let (mut frames, mut positions) = (Vec::new(), Vec::new());
+        for part in parts.chain([PositionPart::InlinedFrom(own)]) {
+            match part {
+                PositionPart::At(position) => positions.push(position),
+                PositionPart::InlinedFrom(function) => {
+                    let (name, positions) = (self.tables.name(function), std::mem::take(&mut positions));
+                    frames.extend(name.map(|name| Frame { function, name, offset: self.offset, positions }));
+                }
+            }
+        }
+        frames
     }
 }

@@ -52,15 +52,18 @@ pub use linker::Linker;
 pub use program::{Dynamic, HostFunction, HostResult, Hosts, Program, Sandboxed, Typed, Values, Word};
 pub use run_error::{Backtrace, Cause, Frame, HostError, RunError};
 pub use sheerleg_ir::{
-    Access, AliasClass, ArmResult, Block, BuildError, BuildErrorKind, Builder, Cancel, Convention, Data,
-    DataDeclaration, DataId, Datum, Declaration, Deoptimization, Edge, Effect, ExitFrame, FrameState, FuncId, Function,
-    If, Interpreter, Intrinsic, IntrinsicEffect, JumpTarget, Label, Listing, Loop, Module, ModuleError, Narrow, Node,
-    Op, Operand, Order, ParseError, Pinned, Pointee, PositionId, Positions, Shape, ShapedOp, Signature, StateParts,
-    StateVariable, Stop, Token, Trap, Type, Typing, Value, Variable, VectorOp, VerifyError, Wide, eval,
+    Access, AliasClass, ArmResult, Block, BuildError, BuildErrorKind, Builder, CallEffect, Cancel, Convention, Data,
+    DataDeclaration, DataId, Datum, Declaration, Deoptimization, Edge, Effect, Effects, ExitFrame, FrameState, FuncId,
+    Function, If, Interpreter, Intrinsic, IntrinsicEffect, JumpTarget, Label, Listing, Loop, Module, ModuleError,
+    Narrow, Node, Op, Operand, Order, ParseError, Pinned, Pointee, PositionId, PositionPart, Positions, Shape,
+    ShapedOp, Signature, StackSlot, StateParts, StateVariable, Stop, Token, Trap, Type, Typing, Value, Variable,
+    VectorOp, VerifyError, Wide, eval,
 };
 pub use sheerleg_native::c::{CError, CFunction, CType};
 pub use sheerleg_native::{Code, CompileError, Compiler, FrameRow, Relocation, STACK_MARGIN, Target};
-pub use sheerleg_opt::{Limits, Observer, Schedule, Stopped, Timings};
+pub use sheerleg_opt::{
+    Callees, Candidate, Inliner, Limits, Observer, PassControls, Schedule, Site, Stopped, Timings, UnknownPass,
+};
 pub use sheerleg_structured as structured;
 pub use speculation::{Slot, visit_references};
 pub use stacks::{HOST_RESERVE, STACK_SIZE};

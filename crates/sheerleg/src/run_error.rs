@@ -40,7 +40,8 @@ pub struct Frame {
     pub function: FuncId,
     /// Its name.
     pub name: String,
-    /// An offset in its machine code, within the instruction that was running.
+    /// An offset in its machine code, within the instruction that was running. If the function was inlined, that is
+    /// the code of a later frame's function.
     pub offset: u32,
     /// The [source position](crate::Builder::set_position) of that instruction, if it has one, and then that of each
     /// inlined call around it.

@@ -33,7 +33,8 @@ impl Preparer {
             is_native |= node.op.is_native();
         }
         self.expanded = is_native.then(|| expanded(function, target)).transpose()?;
-        Ok(self.optimizer.run(self.expanded.as_ref().unwrap_or(function), &mut ()))
+        let optimized = self.optimizer.run(self.expanded.as_ref().unwrap_or(function), &mut ());
+        optimized.map_err(|error| target.lacks(format!("this function ({error})")))
     }
 }
 

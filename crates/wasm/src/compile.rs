@@ -1,17 +1,17 @@
 //! Drives translation, the compiler and the linker over a module's functions.
 //!
-//! No IR outlives its function.
+//! No IR outlives its function, but for that of the small functions which may be inlined.
 
 use std::num::NonZero;
 use std::sync::{Mutex, PoisonError};
 
-use sheerleg::{Cancel, Code, Compiler, FuncId, Function, Linker, Observer, Target, Timings};
+use sheerleg::{Callees, Cancel, Code, Compiler, FuncId, Function, Linker, Observer, PassControls, Target, Timings};
 
 use crate::batches::{self, Batch, Queue};
 use crate::declarations::Declarations;
 use crate::decode::Bodies;
 use crate::lower::{Lowering, Symbol};
-use crate::translate::Translator;
+use crate::translate::{SmallFunctions, Translator};
 use crate::{Error, Result};
 
 /// How to compile a [`Module`](crate::Module).
@@ -27,6 +27,8 @@ pub struct Options {
     pub timings: bool,
     /// Lets another thread end the compilation with [`Error::Cancelled`].
     pub cancel: Option<Cancel>,
+    /// The switches of the optimizer's passes. Each thread counts its own rewrites, so bisect on one.
+    pub passes: PassControls,
 }
 
 /// A module that is ready to be compiled.
@@ -40,7 +42,8 @@ pub(crate) struct Job<'m> {
 impl Job<'_> {
     /// Compiles every function, and the stubs that they and the host need.
     pub fn compile(&self, timings: &mut Option<Timings>, progress: &(dyn Fn(usize, usize) + Sync)) -> Result<Linker> {
-        let mut worker = Worker::new(self);
+        let callees = &self.small_functions();
+        let mut worker = Worker::new(self, callees);
         let mut output = Output::new(self.module, self.options.target);
         self.compile_bodies(&mut worker, &mut output, progress)?;
         self.entries().for_each(|id| output.want(id));
@@ -56,7 +59,8 @@ impl Job<'_> {
 
     /// Translates every function and stub, and keeps the IR.
     pub fn translate(&self, name: impl Fn(Symbol) -> String) -> Result<sheerleg::Module> {
-        let (mut worker, mut ir) = (Worker::new(self), sheerleg::Module::new());
+        let callees = &self.small_functions();
+        let (mut worker, mut ir) = (Worker::new(self, callees), sheerleg::Module::new());
         let symbols = (0..Symbol::count(self.module)).map(|index| Symbol::from_id(FuncId::new(index), self.module));
         for symbol in symbols.clone() {
             ir.declare(name(symbol), symbol.signature(self.module));
@@ -84,9 +88,9 @@ impl Job<'_> {
                 ids(batch).try_for_each(|id| own.link(id, output)).inspect(|()| progress(batch.bytes, total))
             });
         }
-        let timings = Mutex::new(&mut own.timings);
+        let (callees, timings) = (own.callees, Mutex::new(&mut own.timings));
         let work = |queue: &Queue<Vec<Code>>| {
-            let mut worker = Worker::new(self);
+            let mut worker = Worker::new(self, callees);
             while let Some(batch) = queue.take() {
                 queue.finish(batch, ids(batch).map(|id| worker.compile(id).cloned()).collect());
                 progress(batch.bytes, total);
@@ -97,6 +101,10 @@ impl Job<'_> {
         batches::share(&batches, threads, work, |batch, codes| {
             ids(batch).zip(&codes).try_for_each(|(id, code)| output.define(id, code))
         })
+    }
+
+    fn small_functions(&self) -> impl Callees {
+        SmallFunctions::new(self.module, self.bodies, self.lowering.clone())
     }
 
     fn refusal(&self, id: FuncId, reason: &dyn std::fmt::Display) -> Error {
@@ -121,20 +129,23 @@ impl Job<'_> {
 /// One thread's state.
 struct Worker<'m> {
     job: &'m Job<'m>,
+    callees: &'m dyn Callees,
     translator: Translator<'m, Lowering<'m>>,
     compiler: Compiler,
     timings: Option<Timings>,
 }
 
 impl<'m> Worker<'m> {
-    fn new(job: &'m Job) -> Self {
+    fn new(job: &'m Job, callees: &'m dyn Callees) -> Self {
         let mut compiler = Compiler::default();
         compiler.target = job.options.target;
         compiler.check_allocation = job.options.check_allocation;
         compiler.limits.cancel = job.options.cancel.clone();
-        let mut translator = Translator::new(job.module, job.lowering.clone()).with_leaves(job.bodies);
+        let mut translator = Translator::new(job.module, job.lowering.clone());
+        translator.callees = job.options.passes.is_on("inline").then_some(callees);
+        *compiler.passes() = job.options.passes.clone();
         translator.builder.cancel_on(job.options.cancel.clone());
-        Worker { job, translator, compiler, timings: job.options.timings.then(Timings::default) }
+        Worker { job, callees, translator, compiler, timings: job.options.timings.then(Timings::default) }
     }
 
     fn build(&mut self, id: FuncId) -> Result<Function> {
@@ -150,6 +161,7 @@ impl<'m> Worker<'m> {
         let function = self.build(id)?;
         let observer: &mut dyn Observer = if let Some(timings) = &mut self.timings { timings } else { &mut () };
         observer.phase_done("translate", &function);
+        observer.count("inlined calls", self.translator.inlined_calls());
         let code = self.compiler.compile(&function, observer).map_err(|error| self.job.refusal(id, &error));
         self.translator.builder.recycle(function);
         code

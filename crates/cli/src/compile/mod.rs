@@ -19,7 +19,7 @@ use sheerleg_wasm::Options;
 
 use self::compiled::Compiled;
 use crate::input::{Input, Source};
-use crate::{disassemble, html, output, progress};
+use crate::{disassemble, html, output, passes, progress};
 
 /// Compile every function of a program, and print a summary or what --emit names
 #[derive(clap::Args)]
@@ -45,6 +45,8 @@ pub struct Args {
     /// Prove each register allocation with the symbolic checker, which is slow
     #[arg(long)]
     check_allocation: bool,
+    #[command(flatten)]
+    passes: passes::Args,
     #[command(flatten)]
     structured: structured::Args,
     /// A .wasm, .wat or .sir file, or - for standard input
@@ -115,7 +117,8 @@ pub fn main(args: Args) -> Result<()> {
         Some(Emit::Html) => {
             let (compiled, (module, id)) = (compiled()?, &*ManuallyDrop::new(input.one_function(function)?));
             let assembly = disassemble::listing(compiled.image(), &[*id], |id| compiled.name(id)).to_string();
-            output::save(destination, html::page(module, *id, &mut compiler(&args), &assembly)?)
+            let is_ir = matches!(*compiled, Compiled::Ir { .. });
+            output::save(destination, html::page(module, *id, &mut compiler(&args), is_ir, &assembly)?)
         }
         Some(Emit::Object) => output::save_bytes(destination, &object(input, &args)?),
         Some(Emit::Wasm) => {
@@ -133,12 +136,14 @@ pub fn main(args: Args) -> Result<()> {
 
 fn compile(input: &Input, args: &Args) -> Result<Compiled> {
     let Args { target, threads, check_allocation, timings, .. } = *args;
+    let (threads, passes) = (args.passes.threads(threads), args.passes.controls());
     let compiled = match input.source()? {
-        Source::Wasm(bytes) => {
-            progress::compile(&bytes, Options { target, threads, check_allocation, timings, cancel: None })
-                .map(Compiled::Wasm)
-                .context(input.name.clone())?
-        }
+        Source::Wasm(bytes) => progress::compile(
+            &bytes,
+            Options { target, threads, check_allocation, timings, passes, ..Options::default() },
+        )
+        .map(Compiled::Wasm)
+        .context(input.name.clone())?,
         Source::Ir(module) => Compiled::of_ir(module, compiler(args), timings).context(input.name.clone())?,
     };
     if let Some(timings) = compiled.timings().filter(|_| timings) {
@@ -150,6 +155,7 @@ fn compile(input: &Input, args: &Args) -> Result<Compiled> {
 fn compiler(args: &Args) -> Compiler {
     let mut compiler = Compiler::default();
     (compiler.target, compiler.check_allocation) = (args.target, args.check_allocation);
+    *compiler.passes() = args.passes.controls();
     compiler
 }
 

@@ -19,19 +19,25 @@ use self::recording::Recording;
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 
-/// The page for a function that has a body. `assembly` is the listing of the code that `compiler` makes of it.
-pub fn page(module: &Module, id: FuncId, compiler: &mut Compiler, assembly: &str) -> Result<String> {
+/// The page for a function that has a body. `assembly` is the listing of the code that `compiler` makes of it,
+/// which `inlines` the module's other functions unless a front end has done so already.
+pub fn page(module: &Module, id: FuncId, compiler: &mut Compiler, inlines: bool, assembly: &str) -> Result<String> {
     let (input, name) = (module[id].body().context("an import has no code")?, module[id].name());
     let mut recording = Recording::default();
-    let size = compiler.compile(input, &mut recording)?.bytes.len();
+    let code = if inlines {
+        compiler.compile_member(module, id, &mut recording)
+    } else {
+        compiler.compile(input, &mut recording)
+    };
+    let size = code?.bytes.len();
 
-    let first = Stage::first(module, input);
-    let copied = recording.copy.as_ref().map(|(pass, copy)| (pass, first.next(copy, &recording.copied_values)));
-    let last = copied.as_ref().map_or(&first, |(_, stage)| stage);
-    let mut columns = vec![column("Input", first.in_block_order()).to_string()];
-    columns.extend(
-        copied.iter().map(|(pass, stage)| column(&format!("After “{pass}”"), stage.in_block_order()).to_string()),
-    );
+    let mut last = Stage::first(module, input);
+    let mut columns = vec![column("Input", last.in_block_order()).to_string()];
+    for copy in &recording.copies {
+        last = last.next(&copy.function, &copy.values);
+        columns.push(column(&format!("After “{}”", copy.pass), last.in_block_order()).to_string());
+    }
+    let last = &last;
     columns.push(column("After “code motion”", last.in_order(&recording.schedule)).to_string());
     columns.push(column("Control flow", graph::draw(last)).to_string());
     columns.push(

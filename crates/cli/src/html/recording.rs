@@ -4,13 +4,18 @@ use sheerleg::{Block, Function, Observer, Schedule, Value};
 
 #[derive(Default)]
 pub struct Recording {
-    /// The pass that copied the function, if one did, and its result.
-    pub copy: Option<(&'static str, Function)>,
-    /// Each value of the input with one that stands for it in the copy.
-    pub copied_values: Vec<(Value, Value)>,
+    /// What each pass that changed the function made of it.
+    pub copies: Vec<Copy>,
     pub schedule: Vec<ScheduledBlock>,
     /// In the order of their offsets.
     pub stretches: Vec<Stretch>,
+}
+
+pub struct Copy {
+    pub pass: &'static str,
+    pub function: Function,
+    /// Each value of the stage before with one that stands for it here.
+    pub values: Vec<(Value, Value)>,
 }
 
 pub struct ScheduledBlock {
@@ -34,7 +39,7 @@ impl Observer for Recording {
     }
 
     fn copied(&mut self, pass: &'static str, copy: &Function, values: &[(Value, Value)]) {
-        (self.copy, self.copied_values) = (Some((pass, copy.clone())), values.to_vec());
+        self.copies.push(Copy { pass, function: copy.clone(), values: values.to_vec() });
     }
 
     fn scheduled(&mut self, schedule: &Schedule) {

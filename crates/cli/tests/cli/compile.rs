@@ -19,7 +19,7 @@ fn the_summary_counts_at_least_the_listed_bytes() {
 #[test]
 fn a_listing_names_callees_and_traps() {
     let sir = "sir 1\nimport \"far\\u{a}away\"(i32)\nfunction f(x: i32) {\n trap_if x, user7\n call \"far\\u{a}away\"(x)\n call f(x)\n return\n}";
-    let listing = sheerleg(&["compile", "--emit", "asm", "--function", "f", "-"], sir).ok();
+    let listing = sheerleg(&["compile", "--skip", "inline", "--emit", "asm", "--function", "f", "-"], sir).ok();
     assert!(listing.starts_with("f:\n     0:  "), "{listing}");
     assert!(
         ["call far\\naway  ; at 5\n", "call f  ; at 6\n", "; user7  ; at 4\n"]

@@ -9,7 +9,7 @@ fn a_vector_constant_that_needs_a_register_is_loaded_before_its_loop() {
           (v128.store (local.get $at) (i32x4.sub (v128.const i32x4 1 2 3 4) (v128.load (local.get $at))))
           (if (i32.load (local.get $at)) (then (i32.store (local.get $at) (local.get $at))))
           (br_if 0 (local.tee $at (i32.sub (local.get $at) (i32.const 16)))))))";
-    let listing = answer("compile --target x86_64 --emit asm --function 0", text);
+    let listing = answer("compile --skip fast-loops --target x86_64 --emit asm --function 0", text);
     let rows = listing.lines().filter_map(|line| line.trim().split_once(":  "));
     let rows: Vec<_> = rows.map(|(offset, text)| (u32::from_str_radix(offset, 16).unwrap(), text)).collect();
     let jumps = rows.iter().filter(|row| row.1.starts_with('j'));

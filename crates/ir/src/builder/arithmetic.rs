@@ -1,7 +1,7 @@
 //! Constants, arithmetic and `select`.
 
 use super::{Builder, Operand};
-use crate::{BuildErrorKind, Datum, Effect, Node, Op, Type, Value, eval};
+use crate::{BuildErrorKind, Datum, Node, Op, Type, Value, eval};
 
 impl Builder {
     /// A number, such as `1`, `1i64` or `0.5`, or a vector as a `u128`. It may be used in any block.
@@ -13,15 +13,12 @@ impl Builder {
 
     #[inline]
     pub(super) fn plain_constant(&mut self, value: Datum) -> Value {
-        if value.ty() == Type::V128 {
-            return self.vector_constant(value.wide_bits());
+        if !self.recording {
+            return self.out.datum(value);
         }
-        self.scalar_constant(value.ty(), value.bits())
-    }
-
-    fn scalar_constant(&mut self, ty: Type, bits: u64) -> Value {
-        let words = [bits as u32, (bits >> 32) as u32].map(|word| Value::new(word as usize));
-        self.number_in_line(Node::new(Op::Const, ty, words))
+        let is_vector = value.ty() == Type::V128;
+        let node = if is_vector { self.out.vector_constant_node(value.wide_bits()) } else { Node::number_of(value) };
+        self.append(node)
     }
 
     /// Any two-operand arithmetic, for clients that hold the operation as data.
@@ -36,7 +33,7 @@ impl Builder {
         };
         let result = match self.is_open() {
             true if self.recording => self.append(Node::new(op, ty, [x, y])),
-            true => self.fold_binary(op, ty, x, y),
+            true => self.out.binary(op, ty, x, y),
             false => self.placeholder(ty),
         };
         self.issue(result)
@@ -62,7 +59,7 @@ impl Builder {
         }
         let result = match self.is_open() {
             true if self.recording => self.append(Node::new(op, to, [x])),
-            true => self.fold_unary(op, to, x),
+            true => self.out.unary(op, to, x),
             false => self.placeholder(to),
         };
         self.issue(result)
@@ -104,25 +101,7 @@ impl Builder {
         if !self.is_open() {
             return self.placeholder(ty);
         }
-        match self.known_condition(condition) {
-            Some(true) => if_true,
-            Some(false) => if_false,
-            None if if_true == if_false && !self.recording => if_true,
-            None => {
-                let node = Node::new(Op::Select, ty, [condition, if_true, if_false]);
-                self.recognize_idiom(node).unwrap_or_else(|| self.number(node))
-            }
-        }
-    }
-
-    #[inline]
-    pub(super) fn known_condition(&self, condition: Value) -> Option<bool> {
-        self.constant_of(condition).filter(|_| !self.recording).map(|constant| constant.bits() != 0)
-    }
-
-    /// Appends arithmetic that no rule simplifies.
-    #[inline(always)]
-    pub(super) fn compute(&mut self, node: Node) -> Value {
-        if node.op.effect() == Effect::Pure { self.number_in_line(node) } else { self.append(node) }
+        let select = Node::new(Op::Select, ty, [condition, if_true, if_false]);
+        self.reduce(select, |out, _| out.select(condition, if_true, if_false))
     }
 }

@@ -1,7 +1,8 @@
 //! Atomic accesses and fences. All are sequentially consistent, and no other access moves across one.
 
 use super::{Builder, Operand};
-use crate::{Access, AliasClass, BuildErrorKind, Datum, Narrow, Node, Op, Type, Value};
+use crate::reduce::Reducer;
+use crate::{Access, BuildErrorKind, Datum, Narrow, Node, Op, Type, Value};
 
 macro_rules! updates {
     ($($name:ident $op:ident $doc:literal;)*) => {$(
@@ -94,9 +95,7 @@ impl Builder {
     }
 
     fn append_barrier(&mut self, node: Node) -> Value {
-        let value = self.append(node);
-        self.known_loads.forget(AliasClass::ANY, value);
-        value
+        self.reduce(node, Reducer::effect)
     }
 }
 

@@ -3,34 +3,27 @@
 use sheerleg_flow::Snapshot;
 
 use super::{Builder, State};
-use crate::function::{BlockData, EdgeData};
+use crate::function::EdgeData;
 use crate::{Block, Edge, Function, Node, Op, Type, Value};
 
 impl Builder {
     /// Makes an edge the first into the open block.
     pub(super) fn attach(&mut self, edge: Edge) {
-        self.function.edges[edge].to = self.block;
-        self.function.blocks[self.block].first_incoming = edge;
+        self.out.function.edges[edge].to = self.out.block;
+        self.out.function.blocks[self.out.block].first_incoming = edge;
     }
 
     pub(super) fn open_block(&mut self, dominator: Option<Block>, cold: bool) {
-        self.block_start = self.function.nodes.next_id();
-        self.straight_start = self.block_start;
-        let (start, first_edge) = (self.block_start.index() as u32, self.function.edges.len() as u32);
-        let first_incoming = Edge::NONE;
-        let data =
-            BlockData { start, end: start, param_count: 0, stride: 1, first_edge, edge_count: 0, first_incoming, cold };
-        self.block = self.function.blocks.push(data);
-        self.dominance.push(dominator);
+        self.out.open_block(dominator, cold);
         self.exits.push(Snapshot::NONE);
         self.state = State::Open;
     }
 
     pub(super) fn close_block(&mut self, terminator: Node) {
         if self.is_reachable() {
-            self.function.blocks[self.block].end = self.append(terminator).index() as u32 + 1;
+            self.out.function.blocks[self.out.block].end = self.append(terminator).index() as u32 + 1;
             if !self.recording {
-                self.exits[self.block] = self.variables.seal();
+                self.exits[self.out.block] = self.variables.seal();
             }
         }
         self.state = State::Closed;
@@ -40,13 +33,13 @@ impl Builder {
         if self.recording {
             self.places.push(self.place.reread());
         }
-        append_param(&mut self.function, self.block, ty)
+        append_param(&mut self.out.function, self.out.block, ty)
     }
 
     pub(super) fn append_edge(&mut self, args: usize) -> Edge {
-        self.function.blocks[self.block].edge_count += 1;
-        self.function.edges.push(EdgeData {
-            from: self.block,
+        self.out.function.blocks[self.out.block].edge_count += 1;
+        self.out.function.edges.push(EdgeData {
+            from: self.out.block,
             to: Block::NONE,
             args: args as u32,
             next_incoming: Edge::NONE,

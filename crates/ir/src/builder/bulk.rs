@@ -5,6 +5,7 @@
 
 use super::{Builder, Operand};
 use crate::bulk::pieces;
+use crate::reduce::Reducer;
 use crate::{Access, AliasClass, Narrow, Node, Op, Shape, Trap, Type, Value, VectorOp};
 
 /// What one round of a loop moves, which is four vectors. Shorter runs need no loop.
@@ -92,8 +93,7 @@ impl Builder {
         if size < 4 {
             self.bulk_in_pieces(op, operands, size, class, 2);
         } else if self.is_open() {
-            let node = self.append(Node::bulk(op, operands.map(|operand| self.accept(operand)), size, class));
-            self.known_loads.forget(class, node);
+            self.reduce(Node::bulk(op, operands.map(|operand| self.accept(operand)), size, class), Reducer::effect);
         }
     }
 

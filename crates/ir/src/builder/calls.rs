@@ -1,25 +1,42 @@
 //! Calls.
 
 use super::Builder;
-use crate::{
-    AliasClass, BuildErrorKind, Convention, FuncId, Intrinsic, IntrinsicEffect, Node, Op, Signature, Type, Value,
-};
+use crate::reduce::Reducer;
+use crate::{BuildErrorKind, CallEffect, Convention, FuncId, Intrinsic, Node, Op, Signature, Type, Value};
 
 impl Builder {
     /// Calls a function that has this signature, and gives its results.
     #[track_caller]
     pub fn call(&mut self, callee: FuncId, signature: &Signature, args: &[Value]) -> &[Value] {
+        self.call_with(callee, signature, args, CallEffect::default())
+    }
+
+    /// A [`call`](Builder::call) with a promise of what the callee does, so that loads and checks can outlast it.
+    #[track_caller]
+    pub fn call_with(&mut self, callee: FuncId, signature: &Signature, args: &[Value], effect: CallEffect) -> &[Value] {
         self.enter();
         let call = self.append_list(Op::Call, args).with_number(callee.index() as u32);
-        self.append_call(call, signature, args)
+        self.append_call(call, signature, args, effect)
     }
 
     /// Calls the code at an `i64` address, which must have this signature, and gives its results.
     #[track_caller]
     pub fn call_indirect(&mut self, address: Value, signature: &Signature, args: &[Value]) -> &[Value] {
+        self.call_indirect_with(address, signature, args, CallEffect::default())
+    }
+
+    /// A [`call_indirect`](Builder::call_indirect) with a promise of what the callee does.
+    #[track_caller]
+    pub fn call_indirect_with(
+        &mut self,
+        address: Value,
+        signature: &Signature,
+        args: &[Value],
+        effect: CallEffect,
+    ) -> &[Value] {
         self.enter();
         let call = self.indirect(Op::CallIndirect, address, args);
-        self.append_call(call, signature, args)
+        self.append_call(call, signature, args, effect)
     }
 
     /// Ends the function by calling another in its place, so a chain of such calls takes no more stack than its
@@ -58,10 +75,7 @@ impl Builder {
             return self.issue_received();
         }
         let node = self.append_list(Op::Intrinsic, operands);
-        let value = self.append(intrinsic.pack(node));
-        if let IntrinsicEffect::Writes(class) = intrinsic.effect {
-            self.known_loads.forget(class, value);
-        }
+        self.reduce(intrinsic.pack(node), Reducer::effect);
         self.append_results(results)
     }
 
@@ -75,14 +89,14 @@ impl Builder {
     fn indirect(&mut self, op: Op, address: Value, args: &[Value]) -> Node {
         let address = self.expect(address, Type::I64, "the callee's address");
         let mut call = self.append_list(op, args);
-        self.function.pool.push(address);
+        self.out.function.pool.push(address);
         call.args[1] = Value::new(args.len() + 1);
         call
     }
 
     fn append_tail_call(&mut self, call: Node, signature: &Signature, args: &[Value]) {
         self.expect_all(args, &signature.params, "the arguments");
-        let own = &self.function.signature;
+        let own = &self.out.function.signature;
         if [own.convention, signature.convention] != [Convention::Fast; 2] || own.results != signature.results {
             let rule = "both must be `fast`, with the same results";
             self.fail(BuildErrorKind::Type, format!("{own} cannot make a tail call to {signature}: {rule}"));
@@ -91,14 +105,21 @@ impl Builder {
         self.close_block(call.with_detail(signature.convention as u16));
     }
 
-    fn append_call(&mut self, call: Node, signature: &Signature, args: &[Value]) -> &[Value] {
+    fn append_call(&mut self, call: Node, signature: &Signature, args: &[Value], effect: CallEffect) -> &[Value] {
         self.expect_all(args, &signature.params, "the arguments");
         if !self.is_open() || signature.results.len() > 1 && !self.has_room(signature.results.len()) {
             self.receive_placeholders(signature.results.iter().copied());
             return self.issue_received();
         }
-        self.straight_start = self.append(call.with_detail(signature.convention as u16));
-        self.known_loads.forget(AliasClass::ANY, self.straight_start);
+        let call = call.with_detail(effect.pack(signature.convention));
+        if call.written_class().is_none()
+            && let Some(earlier) = self.out.equal_call(&call, &signature.results)
+        {
+            self.received.clear();
+            self.received.extend(self.out.function.results(earlier));
+            return self.issue_received();
+        }
+        self.reduce(call, Reducer::effect);
         self.append_results(&signature.results)
     }
 

@@ -25,7 +25,7 @@ impl Builder {
         if let Some(error) = &self.error {
             return Err(error.clone());
         }
-        let (record, start) = (&self.function, start.expect("a missing block is an error"));
+        let (record, start) = (&self.out.function, start.expect("a missing block is an error"));
         let params = record.params(start).map(|param| record[param].ty).collect();
         let mut builder = Builder::default();
         builder.start(&Signature { params, ..record.signature.clone() }, Order::Promised);

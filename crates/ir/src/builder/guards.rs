@@ -1,21 +1,20 @@
 //! Guards, checked arithmetic, and the addresses of references.
 
 use super::{Builder, FrameState};
-use crate::{BuildErrorKind, Node, Op, Trap, Type, Value, speculation};
+use crate::reduce::Reducer;
+use crate::{BuildErrorKind, Node, Op, Trap, Type, Value};
 
 impl Builder {
     /// Goes on unless the `i32` condition is zero. Otherwise the host's handler gets `reason` and the frames of
     /// `state`, and the function returns what the handler does.
     ///
-    /// A guard is dropped where an equal one has passed on every path to it.
+    /// A guard is dropped where the branches and checks before it imply its condition.
     #[track_caller]
     pub fn guard(&mut self, condition: Value, state: FrameState, reason: u16) {
         self.enter();
         let condition = self.expect(condition, Type::I32, "a condition");
         let state = self.check_state(state);
-        if self.is_open() && self.known_condition(condition) != Some(true) {
-            self.append_check(Node::new(Op::Guard, Type::I32, [condition, state.0]).with_detail(reason), true);
-        }
+        self.append_check(Node::new(Op::Guard, Type::I32, [condition, state.0]).with_detail(reason), true);
     }
 
     /// Ends the block as a failed [`guard`](Builder::guard) would.
@@ -51,7 +50,7 @@ impl Builder {
         self.issue(result)
     }
 
-    fn plain_checked(&mut self, op: Op, mut x: Value, mut y: Value, state: FrameState, reason: u16) -> Value {
+    fn plain_checked(&mut self, op: Op, x: Value, y: Value, state: FrameState, reason: u16) -> Value {
         let (ty, right) = (self.operand(x), self.operand(y));
         if !ty.is_int() || ty != right {
             self.fail(BuildErrorKind::Type, format!("`{}` does not apply to {ty} and {right}", op.name()));
@@ -59,17 +58,8 @@ impl Builder {
         let state = self.check_state(state);
         if !self.is_open() {
             return self.placeholder(ty);
-        } else if self.recording {
-            return self.append(Node::new(op, ty, [x, y, state.0]).with_detail(reason));
-        } else if op != Op::CheckedSub && self.constant_of(x).is_some() {
-            (x, y) = (y, x);
         }
-        let (left, right) = (self.constant_of(x), self.constant_of(y));
-        match left.zip(right).and_then(|(left, right)| speculation::checked(op, left, right)) {
-            Some(result) => self.plain_constant(result),
-            None if right.is_some_and(|right| right.bits() == u64::from(op == Op::CheckedMul)) => x,
-            None => self.append_once(Node::new(op, ty, [x, y, state.0]).with_detail(reason), Node::new(op, ty, [x, y])),
-        }
+        self.reduce(Node::new(op, ty, [x, y, state.0]).with_detail(reason), Reducer::checked)
     }
 
     /// An `i32` that is 1 once the host has retired this function. It is read afresh each time.

@@ -124,7 +124,7 @@ impl Builder {
             self.bind_unreachable(label);
         } else if self.recording {
             self.open_block(None, data.cold);
-            self.labels[label].binding = Binding::Recorded(self.block);
+            self.labels[label].binding = Binding::Recorded(self.out.block);
             self.receive_params(&data);
         } else if data.first_edge == Edge::NONE {
             self.bind_unreachable(label);
@@ -154,35 +154,36 @@ impl Builder {
 
     /// Binds a label with one edge.
     fn follow(&mut self, data: &LabelData) {
-        let EdgeData { from, args, .. } = self.function.edges[data.first_edge];
+        let EdgeData { from, args, .. } = self.out.function.edges[data.first_edge];
         self.received.extend(self.passed[args as usize..][..data.type_count as usize].iter().copied());
         self.variables.begin(&[self.exits[from]], |_, _| None);
-        if from == self.block && self.function.blocks[from].edge_count == 1 && !data.cold {
-            let jump = self.function.terminator(from);
-            self.function.nodes[jump].op = Op::Nop;
-            self.function.edges.truncate(data.first_edge.index());
-            self.function.blocks[from].edge_count = 0;
+        if from == self.out.block && self.out.function.blocks[from].edge_count == 1 && !data.cold {
+            let jump = self.out.function.terminator(from);
+            self.out.function.nodes[jump].op = Op::Nop;
+            self.out.function.edges.truncate(data.first_edge.index());
+            self.out.function.blocks[from].edge_count = 0;
             self.state = State::Open;
         } else {
             self.open_block(Some(from), data.cold);
             self.attach(data.first_edge);
+            self.out.enter_block();
         }
     }
 
     /// Binds a label with several edges, if the budget allows.
     fn merge(&mut self, label: Label, data: &LabelData) -> bool {
         self.snapshots.clear();
-        let mut dominator = self.function.source(data.first_edge);
-        for edge in self.function.chain(data.first_edge) {
-            let from = self.function.source(edge);
+        let mut dominator = self.out.function.source(data.first_edge);
+        for edge in self.out.function.chain(data.first_edge) {
+            let from = self.out.function.source(edge);
             self.snapshots.push(self.exits[from]);
-            dominator = self.dominance.common(dominator, from);
+            dominator = self.out.dominance.common(dominator, from);
         }
         if !self.can_afford(self.snapshots.len() * self.eager_count()) {
             return false;
         }
         self.open_block(Some(dominator), data.cold);
-        let (function, block) = (&mut self.function, self.block);
+        let (function, block) = (&mut self.out.function, self.out.block);
         let mut args = function.pool.len();
 
         for index in 0..data.type_count as usize {
@@ -209,6 +210,7 @@ impl Builder {
             (incoming.to, incoming.args) = (block, args as u32);
             (edge, args) = (incoming.next_incoming, args + 1);
         }
+        self.out.enter_block();
         self.merge_states(label, first_input);
         if self.variables.is_exhausted() {
             self.refuse_phis();
@@ -237,8 +239,8 @@ impl Builder {
     pub(super) fn link(&mut self, JumpTarget { label, args }: JumpTarget) {
         let edge = match self.labels[label].binding {
             _ if self.recording => {
-                self.function.pool.extend(args.iter().map(|&arg| self.stamp.accept(arg)));
-                self.append_edge(self.function.pool.len() - args.len())
+                self.out.function.pool.extend(args.iter().map(|&arg| self.stamp.accept(arg)));
+                self.append_edge(self.out.function.pool.len() - args.len())
             }
             Binding::Unbound => {
                 self.passed.extend(args.iter().map(|&arg| self.stamp.accept(arg)));
@@ -252,7 +254,7 @@ impl Builder {
             }
         };
         let data = &mut self.labels[label];
-        match self.function.edges.get_mut(std::mem::replace(&mut data.last_edge, edge)) {
+        match self.out.function.edges.get_mut(std::mem::replace(&mut data.last_edge, edge)) {
             Some(previous) => previous.next_incoming = edge,
             None => data.first_edge = edge,
         }
@@ -288,8 +290,8 @@ impl Builder {
                 }
                 Binding::Recorded(block) => {
                     let mut edge = data.first_edge;
-                    self.function.blocks[block].first_incoming = edge;
-                    while let Some(incoming) = self.function.edges.get_mut(edge) {
+                    self.out.function.blocks[block].first_incoming = edge;
+                    while let Some(incoming) = self.out.function.edges.get_mut(edge) {
                         (incoming.to, edge) = (block, incoming.next_incoming);
                     }
                 }

@@ -44,7 +44,7 @@ impl Builder {
     #[inline]
     pub(super) fn can_afford(&mut self, inputs: usize) -> bool {
         let spent = self.phi_steps();
-        if spent + (self.function.pool.len() + inputs) as u64 > self.phi_budget || spent > MAX_PHI_STEPS {
+        if spent + (self.out.function.pool.len() + inputs) as u64 > self.phi_budget || spent > MAX_PHI_STEPS {
             self.refuse_phis();
         }
         self.has_room(0)
@@ -53,7 +53,9 @@ impl Builder {
     /// Checks that the function may grow by so much, and that nothing has failed.
     #[inline]
     pub(crate) fn has_room(&mut self, more: usize) -> bool {
-        if self.function.nodes.len() + self.function.listed_operands() + more + self.forgone_size > Self::MAX_SIZE {
+        if self.out.function.nodes.len() + self.out.function.listed_operands() + more + self.forgone_size
+            > Self::MAX_SIZE
+        {
             self.refuse_size();
         }
         self.error.is_none()

@@ -1,7 +1,9 @@
 //! Memory, the stack area and pinned registers.
 
 use super::{Builder, Operand};
-use crate::{Access, AliasClass, BuildErrorKind, DataId, Datum, Node, Op, Pinned, Type, Value};
+use crate::reduce::Reducer;
+use crate::slots::Scope;
+use crate::{Access, BuildErrorKind, DataId, Datum, Node, Op, Pinned, StackSlot, Type, Value};
 
 impl Builder {
     /// Reads at a raw `i64` address, or in the object of a reference.
@@ -37,26 +39,24 @@ impl Builder {
     }
 
     /// The address of fresh, uninitialized bytes that last until the function returns. They are aligned to their
-    /// size rounded up to a power of two, or to 16 if that is less. The address may be used in any block.
+    /// size rounded up to a power of two, or to 16 if that is less. The address may be used in any block. An offset or
+    /// index that is added to it must stay inside the slot.
     #[track_caller]
     pub fn stack_slot(&mut self, bytes: u32) -> Value {
-        let offset = self.reserve_stack(bytes);
-        self.stack_address(offset)
-    }
-
-    #[track_caller]
-    pub(crate) fn reserve_stack(&mut self, bytes: u32) -> u32 {
         self.enter();
-        let offset = self.function.stack_bytes.next_multiple_of(bytes.min(16).next_power_of_two());
-        match offset.checked_add(bytes).filter(|&end| end <= Self::MAX_STACK_BYTES) {
-            Some(end) => self.function.stack_bytes = end,
-            None => self.fail(BuildErrorKind::Limit, format!("stack slots exceed {} bytes", Self::MAX_STACK_BYTES)),
-        }
-        offset
+        let slot = self.out.function.slots.add(bytes, Scope::FUNCTION);
+        self.check_stack_bytes();
+        self.stack_address(slot, 0)
     }
 
-    pub(crate) fn stack_address(&mut self, offset: u32) -> Value {
-        let address = self.number(Node::new(Op::StackAddress, Type::I64, []).with_number(offset));
+    pub(crate) fn check_stack_bytes(&mut self) {
+        if self.out.function.slots.total_bytes() > Self::MAX_STACK_BYTES.into() {
+            self.fail(BuildErrorKind::Limit, format!("stack slots exceed {} bytes", Self::MAX_STACK_BYTES));
+        }
+    }
+
+    pub(crate) fn stack_address(&mut self, slot: StackSlot, inside: u32) -> Value {
+        let address = self.number(Node::stack_address(slot, inside));
         self.issue(address)
     }
 
@@ -85,7 +85,15 @@ impl Builder {
     #[track_caller]
     pub fn get_pinned(&mut self, register: Pinned) -> Value {
         self.enter();
-        self.read_in_place(Node::new(Op::GetPinned, Type::I64, []).with_detail(register as u16))
+        let node = Node::new(Op::GetPinned, Type::I64, []).with_detail(register as u16);
+        let value = if self.is_open() { self.reduce(node, Reducer::get_pinned) } else { self.placeholder(Type::I64) };
+        self.issue(value)
+    }
+
+    /// Promises that the function sets no pinned register. With [`Order::Promised`](super::Order), every read of the
+    /// context is then one value, so that an inlined callee's loads from it can reuse its caller's.
+    pub fn keep_pinned(&mut self) {
+        self.out.keeps_pinned = !self.out.function.sets_pinned;
     }
 
     /// Writes a pinned register. The function must restore it before it returns.
@@ -93,9 +101,12 @@ impl Builder {
     pub fn set_pinned(&mut self, register: Pinned, value: Value) {
         self.enter();
         let value = self.expect(value, Type::I64, "a pinned register's value");
+        if self.out.keeps_pinned {
+            self.fail(BuildErrorKind::Order, "a pinned register is set after `keep_pinned`".into());
+        }
         if self.is_open() {
-            let set = self.append(Node::new(Op::SetPinned, Type::I64, [value]).with_detail(register as u16));
-            self.known_loads.forget(AliasClass::ANY, set);
+            self.out.function.sets_pinned = true;
+            self.reduce(Node::new(Op::SetPinned, Type::I64, [value]).with_detail(register as u16), Reducer::effect);
         }
     }
 
@@ -106,15 +117,7 @@ impl Builder {
         if !self.is_open() {
             return self.constant(Datum::new(ty, 0));
         }
-        let load = access_node(op, ty, [address], access);
-        if let Some((value, witness)) = self.known_loads.find(&load)
-            && !self.recording
-            && self.sees(witness)
-        {
-            return self.issue(value);
-        }
-        let value = self.append(load);
-        self.known_loads.learn(load, value, value);
+        let value = self.reduce(access_node(op, ty, [address], access), Reducer::load);
         self.issue(value)
     }
 
@@ -124,14 +127,11 @@ impl Builder {
         let value = self.accept(value);
         let ty = self.operand(value);
         let address = self.check_access(op == Op::Store, ty, address, access);
-        if !self.is_open() {
-            return;
+        if access.is_immutable {
+            self.fail(BuildErrorKind::Type, "a store cannot be immutable".into());
         }
-        let store = self.append(access_node(op, ty, [address, value], access));
-        self.known_loads.forget(access.class, store);
-        if access.narrow.is_none() {
-            let load = if op == Op::Store { Op::Load } else { Op::MemoryLoad };
-            self.known_loads.learn(access_node(load, ty, [address], access), value, store);
+        if self.is_open() {
+            self.reduce(access_node(op, ty, [address, value], access), Reducer::store);
         }
     }
 

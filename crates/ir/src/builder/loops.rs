@@ -40,7 +40,7 @@ impl Builder {
         self.enter();
         let label = self.accept(label);
         self.open_label(label);
-        let fork = self.dominance.parent(self.block);
+        let fork = self.out.dominance.parent(self.out.block);
         self.open_header(label, None, Entry::Several(fork));
         self.issue_received()
     }
@@ -73,22 +73,22 @@ impl Builder {
             return;
         }
         // The block that `bind` opened is the preheader.
-        let (data, preheader) = (self.labels[label], self.block);
-        let edge = self.append_edge(self.function.pool.len());
+        let (data, preheader) = (self.labels[label], self.out.block);
+        let edge = self.append_edge(self.out.function.pool.len());
         self.close_block(Node::new(Op::Jump, Type::I32, []));
-        self.function.pool.append(&mut self.received);
+        self.out.function.pool.append(&mut self.received);
 
         self.open_block(Some(if let Entry::Several(fork) = entry { fork } else { preheader }), data.cold);
         self.attach(edge);
         self.receive_params(&data);
-        self.known_loads.enter_loop(self.loop_changes.take(), self.block_start);
+        self.out.enter_loop();
 
         self.variables.begin(&[self.exits[preheader]], |_, _| None);
 
         if self.has_state_variables() {
             self.drop_states(label, assigned.clone());
         }
-        let (function, block) = (&mut self.function, self.block);
+        let (function, block) = (&mut self.out.function, self.out.block);
         let header = self.variables.open_loop(assigned, |_, value| append_phi(function, block, &[value]));
         self.open_loop_on_demand(listed);
         self.labels[label] = LabelData { binding: Binding::Loop(block, header, entry), last_edge: edge, ..data };
@@ -97,8 +97,10 @@ impl Builder {
     pub(super) fn close_loop(&mut self, target: JumpTarget, block: Block, header: LoopHeader, entry: Entry) -> Edge {
         if !self.trusted {
             self.check_loop_promise(target.label);
+        }
+        if !self.trusted || self.is_lent {
             let gate = if let Entry::Several(fork) = entry { fork } else { block };
-            if !self.dominance.covers(gate) {
+            if !self.out.dominance.covers(gate) {
                 self.fail(
                     BuildErrorKind::Order,
                     format!("loop {} has a second entry that was not promised", target.label.index()),
@@ -106,19 +108,19 @@ impl Builder {
             }
         }
         self.can_afford(0);
-        let edge = self.append_edge(self.function.pool.len());
-        self.function.edges[edge].to = block;
-        self.function.pool.extend(target.args.iter().map(|&arg| self.stamp.accept(arg)));
-        let phis = (self.function.blocks[block].start as usize + target.args.len()..).map(Value::new);
+        let edge = self.append_edge(self.out.function.pool.len());
+        self.out.function.edges[edge].to = block;
+        self.out.function.pool.extend(target.args.iter().map(|&arg| self.stamp.accept(arg)));
+        let phis = (self.out.function.blocks[block].start as usize + target.args.len()..).map(Value::new);
         let mut missing = Vec::new();
         for (phi, (variable, value)) in phis.zip(self.variables.back_edge(header)) {
             if value.is_none() {
-                missing.push((self.function.pool.len(), phi, variable));
+                missing.push((self.out.function.pool.len(), phi, variable));
             }
-            self.function.pool.push(value.unwrap_or(Value::NONE));
+            self.out.function.pool.push(value.unwrap_or(Value::NONE));
         }
         for (index, phi, variable) in missing {
-            self.function.pool[index] = self.missing_input(phi, variable);
+            self.out.function.pool[index] = self.missing_input(phi, variable);
         }
         edge
     }
@@ -128,11 +130,11 @@ impl Builder {
     #[cold]
     pub(super) fn missing_input(&mut self, phi: Value, variable: Variable) -> Value {
         self.partial_phis.push((phi, variable));
-        self.append(Node::new(Op::Const, self.function[phi].ty, []))
+        self.append(Node::new(Op::Const, self.out.function[phi].ty, []))
     }
 
     pub(super) fn check_partial_phis(&mut self) {
-        let is_used = |&&(phi, _): &&(Value, Variable)| self.function.use_count(self.finished_id(phi)) > 0;
+        let is_used = |&&(phi, _): &&(Value, Variable)| self.out.function.use_count(self.finished_id(phi)) > 0;
         let Some(&(_, variable)) = self.partial_phis.iter().find(is_used) else { return };
         let is_read = |node: &Node| node.op == Op::GetVariable && node.number() as usize == variable.index();
         if let Some(read) = self.replay.as_ref().and_then(|replay| replay.1.nodes().iter().position(is_read)) {

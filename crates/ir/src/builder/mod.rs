@@ -1,4 +1,4 @@
-//! The builder: checks each operation, then folds, numbers and appends it.
+//! The builder: checks each operation, names the client's mistakes, and hands the rest to the [reducers](crate::reduce).
 //!
 //! With [`Order::Any`] it only checks and records, and `finish` replays the record through the copier.
 
@@ -8,24 +8,19 @@ mod blocks;
 mod bulk;
 mod calls;
 mod compare_bytes;
-mod dominance;
 mod entries;
-mod fold;
 mod guards;
-mod idioms;
-mod known_checks;
-mod known_loads;
 mod labels;
 mod late_phis;
 mod limits;
 mod loads;
 mod loops;
-mod numbering;
 mod on_demand;
 mod operands;
 mod overflow;
 mod positions;
 mod promises;
+mod reinterpret;
 mod sparse_switch;
 mod stamps;
 mod states;
@@ -35,7 +30,6 @@ mod variables;
 mod vectors;
 mod wide;
 
-use std::collections::HashMap;
 use std::mem;
 use std::panic::Location;
 
@@ -50,9 +44,10 @@ pub use wide::Wide;
 
 use crate::error::Place;
 use crate::prune::Pruner;
+use crate::reduce::Reducer;
 use crate::{
-    AliasClass, Block, BuildError, BuildErrorKind, Cancel, Copier, Datum, Effect, Function, Node, Op, Signature, Type,
-    Typing, Value, Variable,
+    Block, BuildError, BuildErrorKind, Cancel, Copier, Datum, Function, Node, Op, Signature, Type, Typing, Value,
+    Variable,
 };
 
 /// The order in which a client fills its blocks.
@@ -90,28 +85,17 @@ pub enum Order {
 /// ```
 #[derive(Default)]
 pub struct Builder {
-    function: Function,
+    pub(crate) out: Reducer,
     recording: bool,
     /// Set while the copier drives, whose input has been checked already.
     pub(crate) trusted: bool,
-    /// Set if the copier let a client drive meanwhile, so that the function must be verified.
-    pub(crate) was_lent: bool,
+    /// Set if the copier lets a client drive meanwhile, so that dominance must be checked after all.
+    pub(crate) is_lent: bool,
     /// Set while a branch on a constant must keep both edges, lest a loop's header go while its other entries stay.
     pub(crate) keeps_edges: bool,
-    /// Set if no [native](Op::is_native) operation may stand in for plainer ones.
-    keeps_idioms: bool,
-    /// From the copier: the only classes that the loop being bound changes.
-    pub(crate) loop_changes: Option<Vec<AliasClass>>,
     pub(crate) stamp: stamps::Stamp,
     stamps: stamps::Stamps,
     state: State,
-    /// The latest block, whether or not it is still open.
-    pub(crate) block: Block,
-    /// Nodes from here on are in the open block.
-    block_start: Value,
-    /// Nodes from here on are in the open block, with no call after them.
-    straight_start: Value,
-    dominance: dominance::Dominance,
     /// The variables at each block's end.
     exits: IdMap<Block, Snapshot>,
     labels: IdMap<Label, labels::LabelData>,
@@ -131,10 +115,6 @@ pub struct Builder {
     other_phi_steps: u64,
     /// How far the client has lowered the limit on size.
     forgone_size: usize,
-    numbering: numbering::Numbering,
-    vector_indices: HashMap<u128, u32>,
-    known_loads: known_loads::KnownLoads,
-    known_checks: known_checks::KnownChecks,
     states: states::States,
     cancel: Option<Cancel>,
     /// What `bind` and the calls lend to the client.
@@ -144,7 +124,9 @@ pub struct Builder {
     places: IdMap<Value, Place>,
     error: Option<BuildError>,
     pruner: Pruner,
-    pub(crate) replay: Option<Box<(Copier, Function)>>,
+    replay: Option<Box<(Copier, Function)>>,
+    /// One for each inlined call within another.
+    pub(crate) spare_copiers: Vec<Copier>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -170,15 +152,14 @@ impl Builder {
         if order == Order::Any
             && let Some(replay) = &mut self.replay
         {
-            mem::swap(&mut replay.1, &mut self.function);
+            mem::swap(&mut replay.1, &mut self.out.function);
         }
-        self.function.reset(signature);
+        self.out.start(signature);
         self.recording = order == Order::Any;
-        (self.trusted, self.was_lent) = (false, false);
+        (self.trusted, self.is_lent) = (false, false);
 
         self.stamp = self.stamps.draw();
         self.keeps_edges = false;
-        self.dominance.clear();
         self.exits.clear();
         self.labels.clear();
         self.label_types.clear();
@@ -190,9 +171,6 @@ impl Builder {
         self.partial_phis.clear();
         self.variables.limit_phi_inputs(Self::MAX_SIZE as u64);
         (self.phi_budget, self.other_phi_steps) = (u64::MAX, 0);
-        self.numbering.clear();
-        self.known_loads.clear();
-        self.known_checks.clear();
         self.states.clear();
         self.place.position = None;
         self.places.clear();
@@ -208,7 +186,7 @@ impl Builder {
     #[track_caller]
     pub fn finish(&mut self) -> Result<Function, BuildError> {
         self.enter();
-        if self.function.blocks.is_empty() {
+        if self.out.function.blocks.is_empty() {
             self.fail(BuildErrorKind::Control, "no function has been started".into());
         }
         self.check_closed();
@@ -221,26 +199,21 @@ impl Builder {
             self.close_loops_on_demand();
         }
         if self.error.is_none() {
-            self.on_demand.phis.place(&mut self.function);
+            self.on_demand.phis.place(&mut self.out.function);
         }
         if self.has_room(0) {
-            self.pruner.run(&mut self.function);
+            self.pruner.run(&mut self.out.function);
+            self.out.function.place_slots();
             self.check_partial_phis();
-        }
-        if self.was_lent
-            && self.error.is_none()
-            && let Err(fault) = self.function.verify()
-        {
-            self.fail(BuildErrorKind::Undefined, format!("an expansion broke the function: {fault}"));
         }
         // Calls that come before the next `start` must find nothing that points into this function.
         (self.state, self.recording, self.trusted) = (State::Closed, false, false);
         self.labels.clear();
-        self.numbering.clear();
+        self.out.forget_nodes();
         match self.error.take() {
-            None => Ok(mem::take(&mut self.function)),
+            None => Ok(mem::take(&mut self.out.function)),
             Some(error) => {
-                self.function.blocks.clear();
+                self.out.function.blocks.clear();
                 Err(error)
             }
         }
@@ -253,19 +226,19 @@ impl Builder {
 
     /// Takes back a function that is no longer needed, so that the next one reuses its memory.
     pub fn recycle(&mut self, mut function: Function) {
-        if self.function.blocks.is_empty() {
+        if self.out.function.blocks.is_empty() {
             function.reset(&Signature::default());
-            self.numbering.clear();
-            self.function = function;
+            self.out.forget_nodes();
+            self.out.function = function;
         }
     }
 
     fn replay(&mut self) {
         let mut replay = self.replay.take().unwrap_or_default();
         let (copier, record) = &mut *replay;
-        mem::swap(record, &mut self.function);
+        mem::swap(record, &mut self.out.function);
         let (places, declared, budget) = (mem::take(&mut self.places), mem::take(&mut self.declared), self.phi_budget);
-        self.function.make_room_for(record);
+        self.out.function.make_room_for(record);
         self.start(&record.signature, Order::Promised);
         self.phi_budget = budget;
         self.redeclare(&declared);
@@ -278,7 +251,7 @@ impl Builder {
     #[track_caller]
     pub fn param(&self, index: usize) -> Value {
         // Out of range, it is a handle that whatever uses it will refuse.
-        if index < self.function.signature.params.len() { self.issue(Value::new(index)) } else { Value::NONE }
+        if index < self.out.function.signature.params.len() { self.issue(Value::new(index)) } else { Value::NONE }
     }
 
     /// The type of a value of this function.
@@ -289,13 +262,19 @@ impl Builder {
 
     #[inline]
     fn plain_type_of(&self, value: Value) -> Option<Type> {
-        self.function.nodes.get(value).filter(|node| node.op.typing() != Typing::Void).map(|node| node.ty)
+        self.out.function.nodes.get(value).filter(|node| node.op.typing() != Typing::Void).map(|node| node.ty)
     }
 
     /// The number that a value is known to be. Vectors are left out.
     #[inline]
     pub fn constant_of(&self, value: Value) -> Option<Datum> {
-        self.function.nodes.get(self.accept(value))?.constant()
+        self.out.function.nodes.get(self.accept(value))?.constant()
+    }
+
+    /// Whether a value is known to be a number, a vector, or the address of a function or stack slot.
+    #[inline]
+    pub fn is_constant(&self, value: Value) -> bool {
+        self.out.function.homes.get(self.accept(value)) == Some(&Block::NONE)
     }
 
     /// Whether the open block may run. Code that cannot is checked and dropped, so clients need not ask.
@@ -307,6 +286,19 @@ impl Builder {
     /// Makes this and later functions fail with [`BuildErrorKind::Cancelled`] soon after the flag is set.
     pub fn cancel_on(&mut self, flag: Option<Cancel>) {
         self.cancel = flag;
+    }
+
+    /// Starts or stops keeping the name of each algebraic rule that fires, and gives those kept so far.
+    #[doc(hidden)]
+    pub fn trace_rules(&mut self, is_on: bool) -> Vec<&'static str> {
+        mem::replace(&mut self.out.firing.names, is_on.then(Vec::new)).unwrap_or_default()
+    }
+
+    /// Makes this and later functions keep their idioms as they are spelled, for an output that lacks the
+    /// [native](Op::is_native) operations.
+    #[doc(hidden)]
+    pub fn keep_idioms(&mut self, keeps: bool) {
+        self.out.keeps_idioms = keeps;
     }
 
     /// The first mistake so far.
@@ -352,7 +344,7 @@ impl Builder {
             self.fail(BuildErrorKind::Type, "an operand is not a value or parameter of this function".into());
             return Type::I32;
         };
-        if !self.dominance.is_marked(self.function.homes[value]) {
+        if !self.out.dominance.is_marked(self.out.function.homes[value]) {
             self.check_dominance(value);
         }
         ty
@@ -360,7 +352,7 @@ impl Builder {
 
     #[inline(never)]
     fn check_dominance(&mut self, value: Value) {
-        if !self.trusted && !self.recording && self.is_reachable() && !self.sees(value) {
+        if (!self.trusted || self.is_lent) && !self.recording && self.is_reachable() && !self.out.sees(value) {
             self.fail_undefined_value();
         }
     }
@@ -396,26 +388,31 @@ impl Builder {
         }
     }
 
-    /// Whether a node runs on every path to the open block.
-    #[inline]
-    fn sees(&self, value: Value) -> bool {
-        self.dominance.covers(self.function.homes[value])
-    }
-
     #[inline(always)]
     fn append(&mut self, node: Node) -> Value {
         if self.recording {
             self.places.push(self.place.reread());
         }
-        self.function.homes.push(if node.op.effect() == Effect::Constant { Block::NONE } else { self.block });
-        self.function.nodes.push(node)
+        self.out.append(node)
+    }
+
+    /// Records a node as it is, or else hands it to a reducer.
+    #[inline(always)]
+    fn reduce(&mut self, node: Node, reducer: impl FnOnce(&mut Reducer, Node) -> Value) -> Value {
+        if self.recording { self.append(node) } else { reducer(&mut self.out, node) }
+    }
+
+    /// Adds a constant or pure node that no rule is about.
+    #[inline]
+    fn number(&mut self, node: Node) -> Value {
+        self.reduce(node, Reducer::number)
     }
 
     /// Accepts the operands too.
     #[inline]
     fn append_list(&mut self, op: Op, operands: &[Value]) -> Node {
-        let start = self.function.pool.len();
-        self.function.pool.extend(operands.iter().map(|&operand| self.stamp.accept(operand)));
+        let start = self.out.function.pool.len();
+        self.out.function.pool.extend(operands.iter().map(|&operand| self.stamp.accept(operand)));
         Node::new(op, Type::I32, [Value::new(start), Value::new(operands.len())])
     }
 

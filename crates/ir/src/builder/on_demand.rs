@@ -16,7 +16,7 @@ use sheerleg_flow::{Ancestry, IdMap, define_id};
 
 use super::Builder;
 use super::late_phis::LatePhis;
-use super::numbering::NodeHasher;
+use crate::reduce::NodeHasher;
 use crate::{Block, Edge, Value, Variable};
 
 /// How many variables a function's loop headers may list in all. Any further header stands for every variable, which
@@ -130,10 +130,10 @@ impl Builder {
     pub(super) fn write_on_demand(&mut self, variable: Variable, value: Value) {
         let (this, last) = (&mut self.on_demand, &mut self.declared[variable].last_write);
         match this.writes.get_mut(*last) {
-            Some((block, written)) if *block == self.block => *written = value,
+            Some((block, written)) if *block == self.out.block => *written = value,
             earlier => {
                 this.history.push(earlier.map(|_| *last));
-                *last = this.writes.push((self.block, value));
+                *last = this.writes.push((self.out.block, value));
             }
         }
     }
@@ -144,7 +144,7 @@ impl Builder {
             return;
         }
         let Some(assigned) = assigned.filter(|assigned| self.on_demand.listed + assigned.len() <= MAX_LISTED) else {
-            return self.on_demand.headers_of_all.push(self.block);
+            return self.on_demand.headers_of_all.push(self.out.block);
         };
         self.on_demand.listed += assigned.len();
         for &variable in assigned {
@@ -180,7 +180,7 @@ impl Builder {
             Some(&header) if header > this.writes[write].0 => (header, Value::NONE),
             _ => this.writes[write],
         };
-        match self.dominance.highest_apart_from(writer, block) {
+        match self.out.dominance.highest_apart_from(writer, block) {
             Some(block) => Source::Predecessors { block, is_header: false },
             None if value == Value::NONE => Source::Predecessors { block: writer, is_header: true },
             None => Source::Known(value),
@@ -192,9 +192,9 @@ impl Builder {
         if let Some(value) = this.entry_values.get(block, variable) {
             return Source::Known(value);
         }
-        let edge = self.function.blocks[block].first_incoming;
+        let edge = self.out.function.blocks[block].first_incoming;
         this.searches.push(Search { block, is_header, edge, first_input: this.inputs.len() });
-        self.locate(variable, self.function.source(edge))
+        self.locate(variable, self.out.function.source(edge))
     }
 
     /// Gives the innermost search the value of the predecessor that it asked.
@@ -202,8 +202,8 @@ impl Builder {
         let this = &mut self.on_demand;
         let search = this.searches.last_mut().expect("a search is in progress");
         this.inputs.push(value);
-        search.edge = self.function.edges[search.edge].next_incoming;
-        let next = self.function.edges.get(search.edge).map(|edge| edge.from);
+        search.edge = self.out.function.edges[search.edge].next_incoming;
+        let next = self.out.function.edges.get(search.edge).map(|edge| edge.from);
         if let Some(predecessor) = next.filter(|&from| from < search.block && value != Value::NONE) {
             return self.locate(variable, predecessor);
         }
@@ -214,10 +214,10 @@ impl Builder {
         let steps = inputs.len();
         if value != Value::NONE && is_header {
             let entering = value;
-            value = LatePhis::reserve(&mut self.function, block, entering);
+            value = LatePhis::reserve(&mut self.out.function, block, entering);
             this.open_phis.push((value, variable, entering));
         } else if value != Value::NONE && inputs.iter().any(|&input| input != value) {
-            value = LatePhis::reserve(&mut self.function, block, value);
+            value = LatePhis::reserve(&mut self.out.function, block, value);
             this.phis.add(block, value, inputs);
         }
         this.inputs.truncate(first_input);
@@ -239,11 +239,11 @@ impl Builder {
     pub(super) fn close_loops_on_demand(&mut self) {
         let mut inputs = Vec::new();
         while let Some((phi, variable, entering)) = self.on_demand.open_phis.pop() {
-            let header = self.function[phi].block();
+            let header = self.out.function[phi].block();
             inputs.clear();
             inputs.push(entering);
-            let mut edge = self.function.edges[self.function.blocks[header].first_incoming].next_incoming;
-            while let Some(&back_edge) = self.function.edges.get(edge) {
+            let mut edge = self.out.function.edges[self.out.function.blocks[header].first_incoming].next_incoming;
+            while let Some(&back_edge) = self.out.function.edges.get(edge) {
                 let input = self.read_on_demand(variable, back_edge.from);
                 inputs.push(input.unwrap_or_else(|| self.missing_input(phi, variable)));
                 edge = back_edge.next_incoming;

@@ -2,7 +2,7 @@
 
 use super::Builder;
 use crate::positions::Adoption;
-use crate::{Function, PositionId};
+use crate::{FuncId, Function, PositionId};
 
 impl Builder {
     /// Notes where the client is in its own input, for errors to report. Whatever is built from here on keeps the
@@ -15,16 +15,21 @@ impl Builder {
     }
 
     pub(crate) fn keep_position(&mut self, position: u32) {
-        self.function.positions.start_position(self.function.nodes.len() as u32, position);
+        self.out.function.positions.start_position(self.out.function.nodes.len() as u32, position);
+    }
+
+    /// What is built from here on belongs to an inlined call of this function.
+    pub(crate) fn start_inlined_frame(&mut self, function: FuncId) {
+        self.out.function.positions.start_call(self.out.function.nodes.len() as u32, function);
     }
 
     /// Prepares to copy a function's nodes with their positions, if it has any.
     #[inline]
     pub(crate) fn adopt_positions(&mut self, source: &Function) -> Option<Adoption> {
-        (!source.positions.is_empty()).then(|| self.function.positions.adopt(&source.positions))
+        (!source.positions.is_empty()).then(|| self.out.function.positions.adopt(&source.positions))
     }
 
     pub(crate) fn resume_position(&mut self, position: Option<PositionId>) {
-        self.function.positions.start_run(self.function.nodes.len() as u32, position);
+        self.out.function.positions.start_run(self.out.function.nodes.len() as u32, position);
     }
 }

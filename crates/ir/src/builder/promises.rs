@@ -54,7 +54,7 @@ impl Builder {
 
     fn note_unlisted_write(&mut self, variable: Variable, since: u32) {
         if self.is_on_demand(variable) {
-            self.promises.suspects.push(Suspect { variable, since, block: self.block, place: self.place });
+            self.promises.suspects.push(Suspect { variable, since, block: self.out.block, place: self.place });
         } else if self.variables.get(variable).is_some() {
             let promises = &mut self.promises;
             while let Some(ordinal) = promises.kept.pop_if(|&mut ordinal| ordinal >= since) {
@@ -88,7 +88,7 @@ impl Builder {
             }
             while open.pop_if(|&mut (_, _, latch)| latch < block).is_some() {}
             if let Some(&(ordinal, header, _)) = open.last().filter(|innermost| innermost.0 >= since as usize) {
-                let preheader = self.function.source(self.function.blocks[header].first_incoming);
+                let preheader = self.out.function.source(self.out.function.blocks[header].first_incoming);
                 if self.read_on_demand(variable, preheader).is_some() {
                     self.fail_promise(variable, self.promises.headers[ordinal], place);
                     break;
@@ -102,7 +102,7 @@ impl Builder {
     fn extent(&self, ordinal: usize) -> Option<(Block, Block)> {
         let data = &self.labels[*self.promises.headers.get(ordinal)?];
         let Binding::Loop(header, ..) = data.binding else { return None };
-        Some((header, self.function.source(data.last_edge)))
+        Some((header, self.out.function.source(data.last_edge)))
     }
 
     #[cold]

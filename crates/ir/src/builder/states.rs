@@ -146,7 +146,7 @@ impl Builder {
     pub(crate) fn check_state(&mut self, state: FrameState) -> FrameState {
         let state = self.accept(state.0);
         if !self.is_reachable() {
-        } else if !self.function.nodes.get(state).is_some_and(Node::is_state) {
+        } else if !self.out.function.nodes.get(state).is_some_and(Node::is_state) {
             self.fail(BuildErrorKind::Type, "an operand is not a frame state of this function".into());
         } else {
             self.check_dominance(state);
@@ -155,9 +155,10 @@ impl Builder {
     }
 
     fn append_state(&mut self, function: u32, position: u32, values: &[Value], parent: Option<Value>) -> Value {
-        self.function.pool.push(Value::new(function as usize));
+        self.out.function.has_guards = true;
+        self.out.function.pool.push(Value::new(function as usize));
         let mut node = self.append_list(Op::FrameState, values).with_number(position);
-        self.function.pool.extend(parent);
+        self.out.function.pool.extend(parent);
         node.args[1] = Value::new(values.len() + usize::from(parent.is_some()));
         self.append(node.with_detail(parent.is_some().into()))
     }
@@ -177,7 +178,7 @@ impl Builder {
         if self.states.differing.is_empty() {
             return;
         }
-        let (function, block, width) = (&mut self.function, self.block, self.snapshots.len());
+        let (function, block, width) = (&mut self.out.function, self.out.block, self.snapshots.len());
         let phis = function.pool[first_input..].chunks(width).map(<[Value]>::to_vec).zip(open_params(function, block));
         let mut merge = Merge {
             phis: phis.collect(),
@@ -210,7 +211,7 @@ impl Builder {
             };
             let mut parent = states[0].parent;
             for state in states {
-                let model = self.function.state_parts(state.model);
+                let model = self.out.function.state_parts(state.model);
                 let made = self.append_state(model.function, model.position, &state.values, parent);
                 self.variables.set(variable, made);
                 parent = Some(made);

@@ -80,13 +80,13 @@ impl Builder {
             let label = only.unwrap_or(default);
             return self.go(self.accept(label).with(args(label)));
         }
-        let (first_case, first_edge) = (self.function.cases.len(), self.function.edges.len());
+        let (first_case, first_edge) = (self.out.function.cases.len(), self.out.function.edges.len());
         for issued in labels {
             let label = self.accept(issued);
-            if !(first_edge..self.function.edges.len()).contains(&self.labels[label].last_edge.index()) {
+            if !(first_edge..self.out.function.edges.len()).contains(&self.labels[label].last_edge.index()) {
                 self.link(label.with(args(issued)));
             }
-            self.function.cases.push(self.labels[label].last_edge.index().wrapping_sub(first_edge) as u32);
+            self.out.function.cases.push(self.labels[label].last_edge.index().wrapping_sub(first_edge) as u32);
         }
         self.close_block(Node::new(
             Op::Switch,
@@ -99,9 +99,9 @@ impl Builder {
     #[track_caller]
     pub fn ret(&mut self, values: &[Value]) {
         self.enter();
-        let wanted = std::mem::take(&mut self.function.signature.results);
+        let wanted = std::mem::take(&mut self.out.function.signature.results);
         self.expect_all(values, &wanted, "the returned values");
-        self.function.signature.results = wanted;
+        self.out.function.signature.results = wanted;
         self.is_open();
         let node = self.append_list(Op::Return, values);
         self.close_block(node);
@@ -121,8 +121,15 @@ impl Builder {
         let condition = condition.to_value(self, Some(Type::I32));
         self.enter();
         let condition = self.expect(condition, Type::I32, "a condition");
-        if self.is_open() && self.known_condition(condition) != Some(false) {
-            self.append_check(Node::new(Op::TrapIf, Type::I32, [condition]).with_detail(trap.code()), false);
+        self.append_check(Node::new(Op::TrapIf, Type::I32, [condition]).with_detail(trap.code()), false);
+    }
+
+    /// Adds a guard or `trap_if`, which goes on only where its condition is `truth`.
+    pub(super) fn append_check(&mut self, check: Node, truth: bool) {
+        match self.is_open() {
+            true if self.recording => _ = self.append(check),
+            true => self.out.check(check, truth),
+            false => {}
         }
     }
 
@@ -137,7 +144,8 @@ impl Builder {
     pub(crate) fn fork(&mut self, condition: Value, if_true: JumpTarget, if_false: JumpTarget, hint: Option<bool>) {
         let condition = self.expect(condition, Type::I32, "a condition");
         let (if_true, if_false) = (self.check_target(if_true), self.check_target(if_false));
-        match self.known_condition(condition).filter(|_| !self.keeps_edges) {
+        let may_fold = self.is_reachable() && !self.recording && !self.keeps_edges;
+        match may_fold.then(|| self.out.known_condition(condition)).flatten() {
             _ if !self.is_open() => self.go(if_true),
             Some(true) => self.go(if_true),
             Some(false) => self.go(if_false),

@@ -70,7 +70,7 @@ impl Builder {
         if self.is_open() {
             if self.recording {
                 return self.append(Node::new(Op::GetVariable, ty, []).with_number(variable.index() as u32));
-            } else if let Some(value) = self.read_on_demand(variable, self.block) {
+            } else if let Some(value) = self.read_on_demand(variable, self.out.block) {
                 return value;
             }
             self.fail_unset(variable);

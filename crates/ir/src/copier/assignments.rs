@@ -6,7 +6,7 @@
 
 use sheerleg_flow::{IdMap, Loop, Loops};
 
-use super::{Plan, Replica};
+use super::{Plan, Replica, Rewrite};
 use crate::{Builder, Function, Op, Value, Variable};
 
 /// The steps that all of a function's lists may take. A nest of loops looks at each write once for each level.
@@ -33,6 +33,7 @@ impl Assignments {
         plan: &Plan,
         loops: &Loops<Replica>,
         carriers: &IdMap<Value, Variable>,
+        rewrite: Option<&dyn Rewrite>,
     ) {
         if loops.is_empty() {
             return;
@@ -44,6 +45,10 @@ impl Assignments {
         for &replica in loops.order() {
             self.write_starts.push(self.writes.len() as u32);
             let block = plan.source(replica);
+            rewrite.inspect(|rewrite| rewrite.assigned(source, replica, block, &mut self.writes));
+            if plan.is_gate(replica) {
+                continue;
+            }
             let written = source.params(block).chain(source.body(block)).map(|value| match source[value].op {
                 Op::SetVariable => Variable::new(source[value].number() as usize),
                 _ => carriers[value],

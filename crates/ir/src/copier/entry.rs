@@ -37,7 +37,7 @@ impl Copier {
         let prologue: Vec<_> = [root].into_iter().chain(record.blocks().map(Plan::first).filter(is_prologue)).collect();
         peel_enclosing_loops(record, &self.loops, &prologue, &mut plan);
         self.search.compute(&plan, &[root]);
-        self.run(record, &plan, Some(places), builder);
+        self.run_whole(record, &plan, Some(places), None, builder);
     }
 }
 

@@ -8,17 +8,20 @@ mod entry;
 mod inline;
 mod nodes;
 mod plan;
+mod rewrite;
 mod speculation;
 
 use assignments::Assignments;
 pub use plan::{Plan, Replica};
+pub use rewrite::{Copying, Rewrite};
 use sheerleg_flow::{DepthFirst, Dominators, Graph, IdMap, Loop, Loops};
 
 use crate::builder::Entry;
 use crate::error::Place;
+use crate::positions::Adoption;
 use crate::{
-    Block, BuildError, BuildErrorKind, Builder, Effect, FrameState, Function, Label, Node, Order, Signature, Value,
-    Variable,
+    Block, BuildError, BuildErrorKind, Builder, Effect, FrameState, Function, Label, Node, Order, Signature, StackSlot,
+    Value, Variable,
 };
 
 /// Builds what stands for a [native](crate::Op::is_native) operation, given its operands in the copy, and gives its
@@ -46,7 +49,11 @@ pub struct Copier {
     /// Only if a loop has several entries: the plan's dominators, and the block in which each replica ends.
     forks: Dominators<Replica>,
     last_blocks: IdMap<Replica, Block>,
-    stack_offset: u32,
+    /// What the source's stack slots and positions have become.
+    first_slot: StackSlot,
+    adoption: Option<Adoption>,
+    /// What the open gate passes to each parameter of its block, by its number.
+    passed: Vec<Value>,
     args: Vec<Value>,
     arg_ranges: IdMap<Label, (u32, u32)>,
     cases: Vec<Label>,
@@ -77,6 +84,18 @@ impl Copier {
         phi_steps: u64,
         builder: &mut Builder,
     ) -> Result<Function, BuildError> {
+        self.rewrite(source, plan, None, phi_steps, builder)
+    }
+
+    /// A [`copy`](Self::copy) in which a pass has its say.
+    pub fn rewrite(
+        &mut self,
+        source: &Function,
+        plan: &Plan,
+        rewrite: Option<&mut dyn Rewrite>,
+        phi_steps: u64,
+        builder: &mut Builder,
+    ) -> Result<Function, BuildError> {
         builder.start(source.signature(), Order::Promised);
         builder.limit_phis(phi_steps);
         // The copy is not checked for dominance, which follows from the plan's paths being the source's.
@@ -85,7 +104,7 @@ impl Copier {
             return builder.finish();
         }
         self.search.compute(plan, &[Plan::first(Function::ENTRY)]);
-        self.run(source, plan, None, builder);
+        self.run_whole(source, plan, None, rewrite, builder);
         let copy = builder.finish();
         self.followed.iter_mut().flatten().for_each(|(_, value)| *value = builder.finished_id(*value));
         copy
@@ -97,19 +116,42 @@ impl Copier {
         plan.reset(record);
         self.search.compute(&plan, &[Plan::first(Function::ENTRY)]);
         self.dominance = Dominance::Pending;
-        self.run(record, &plan, Some(places), builder);
+        self.run_whole(record, &plan, Some(places), None, builder);
         self.own_plan = plan;
     }
 
-    fn run(&mut self, source: &Function, plan: &Plan, places: Option<&IdMap<Value, Place>>, builder: &mut Builder) {
-        builder.trusted = true;
-        let stamp = std::mem::take(&mut builder.stamp);
-        let adoption = builder.adopt_positions(source);
+    /// Copies a function into a builder that has just started.
+    fn run_whole(
+        &mut self,
+        source: &Function,
+        plan: &Plan,
+        places: Option<&IdMap<Value, Place>>,
+        rewrite: Option<&mut dyn Rewrite>,
+        builder: &mut Builder,
+    ) {
+        self.first_slot = builder.out.function.slots.adopt(&source.slots);
+        builder.out.keeps_pinned = !source.sets_pinned();
+        self.run(source, plan, places, rewrite, builder);
+    }
+
+    fn run(
+        &mut self,
+        source: &Function,
+        plan: &Plan,
+        places: Option<&IdMap<Value, Place>>,
+        mut rewrite: Option<&mut dyn Rewrite>,
+        builder: &mut Builder,
+    ) {
+        let outer = (builder.trusted, builder.is_lent, builder.keeps_edges, std::mem::take(&mut builder.stamp));
+        (builder.trusted, builder.is_lent) = (true, builder.is_lent || rewrite.is_some() || self.expansion.is_some());
+        self.adoption = builder.adopt_positions(source);
         self.loops.compute(&self.search);
-        self.stack_offset = builder.reserve_stack(source.stack_bytes());
         self.copies.reset(source.nodes().len(), Value::NONE);
         self.declare_carriers(source, plan, builder);
-        self.assignments.collect(source, plan, &self.loops, &self.carriers);
+        if let Some(rewrite) = &mut rewrite {
+            rewrite.start(&mut self.at(source, plan, self.loops.order()[0], builder));
+        }
+        self.assignments.collect(source, plan, &self.loops, &self.carriers, rewrite.as_deref());
         self.make_labels(source, plan, builder);
 
         let irreducible =
@@ -120,7 +162,7 @@ impl Copier {
             self.last_blocks.reset(plan.node_count(), Function::ENTRY);
         }
         for position in 0..self.loops.order().len() {
-            builder.keeps_edges = position < last_open_header;
+            builder.keeps_edges = outer.2 || position < last_open_header;
             let replica = self.loops.order()[position];
             let block = plan.source(replica);
 
@@ -135,24 +177,98 @@ impl Copier {
                 builder.trap(crate::Trap::Unreachable);
                 continue;
             }
-            for value in source.body(block) {
-                if let Some(places) = places {
-                    builder.place = places[value];
-                }
-                if let Some(adoption) = adoption {
-                    builder.resume_position(adoption.of(source.positions.location(value.index() as u32)));
-                }
-                match source[value].op.effect() {
-                    Effect::Ends => self.copy_terminator(source, value, plan.exits(replica), builder),
-                    _ => self.copy_node(source, block, value, builder),
-                }
+            match &mut rewrite {
+                _ if plan.is_gate(replica) => self.copy_gate(source, plan, replica, rewrite.as_deref_mut(), builder),
+                Some(rewrite) => self.rewrite_body(source, plan, replica, *rewrite, builder),
+                None => self.copy_body(source, plan, replica, places, builder),
             }
             if position < last_open_header {
-                self.last_blocks[replica] = builder.block;
+                self.last_blocks[replica] = builder.out.block;
             }
         }
-        adoption.inspect(|adoption| builder.resume_position(adoption.call));
-        (self.dominance, builder.stamp) = (Dominance::Trusted, stamp);
+        self.adoption.inspect(|adoption| builder.resume_position(adoption.call));
+        self.dominance = Dominance::Trusted;
+        (builder.trusted, builder.is_lent, builder.keeps_edges, builder.stamp) = outer;
+    }
+
+    #[inline]
+    fn copy_body(
+        &mut self,
+        source: &Function,
+        plan: &Plan,
+        replica: Replica,
+        places: Option<&IdMap<Value, Place>>,
+        builder: &mut Builder,
+    ) {
+        let block = plan.source(replica);
+        for value in source.body(block) {
+            if let Some(places) = places {
+                builder.place = places[value];
+            }
+            self.resume_position(source, value, builder);
+            match source[value].op.effect() {
+                Effect::Ends => self.copy_terminator(source, value, plan.exits(replica), builder),
+                _ => self.copy_node(source, block, value, builder),
+            }
+        }
+    }
+
+    fn rewrite_body(
+        &mut self,
+        source: &Function,
+        plan: &Plan,
+        replica: Replica,
+        rewrite: &mut dyn Rewrite,
+        builder: &mut Builder,
+    ) {
+        let (block, mut copy) = (plan.source(replica), self.at(source, plan, replica, builder));
+        rewrite.enter(&mut copy);
+        for value in source.body(block) {
+            copy.copier.resume_position(source, value, copy.builder);
+            if source[value].op.effect() == Effect::Ends {
+                rewrite.leave(&mut copy);
+                copy.copier.copy_terminator(source, value, plan.exits(replica), copy.builder);
+            } else if !rewrite.node(&mut copy, value) {
+                copy.copier.copy_node(source, block, value, copy.builder);
+            }
+        }
+    }
+
+    /// Without a condition, a gate takes its last way.
+    fn copy_gate<'r>(
+        &mut self,
+        source: &Function,
+        plan: &Plan,
+        gate: Replica,
+        rewrite: Option<&mut (dyn Rewrite + 'r)>,
+        builder: &mut Builder,
+    ) {
+        let condition = rewrite.and_then(|rewrite| rewrite.gate(&mut self.at(source, plan, gate, builder)));
+        self.args.clear();
+        self.args.extend(source.params(plan.source(gate)).map(|phi| self.passed[source[phi].number() as usize]));
+        let target = |&(_, to): &(_, Replica)| self.labels[to].with(&self.args);
+        match (plan.exits(gate), condition) {
+            ([if_true, if_false], Some(condition)) => builder.fork(condition, target(if_true), target(if_false), None),
+            (exits, _) => builder.jump(target(&exits[exits.len() - 1])),
+        }
+    }
+
+    #[inline]
+    fn at<'a, 's>(
+        &'a mut self,
+        source: &'s Function,
+        plan: &Plan,
+        replica: Replica,
+        builder: &'a mut Builder,
+    ) -> Copying<'a, 's> {
+        Copying { copier: self, builder, source, replica, block: plan.source(replica), is_gate: plan.is_gate(replica) }
+    }
+
+    #[inline]
+    fn resume_position(&self, source: &Function, value: Value, builder: &mut Builder) {
+        if let Some(adoption) = self.adoption {
+            builder.resume_position(adoption.of(source.positions.location(value.index() as u32)));
+        }
     }
 
     /// Declares a variable for each value that is used outside a block with several replicas.
@@ -163,7 +279,7 @@ impl Copier {
         }
         self.replica_counts.reset(source.block_count(), 0);
         for &replica in self.loops.order() {
-            self.replica_counts[plan.source(replica)] += 1;
+            self.replica_counts[plan.source(replica)] += u32::from(!plan.is_gate(replica));
         }
         for block in source.blocks().filter(|&block| self.replica_counts[block] > 0) {
             for_each_use(source, block, |_, value| {
@@ -210,6 +326,7 @@ impl Copier {
 
     fn open(&mut self, source: &Function, plan: &Plan, block: Block, replica: Replica, builder: &mut Builder) {
         self.args.clear();
+        self.passed.clear();
         let label = self.labels[replica];
         match self.loops.innermost(replica).filter(|&inner| self.loops[inner].header == replica) {
             _ if block == Function::ENTRY && self.return_to.is_some() => self.args.append(&mut self.inlined_args),
@@ -220,17 +337,20 @@ impl Copier {
             Some(inner) => {
                 let fork = self.loops[inner].irreducible.then(|| self.forks.immediate(replica)).flatten();
                 let entry = fork.map_or(Entry::HeaderOnly, |fork| Entry::Several(self.last_blocks[fork]));
-                builder.loop_changes = self.classes_changed(source, plan, inner);
                 let assigned = self.assignments.list(&self.loops, inner, fork, builder);
                 self.args.extend_from_slice(builder.bind_header(label, assigned, entry));
-                builder.loop_changes = None;
                 if !builder.keeps_edges {
                     self.assignments.forget_headers();
                 }
             }
         }
         for (index, param) in source.params(block).enumerate() {
-            self.define(param, self.args[index], builder);
+            if plan.is_gate(replica) {
+                self.passed.resize(source[param].number() as usize + 1, Value::NONE);
+                self.passed[source[param].number() as usize] = self.args[index];
+            } else {
+                self.define(param, self.args[index], builder);
+            }
         }
     }
 }

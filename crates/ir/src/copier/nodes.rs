@@ -1,7 +1,9 @@
 //! Hands one node to the builder, with the copies of its operands.
 
 use super::{Copier, Replica};
-use crate::{Block, BuildErrorKind, Builder, Edge, FrameState, Function, Label, Op, StateVariable, Value, Variable};
+use crate::{
+    Block, BuildErrorKind, Builder, Edge, FrameState, Function, Label, Op, StackSlot, StateVariable, Value, Variable,
+};
 
 impl Copier {
     #[inline]
@@ -23,7 +25,7 @@ impl Copier {
     }
 
     #[inline]
-    fn operand(&mut self, source: &Function, block: Block, value: Value, builder: &mut Builder) -> Value {
+    pub(super) fn operand(&mut self, source: &Function, block: Block, value: Value, builder: &mut Builder) -> Value {
         self.check_dominance(source, block, value, builder);
         if self.carriers[value] != Variable::NONE && source.home(value) != Some(block) {
             let carrier = self.carriers[value];
@@ -38,7 +40,10 @@ impl Copier {
             let node = &source[value];
             self.copies[value] = match source.constant(value) {
                 Some(constant) => builder.constant(constant),
-                None if node.op == Op::StackAddress => builder.stack_address(self.stack_offset + node.number()),
+                None if node.op == Op::StackAddress => {
+                    let (slot, inside) = node.slot();
+                    builder.stack_address(StackSlot::new(self.first_slot.index() + slot.index()), inside)
+                }
                 None if node.op == Op::FunctionAddress => builder.function_address(node.callee()),
                 // Its block turned out to be unreachable, and so will this one.
                 None => builder.constant(crate::Datum::new(node.ty, 0)),
@@ -59,11 +64,7 @@ impl Copier {
         let node = &source[value];
         if let Some(expand) = self.expansion.filter(|_| node.op.is_native()) {
             self.copy_operands(source, block, value, builder);
-            // Before and after, as the expansion could keep this builder and leave another in its place.
-            builder.was_lent = true;
-            let copy = expand(builder, node, &self.args);
-            builder.was_lent = true;
-            if let Some(copy) = copy {
+            if let Some(copy) = expand(builder, node, &self.args) {
                 return self.define(value, copy, builder);
             }
         }
@@ -78,10 +79,22 @@ impl Copier {
             return self.define(value, copy, builder);
         }
         self.copy_operands(source, block, value, builder);
-        let copy = match (node.op, self.args.as_slice()) {
+        if let Some(copy) = self.build(source, value, builder) {
+            self.define(value, copy, builder);
+        }
+    }
+
+    /// Builds a node on the operands in `args`, and gives its value if it has one. A call defines its own results.
+    #[inline]
+    pub(super) fn build(&mut self, source: &Function, value: Value, builder: &mut Builder) -> Option<Value> {
+        let node = &source[value];
+        let no_value = |()| None;
+        Some(match (node.op, self.args.as_slice()) {
             (Op::Select, &[condition, x, y]) => builder.select(condition, x, y),
             (Op::Load | Op::MemoryLoad, &[address]) => builder.read(node.op, node.ty, address, node.access()),
-            (Op::Store | Op::MemoryStore, &[address, x]) => return builder.write(node.op, address, x, node.access()),
+            (Op::Store | Op::MemoryStore, &[address, x]) => {
+                return no_value(builder.write(node.op, address, x, node.access()));
+            }
             (Op::VectorUnary | Op::VectorBinary | Op::VectorTernary, operands) => {
                 builder.vector(node.shaped(), operands)
             }
@@ -94,27 +107,29 @@ impl Copier {
             }
             (Op::Fma, &[x, y, z]) => builder.fma(x, y, z),
             (op, &[to, what]) if op.is_bulk() => {
-                return builder.short_bulk(op, [to, what], node.byte_count(), node.access().class);
+                return no_value(builder.short_bulk(op, [to, what], node.byte_count(), node.access().class));
             }
-            (Op::Fence, _) => return builder.fence(),
+            (Op::Fence, _) => return no_value(builder.fence()),
             (Op::DataAddress, _) => builder.data_address(node.data()),
             (op, operands) if op.is_atomic() => builder.atomic(op, node.ty, operands, node.narrow()),
             (Op::GetPinned, _) => builder.get_pinned(node.pinned()),
-            (Op::SetPinned, &[x]) => return builder.set_pinned(node.pinned(), x),
-            (Op::ProbeStack, _) => return builder.probe_stack(node.number()),
-            (Op::Call | Op::CallIndirect | Op::Intrinsic, _) => return self.copy_call(source, value, builder),
-            (Op::Result, _) => return,
-            (Op::TrapIf, &[condition]) => return builder.trap_if(condition, node.trap()),
+            (Op::SetPinned, &[x]) => return no_value(builder.set_pinned(node.pinned(), x)),
+            (Op::ProbeStack, _) => return no_value(builder.probe_stack(node.number())),
+            (Op::Call | Op::CallIndirect | Op::Intrinsic, _) => {
+                return no_value(self.copy_call(source, value, builder));
+            }
+            (Op::Result, _) => return None,
+            (Op::TrapIf, &[condition]) => return no_value(builder.trap_if(condition, node.trap())),
             (op, _)
                 if op.is_speculative() || node.is_state() || op == Op::SetVariable && source[node.x()].is_state() =>
             {
                 return self.copy_speculation(source, value, builder);
             }
-            (Op::SetVariable, &[x]) => return builder.set(Variable::new(node.number() as usize), x),
+            (Op::SetVariable, &[x]) => return no_value(builder.set(Variable::new(node.number() as usize), x)),
             (op, &[x]) => builder.convert(op, node.ty, x),
+            (op, &[x, y]) => builder.binary(op, x, y),
             (op, _) => unreachable!("`{}` is not in a block's body", op.name()),
-        };
-        self.define(value, copy, builder);
+        })
     }
 
     fn copy_call(&mut self, source: &Function, call: Value, builder: &mut Builder) {
@@ -130,9 +145,9 @@ impl Copier {
         let results = match address {
             Some(address) if stays_last => return builder.tail_call_indirect(address, signature, &self.args),
             None if stays_last => return builder.tail_call(node.callee(), signature, &self.args),
-            Some(address) => builder.call_indirect(address, signature, &self.args),
+            Some(address) => builder.call_indirect_with(address, signature, &self.args, node.call_effect()),
             None if node.op == Op::Intrinsic => builder.intrinsic(node.intrinsic(), &self.args, &signature.results),
-            None => builder.call(node.callee(), signature, &self.args),
+            None => builder.call_with(node.callee(), signature, &self.args, node.call_effect()),
         };
         self.args.clear();
         self.args.extend_from_slice(results);

@@ -14,6 +14,7 @@ struct ReplicaData {
     source: Block,
     first_exit: u32,
     exit_count: u32,
+    is_gate: bool,
 }
 
 /// Which blocks to copy, how often, and how the copies join. It starts as the function's own graph.
@@ -51,14 +52,59 @@ impl Plan {
         self.push(function, function.source(edge), std::iter::once(edge))
     }
 
+    /// Says that a replica's terminator is known to take this edge.
+    ///
+    /// # Panics
+    /// If the replica lacks that edge.
+    pub fn keep_only(&mut self, replica: Replica, edge: Edge) {
+        let first_exit = self.exit_index(replica, edge) as u32;
+        self.replicas[replica] = ReplicaData { first_exit, exit_count: 1, ..self.replicas[replica] };
+    }
+
+    /// Adds a place on the way to a block, where a [`Rewrite`](super::Rewrite) may build code. It leads on to one
+    /// replica of that block, or chooses between two. Edges into the block may be redirected to it.
+    ///
+    /// # Panics
+    /// Unless the targets are one or two different replicas of one block.
+    pub fn gate(&mut self, targets: &[Replica]) -> Replica {
+        let is_valid = match *targets {
+            [first, second] => first != second && self.source(first) == self.source(second),
+            _ => targets.len() == 1,
+        };
+        assert!(is_valid, "a gate leads to one or two replicas of one block");
+        let (first_exit, exit_count) = (self.exits.len() as u32, targets.len() as u32);
+        self.exits.extend(targets.iter().map(|&target| (Edge::NONE, target)));
+        self.replicas.push(ReplicaData { source: self.source(targets[0]), first_exit, exit_count, is_gate: true })
+    }
+
+    /// Whether [`gate`](Plan::gate) made it.
+    #[inline]
+    pub fn is_gate(&self, replica: Replica) -> bool {
+        self.replicas[replica].is_gate
+    }
+
+    /// Where one of a replica's edges leads.
+    ///
+    /// # Panics
+    /// If the replica lacks that edge.
+    pub fn destination(&self, from: Replica, edge: Edge) -> Replica {
+        self.exits[self.exit_index(from, edge)].1
+    }
+
+    fn exit_index(&self, from: Replica, edge: Edge) -> usize {
+        let index = edge.index().wrapping_sub(self.exits(from)[0].0.index());
+        assert!(index < self.exits(from).len(), "the replica must have the edge");
+        self.replicas[from].first_exit as usize + index
+    }
+
     /// Points one of a replica's edges at another replica of the same target.
     ///
     /// # Panics
     /// If the replica lacks that edge, or `to` is a replica of another block.
     pub fn redirect(&mut self, from: Replica, edge: Edge, to: Replica) {
-        let index = edge.index() - self.exits(from)[0].0.index();
-        assert_eq!(self.source(self.exits(from)[index].1), self.source(to), "an edge must keep its target's block");
-        self.exits[self.replicas[from].first_exit as usize + index].1 = to;
+        let index = self.exit_index(from, edge);
+        assert_eq!(self.source(self.exits[index].1), self.source(to), "an edge must keep its target's block");
+        self.exits[index].1 = to;
     }
 
     /// The block that a replica copies.
@@ -83,16 +129,16 @@ impl Plan {
                     && function.source(edge) == block
                     && self.replicas.get(to).is_some_and(|to| to.source == function.target(edge))
             };
-            block.index() < function.block_count()
-                && (exits.len() == 1 || exits.len() == function.outgoing(block).len())
-                && exits.iter().all(is_own)
+            let is_whole = || exits.len() == 1 || exits.len() == function.outgoing(block).len();
+            block.index() < function.block_count() && (self.is_gate(replica) || is_whole() && exits.iter().all(is_own))
         };
         let firsts = self.replicas.values().iter().take(function.block_count()).map(|data| data.source);
         function.block_count() > 0 && firsts.eq(function.blocks()) && self.replicas.ids().all(is_replica)
     }
 
     fn push(&mut self, function: &Function, source: Block, edges: impl ExactSizeIterator<Item = Edge>) -> Replica {
-        let data = ReplicaData { source, first_exit: self.exits.len() as u32, exit_count: edges.len() as u32 };
+        let (first_exit, exit_count) = (self.exits.len() as u32, edges.len() as u32);
+        let data = ReplicaData { source, first_exit, exit_count, is_gate: false };
         self.exits.extend(edges.map(|edge| (edge, Plan::first(function.target(edge)))));
         self.replicas.push(data)
     }

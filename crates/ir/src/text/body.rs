@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::lexer::{Cursor, Kind, Lines, Name, Parsed};
+use crate::slots::SlotsInOrder;
 use crate::{
     BuildError, BuildErrorKind, Builder, Function, Label, Module, Op, Order, Signature, Type, Value, Variable,
 };
@@ -56,8 +57,7 @@ pub(super) struct Body<'a, 'b> {
     pub blocks: Scope<'a, (Label, Rc<[Type]>)>,
     values: Scope<'a, Value>,
     lines: &'b mut Lines,
-    /// How many bytes the stack slots so far take.
-    pub stack_bytes: u32,
+    pub slots: SlotsInOrder,
 }
 
 impl<'a, 'b> Body<'a, 'b> {
@@ -71,7 +71,17 @@ impl<'a, 'b> Body<'a, 'b> {
     ) -> Parsed<Function> {
         builder.start(signature, Order::Any);
         let (variables, blocks, values) = (Scope::new("variable"), Scope::new("block"), Scope::new("value"));
-        let mut body = Body { cursor, module, signature, builder, variables, blocks, values, lines, stack_bytes: 0 };
+        let mut body = Body {
+            cursor,
+            module,
+            signature,
+            builder,
+            variables,
+            blocks,
+            values,
+            lines,
+            slots: SlotsInOrder::default(),
+        };
         body.check_builder()?;
         for (index, name) in params.into_iter().enumerate() {
             body.values.define(&cursor, name, body.builder.param(index))?;

@@ -6,7 +6,8 @@ use super::body::{Body, Output};
 use super::lexer::{Parsed, Token};
 use super::{PINNED, hint_name, narrow_named, vectors};
 use crate::{
-    Access, AliasClass, Convention, Intrinsic, IntrinsicEffect, Label, Op, Pinned, Signature, Trap, Type, Typing, Value,
+    Access, AliasClass, CallEffect, Convention, Intrinsic, IntrinsicEffect, Label, Op, Pinned, Signature, Trap, Type,
+    Typing, Value,
 };
 
 impl Body<'_, '_> {
@@ -15,9 +16,8 @@ impl Body<'_, '_> {
         let token = self.cursor.next;
         if self.cursor.eat("stack_slot") {
             let bytes = self.number()?;
-            let offset = self.builder.reserve_stack(bytes);
-            self.stack_bytes = offset.saturating_add(bytes);
-            return Ok(vec![self.builder.stack_address(offset)]);
+            self.slots.add(bytes);
+            return Ok(vec![self.builder.stack_slot(bytes)]);
         }
         if let Some(shaped) = self.cursor.take(vectors::operation_named) {
             return Ok(vec![self.vector_operation(shaped)?]);
@@ -55,8 +55,14 @@ impl Body<'_, '_> {
         Ok(match op {
             Op::Const => self.builder.constant(self.cursor.literal(needed()?)?),
             Op::StackAddress => {
-                let offset = self.cursor.count(self.stack_bytes.into())?;
-                self.builder.stack_address(offset as u32)
+                let offset = self.cursor.count(self.slots.end.into())? as u32;
+                match self.slots.find(offset) {
+                    Some((slot, inside)) => self.builder.stack_address(slot, inside),
+                    None => {
+                        self.slots.add(0);
+                        self.builder.stack_slot(0)
+                    }
+                }
             }
             Op::FunctionAddress => {
                 let function = self.cursor.function_name(self.module)?;
@@ -159,7 +165,8 @@ impl Body<'_, '_> {
                 self.builder.tail_call(callee, signature, &args);
                 return Ok(Vec::new());
             }
-            return Ok(self.builder.call(callee, signature, &args).to_vec());
+            let effect = self.call_effect()?;
+            return Ok(self.builder.call_with(callee, signature, &args, effect).to_vec());
         }
         let results = self.stated_types(op, outputs)?;
         let address = self.operand(Some(Type::I64))?;
@@ -172,7 +179,21 @@ impl Body<'_, '_> {
             return Ok(Vec::new());
         }
         let signature = Signature { params, results, convention: self.cursor.convention() };
-        Ok(self.builder.call_indirect(address, &signature, &args).to_vec())
+        let effect = self.call_effect()?;
+        Ok(self.builder.call_indirect_with(address, &signature, &args, effect).to_vec())
+    }
+
+    fn call_effect(&mut self) -> Parsed<CallEffect> {
+        Ok(match () {
+            _ if self.cursor.eat("pure") => CallEffect::Pure,
+            _ if self.cursor.eat("reads") => CallEffect::Reads,
+            _ if self.cursor.eat("writes") => CallEffect::Writes(self.class()?),
+            _ => CallEffect::default(),
+        })
+    }
+
+    fn class(&mut self) -> Parsed<AliasClass> {
+        Ok(AliasClass(self.cursor.count(u8::MAX.into())? as u8))
     }
 
     fn intrinsic(&mut self, outputs: &[Output]) -> Parsed<Vec<Value>> {
@@ -183,7 +204,7 @@ impl Body<'_, '_> {
             IntrinsicEffect::Reads
         } else {
             self.cursor.require("`reads` or `writes`", |text| (text == "writes").then_some(()))?;
-            IntrinsicEffect::Writes(AliasClass(self.cursor.count(u8::MAX.into())? as u8))
+            IntrinsicEffect::Writes(self.class()?)
         };
         Ok(self.builder.intrinsic(Intrinsic { code, effect }, &operands, &results).to_vec())
     }
@@ -223,7 +244,7 @@ impl Body<'_, '_> {
 
     /// Reads the options of a load or store. A negative offset gives it another address.
     fn access(&mut self, op: Op, mut address: Value) -> Parsed<(Value, Access)> {
-        let (mut offset, mut class, mut narrow) = (None, None, None);
+        let (mut offset, mut class, mut narrow, mut is_immutable) = (None, None, None, false);
         while self.cursor.eat(",") {
             let token = self.cursor.next;
             let is_repeat = if self.cursor.eat("offset") {
@@ -234,7 +255,9 @@ impl Body<'_, '_> {
                 }
                 offset.replace(if is_backward { 0 } else { self.number()? }).is_some()
             } else if self.cursor.eat("class") {
-                class.replace(AliasClass(self.cursor.count(u8::MAX.into())? as u8)).is_some()
+                class.replace(self.class()?).is_some()
+            } else if self.cursor.eat("immutable") {
+                std::mem::replace(&mut is_immutable, true)
             } else {
                 narrow
                     .replace(self.cursor.require("`offset`, `class` or a width such as `u8`", narrow_named)?)
@@ -244,7 +267,7 @@ impl Body<'_, '_> {
                 return self.cursor.error(token, "an access states its offset, width and class once each");
             }
         }
-        Ok((address, Access { offset: offset.unwrap_or(0), narrow, class: class.unwrap_or_default() }))
+        Ok((address, Access { offset: offset.unwrap_or(0), narrow, class: class.unwrap_or_default(), is_immutable }))
     }
 
     fn pinned(&mut self) -> Parsed<Pinned> {

@@ -5,7 +5,11 @@ use std::fmt::{self, Display, Formatter, Write};
 use sheerleg_flow::IdMap;
 
 use super::{PINNED, VERSION, hint_name, lexer, literals, narrow_name, vectors};
-use crate::{Access, AliasClass, Block, Edge, FuncId, Function, Module, Op, Shape, Signature, Typing, Value, VectorOp};
+use crate::slots::SlotsInOrder;
+use crate::{
+    Access, AliasClass, Block, CallEffect, Edge, FuncId, Function, Module, Op, Shape, Signature, Typing, Value,
+    VectorOp,
+};
 
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -48,6 +52,7 @@ pub(super) struct Printer<'a> {
     pub numbers: IdMap<Value, u32>,
     /// Goes on both sides of each value and block that a line mentions.
     pub fence: &'static str,
+    pub slots: SlotsInOrder,
 }
 
 impl<'a> Printer<'a> {
@@ -62,7 +67,9 @@ impl<'a> Printer<'a> {
         for (value, number) in in_order.zip((0..).filter(|&number| number != 128)) {
             numbers[value] = number;
         }
-        Printer { function, module, numbers, fence: "" }
+        let mut slots = SlotsInOrder::default();
+        function.slots().for_each(|(_, bytes)| slots.add(bytes));
+        Printer { function, module, numbers, fence: "", slots }
     }
 
     fn function(&self, f: &mut Formatter, name: &str) -> fmt::Result {
@@ -71,9 +78,7 @@ impl<'a> Printer<'a> {
             let params = commas(function.params(block).map(|param| self.definition(param)));
             if block == Function::ENTRY {
                 writeln!(f, "function {}({params}){} {{", quoted(name), tail(function.signature()))?;
-                if function.stack_bytes() > 0 {
-                    writeln!(f, "    stack_slot {}", function.stack_bytes())?;
-                }
+                function.slots().try_for_each(|(_, bytes)| writeln!(f, "    stack_slot {bytes}"))?;
                 addresses(function).try_for_each(|address| self.line(f, block, address))?;
             } else {
                 write!(f, "b{}", block.index())?;
@@ -107,7 +112,8 @@ impl<'a> Printer<'a> {
         let (x, bare) = (self.bare(node.x()), commas(operands.iter().map(|&operand| self.bare(operand))));
         let pinned = PINNED[node.pinned() as usize].1;
         match node.op {
-            Op::StackAddress | Op::ProbeStack => write!(f, " {}", node.number()),
+            Op::StackAddress => write!(f, " {}", self.slots.offset(node.slot())),
+            Op::ProbeStack => write!(f, " {}", node.number()),
             Op::FunctionAddress => write!(f, " {}", self.callee(node.callee())),
             Op::Load | Op::MemoryLoad => write!(f, " {x}{}", access(node.access())),
             Op::Store | Op::MemoryStore => write!(f, " {x}, {}{}", self.typed(node.y()), access(node.access())),
@@ -128,12 +134,14 @@ impl<'a> Printer<'a> {
             Op::GetPinned => write!(f, " {pinned}"),
             Op::SetPinned => write!(f, " {pinned}, {x}"),
             Op::FrameToken => Ok(()),
-            Op::Call | Op::TailCall => write!(f, " {}({bare})", self.callee(node.callee())),
+            Op::Call | Op::TailCall => {
+                write!(f, " {}({bare}){}", self.callee(node.callee()), promise(node.call_effect()))
+            }
             Op::CallIndirect | Op::TailCallIndirect => {
                 let args = function.call_arguments(value);
                 let typed = commas(args.iter().map(|&arg| self.typed(arg)));
                 let convention = if node.op.is_tail_call() { "" } else { node.convention().suffix() };
-                write!(f, " {}({typed}){convention}", self.bare(operands[args.len()]))
+                write!(f, " {}({typed}){convention}{}", self.bare(operands[args.len()]), promise(node.call_effect()))
             }
             Op::Intrinsic => {
                 write!(f, " {}({})", node.number(), commas(operands.iter().map(|&operand| self.typed(operand))))?;
@@ -258,6 +266,15 @@ fn tail(signature: &Signature) -> impl Display {
     })
 }
 
+fn promise(effect: CallEffect) -> impl Display {
+    fmt::from_fn(move |f| match effect {
+        CallEffect::Pure => f.write_str(" pure"),
+        CallEffect::Reads => f.write_str(" reads"),
+        CallEffect::Writes(AliasClass::ANY) => Ok(()),
+        CallEffect::Writes(class) => write!(f, " writes {}", class.0),
+    })
+}
+
 fn access(access: Access) -> impl Display {
     fmt::from_fn(move |f| {
         if access.offset != 0 {
@@ -265,6 +282,9 @@ fn access(access: Access) -> impl Display {
         }
         if let Some(narrow) = access.narrow {
             write!(f, ", {}", narrow_name(narrow))?;
+        }
+        if access.is_immutable {
+            f.write_str(", immutable")?;
         }
         if access.class == AliasClass::ANY { Ok(()) } else { write!(f, ", class {}", access.class.0) }
     })

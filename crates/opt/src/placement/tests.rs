@@ -39,7 +39,7 @@ impl Program for Everything<'_> {
 
 fn check(function: &Function, goal: Goal) {
     let mut optimizer = Optimizer::new(goal);
-    let (function, schedule) = optimizer.run(function, &mut ());
+    let (function, schedule) = optimizer.run(function, &mut ()).unwrap();
     let (loops, dominators) = (schedule.loops(), schedule.dominators());
     let (mut listing, mut frequencies, mut plain) = (Listing::default(), Frequencies::default(), Placement::default());
     listing.list(function);

@@ -92,10 +92,11 @@ impl Writer {
         let (file, target) = (&mut self.file, self.target);
         let text = file.section_id(StandardSection::Text);
         let mut unwind = UnwindTable::new(target, Some(text));
-        for (id, declared) in module.iter() {
-            let (name, Some(body)) = (declared.name(), declared.body()) else { continue };
-            let code =
-                compiler.compile(body, observer).map_err(|error| Error::Compile { function: name.into(), error })?;
+        for (id, declared) in module.iter().filter(|(_, declared)| declared.body().is_some()) {
+            let name = declared.name();
+            let code = compiler
+                .compile_member(module, id, observer)
+                .map_err(|error| Error::Compile { function: name.into(), error })?;
             if code.speculation.as_ref().is_some_and(|tables| !tables.words.is_empty()) {
                 return Err(Error::Link(format!("`{name}` speculates, which needs the runtime that an object lacks")));
             }

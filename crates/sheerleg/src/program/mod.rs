@@ -196,7 +196,11 @@ impl Draft {
         for ((id, declared), needs) in module.iter().zip(&mut needs) {
             compiler.omit_stack_margin = omits_margin(id);
             let mut add = |body: &Function| {
-                let code = compile(compiler, body, declared.name(), observer)?;
+                let code = match declared.body() {
+                    Some(_) => compiler.compile_member(module, id, observer),
+                    None => compiler.compile(body, observer),
+                };
+                let code = code.map_err(|error| Error::Compile { function: declared.name().to_owned(), error })?;
                 *needs = needs.with_frame(body, code);
                 linker.define(id, code)
             };

@@ -6,9 +6,12 @@ use sheerleg_structured::wasm::{self, Options};
 use crate::engine::Running;
 use crate::parse;
 
-/// 65 frames of `sum` fit in a page.
+/// 65 frames of `sum` fit in a page. An index that is always zero keeps its slot in memory.
 const FRAMES: &str = "function sum(n: i32) -> i32 {
-    slot = stack_slot 1000
+    start = stack_slot 1000
+    sign = shr_u n, 31
+    index = extend_u sign
+    slot = add start, index
     store slot, n, offset 996
     branch n, deeper, done(0)
 deeper:
@@ -46,7 +49,10 @@ fn it_is_out_of_bounds_for_memory_loads() {
 fn a_host_may_call_back_and_catch_a_trap() {
     let outer = "import host()
     function outer(x: i32) -> i32 {
-        slot = stack_slot 1000
+        start = stack_slot 1000
+        sign = shr_u x, 31
+        index = extend_u sign
+        slot = add start, index
         store slot, x, offset 996
         call host()
         total = call sum(63)

@@ -3,10 +3,10 @@
 //! Locals become the builder's variables and blocks its labels. Wasm's structure keeps the promise of
 //! [`Order::Promised`], so the function is optimized as it is read.
 
+mod callees;
 mod control;
 mod dispatch;
 mod environment;
-mod leaves;
 mod locals;
 mod loops;
 mod operators;
@@ -16,9 +16,10 @@ mod visitor;
 
 use std::mem;
 
-use sheerleg::{BuildError, BuildErrorKind, Builder, Function, Label, Order, Value};
+use sheerleg::{BuildError, BuildErrorKind, Builder, Callees, FuncId, Function, Inliner, Label, Order, Value};
 use wasmparser::{FuncValidator, FuncValidatorAllocations, FunctionBody, ValidatorResources};
 
+pub(crate) use callees::SmallFunctions;
 pub(crate) use environment::{Environment, Rare};
 use locals::Storage;
 
@@ -29,6 +30,9 @@ use crate::{Error, Result};
 /// The steps that a function may spend on phis, and the further steps per byte of its body.
 const PHI_BUDGET: u64 = 1 << 19;
 const PHI_BUDGET_PER_BYTE: u64 = 8;
+
+/// About how many bytes of a body give one node.
+const BYTES_PER_NODE: usize = 4;
 
 type Validator<'a> = FuncValidator<&'a ValidatorResources>;
 
@@ -52,7 +56,9 @@ pub(crate) struct Translator<'m, E> {
     dispatcher: dispatch::Dispatcher,
     cases: Vec<Label>,
     open_loops: u32,
-    leaves: Option<Box<leaves::Leaves<'m, E>>>,
+    /// Without these, nothing is inlined.
+    pub callees: Option<&'m dyn Callees>,
+    inliner: Option<Inliner<'m>>,
 }
 
 impl<'m, E: Environment> Translator<'m, E> {
@@ -73,7 +79,8 @@ impl<'m, E: Environment> Translator<'m, E> {
             dispatcher: dispatch::Dispatcher::default(),
             cases: Vec::new(),
             open_loops: 0,
-            leaves: None,
+            callees: None,
+            inliner: None,
         }
     }
 
@@ -118,11 +125,18 @@ impl<'m, E: Environment> Translator<'m, E> {
             self.builder.limit_phis(budget);
         }
         self.loops.start(self.local_types.len(), Builder::MAX_SIZE.min(budget as usize));
-        self.leaves.iter_mut().for_each(|leaves| leaves.start());
+        let (id, nodes) = (FuncId::new(validator.index() as usize), body.as_bytes().len() / BYTES_PER_NODE);
+        self.inliner = self.callees.map(|callees| Inliner::new(callees, id, nodes));
+        self.builder.keep_pinned();
         self.environment.enter(&mut self.builder);
         self.declare_locals(body, signature.params.len(), in_memory);
         self.open_function(signature.results.len());
         visitor::visit(self, validator, reader, body)
+    }
+
+    /// How many calls were inlined into the last function.
+    pub fn inlined_calls(&mut self) -> u64 {
+        self.inliner.take().map_or(0, |inliner| inliner.count())
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! The operators that leave control flow and locals alone. Each method has the name of wasmparser's.
 
 use sheerleg::Narrow::*;
-use sheerleg::{Access, Datum, Op, Type};
+use sheerleg::{Access, Datum, FuncId, Op, Site, Type};
 use wasmparser::{HeapType, Ieee32, Ieee64, MemArg, ValType};
 
 use super::{Environment, Rare, Translator};
@@ -135,10 +135,11 @@ impl<E: Environment> Translator<'_, E> {
 
     pub(super) fn visit_call(&mut self, function: u32) {
         let first = self.stack.len() - self.module.signature_of(function).params.len();
-        let results = match self.leaves.as_mut().filter(|_| self.open_loops > 0).and_then(|leaves| leaves.get(function))
-        {
-            Some(leaf) => self.builder.inline(leaf, &self.stack[first..]),
-            None => self.environment.call(&mut self.builder, function, &self.stack[first..]),
+        let (args, site) = (&self.stack[first..], Site { loop_depth: self.open_loops, is_cold: false });
+        let (b, id) = (&mut self.builder, FuncId::new(function as usize));
+        let results = match self.inliner.as_mut().and_then(|inliner| inliner.inline(b, id, args, site)) {
+            Some(results) => results,
+            None => self.environment.call(&mut self.builder, function, args),
         };
         self.stack.truncate(first);
         self.stack.extend(results.iter().copied());

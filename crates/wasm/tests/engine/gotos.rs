@@ -1,9 +1,12 @@
 //! State machines, spelled with a dispatching loop as Go spells `goto`.
 
-use crate::module;
+use sheerleg::{FuncId, Op};
+use sheerleg_wasm::Module;
+
+use crate::binary;
 
 #[test]
-fn constant_jumps_leave_no_table_to_dispatch_through() {
+fn constant_jumps_do_not_go_back_to_the_table() {
     let states = (0..6).map(|state| {
         let next = (state + 3) % 6;
         format!(
@@ -11,14 +14,13 @@ fn constant_jumps_leave_no_table_to_dispatch_through() {
         )
     });
     let body = states.collect::<Vec<_>>().join(" ");
-    let size = |start: &str| {
-        let blocks = "block ".repeat(6);
-        let text = format!(
-            "(module (func (param i32 i32) {start} block $done loop $next {blocks} local.get 0 br_table 0 1 2 3 4 5 {body} end end))"
-        );
-        let module = module(&text);
-        module.image().size()
-    };
-    // From a known state only two of the six are reached, and the table goes with the rest.
-    assert!(2 * size("i32.const 0 local.set 0") < size(""));
+    let blocks = "block ".repeat(6);
+    let text = format!(
+        "(module (func (param i32 i32) block $done loop $next {blocks} local.get 0 br_table 0 1 2 3 4 5 {body} end end))"
+    );
+    // This is the IR before any pass, so only the translator's shortcut can have led the jumps past the table.
+    let ir = Module::translate(&binary(&text)).unwrap();
+    let function = ir[FuncId::new(0)].body().unwrap();
+    let table = function.blocks().find(|&block| function[function.terminator(block)].op == Op::Switch).unwrap();
+    assert!(function.incoming(table).all(|edge| function.source(edge) < table), "{function}");
 }

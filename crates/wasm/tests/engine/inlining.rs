@@ -19,14 +19,14 @@ const TEXT: &str = r#"(memory 1) (global $calls (mut i32) (i32.const 0))
       (i32.add (local.get $sum) (global.get $calls)))"#;
 
 #[test]
-fn a_leaf_in_a_loop_is_inlined_unless_it_can_trap() {
+fn callees_in_a_loop_are_inlined_and_keep_their_frames() {
     let ir = Module::translate(&binary(TEXT)).unwrap();
     let nodes = ir[FuncId::new(2)].body().unwrap().nodes();
-    let callees: Vec<_> = nodes.iter().filter(|node| node.op == Op::Call).map(|node| node.callee().index()).collect();
-    assert_eq!(callees, [1]);
+    assert!(nodes.iter().all(|node| node.op != Op::Call));
 
     let (mut store, instance) = instantiate(TEXT);
     assert_eq!(call::<i32>(&mut store, instance, "run", 5).unwrap(), (5 + 4 + 3 + 3 + 3) + 5);
     let error = call::<i32>(&mut store, instance, "run", 1 << 20).unwrap_err();
-    assert!(format!("{error:#}").contains("0: read"), "{error:#}");
+    let text = format!("{error:#}");
+    assert!(text.contains("0: read") && text.contains("1: run"), "{text}");
 }

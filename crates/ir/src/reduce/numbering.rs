@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
-use super::Builder;
+use super::Reducer;
 use crate::{Node, Op, Value};
 
 #[derive(Default)]
@@ -49,7 +49,7 @@ impl Numbering {
 /// Hashes nodes with a random key, so that input cannot choose constants that collide. The order of a table never
 /// shows in the code.
 #[derive(Clone, Copy)]
-pub(super) struct NodeHasher(u64);
+pub(crate) struct NodeHasher(u64);
 
 impl Default for NodeHasher {
     fn default() -> Self {
@@ -61,6 +61,8 @@ impl NodeHasher {
     #[inline]
     pub fn hash(self, node: &Node) -> u64 {
         let [x, y, z] = node.args.map(|word| word.index() as u64);
+        // Either order of a commutative operation's operands must find the other.
+        let (x, y) = (x.min(y), x.max(y));
         let head = node.op as u64 | (node.ty as u64) << 8 | z << 32;
         self.mix(x | y << 32, head)
     }
@@ -72,18 +74,15 @@ impl NodeHasher {
     }
 }
 
-impl Builder {
+impl Reducer {
     /// Appends a constant or pure node, unless an equal one will do.
-    pub(super) fn number(&mut self, node: Node) -> Value {
+    pub fn number(&mut self, node: Node) -> Value {
         self.number_in_line(node)
     }
 
     /// The same for the commonest callers, whose node would else stall on its way through memory.
     #[inline(always)]
     pub(super) fn number_in_line(&mut self, node: Node) -> Value {
-        if self.recording {
-            return self.append(node);
-        }
         let is_cheap = self.is_cheaper_than_a_register(&node);
         if !is_cheap && node.op != Op::Const {
             return self.look_up(node);
@@ -100,7 +99,8 @@ impl Builder {
     #[inline(always)]
     fn look_up(&mut self, node: Node) -> Value {
         let (nodes, hash) = (&self.function.nodes, |node| self.numbering.hasher.hash(node));
-        match self.numbering.table.entry(hash(&node), |&known| nodes[known] == node, |&known| hash(&nodes[known])) {
+        let is_equal = |&known: &Value| nodes[known] == node || is_commuted(&nodes[known], &node);
+        match self.numbering.table.entry(hash(&node), is_equal, |&known| hash(&nodes[known])) {
             Entry::Vacant(entry) => _ = entry.insert(nodes.next_id()),
             Entry::Occupied(entry) if self.dominance.covers(self.function.homes[*entry.get()]) => return *entry.get(),
             Entry::Occupied(mut entry) => *entry.get_mut() = nodes.next_id(),
@@ -112,11 +112,23 @@ impl Builder {
     #[inline(always)]
     fn is_cheaper_than_a_register(&self, node: &Node) -> bool {
         match node.op {
-            Op::Add => self.function[node.y()].op == Op::Const,
+            Op::Add => self.function[node.y()].op == Op::Const || self.is_scaled_index(&self.function[node.y()]),
+            Op::Shl => self.is_scaled_index(node),
             Op::Wrap | Op::ExtendU | Op::ExtendS => true,
             // These must not be, as a call may move the object.
             Op::AddressOf | Op::ReferenceAt => true,
             op => op.is_test(),
         }
     }
+
+    #[inline(always)]
+    fn is_scaled_index(&self, node: &Node) -> bool {
+        node.op == Op::Shl && self.function[node.y()].constant().is_some_and(|count| count.bits() <= 3)
+    }
+}
+
+/// Floats are left out: which of two NaNs a sum gives depends on the order.
+#[inline]
+fn is_commuted(a: &Node, b: &Node) -> bool {
+    (a.op, a.ty, a.x(), a.y()) == (b.op, b.ty, b.y(), b.x()) && a.ty.is_int() && a.op.swapped() == Some(a.op)
 }

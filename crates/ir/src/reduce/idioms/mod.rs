@@ -6,20 +6,13 @@
 mod byte_swap;
 mod overflow;
 
-use super::Builder;
-use crate::{Function, Node, Op, Value};
+use super::Reducer;
+use crate::{Function, Node, Op, Type, Value};
 
-impl Builder {
-    /// Makes this and later functions keep their idioms as they are spelled, for an output that lacks the
-    /// [native](Op::is_native) operations.
-    #[doc(hidden)]
-    pub fn keep_idioms(&mut self, keeps: bool) {
-        self.keeps_idioms = keeps;
-    }
-
+impl Reducer {
     /// Builds the simpler form of a node that completes an idiom.
     #[inline(always)]
-    pub(crate) fn recognize_idiom(&mut self, node: Node) -> Option<Value> {
+    pub(super) fn recognize_idiom(&mut self, node: Node) -> Option<Value> {
         use Op::*;
         let operand = |value: Value| self.function[value].op;
         let may_complete = match node.op {
@@ -31,10 +24,7 @@ impl Builder {
             And => matches!(operand(node.x()), Or | ExtendU),
             _ => false,
         };
-        if !may_complete || self.recording || self.keeps_idioms {
-            return None;
-        }
-        self.build_idiom(node).map(|value| self.accept(value))
+        if may_complete && !self.keeps_idioms { self.build_idiom(node) } else { None }
     }
 
     #[inline(never)]
@@ -43,15 +33,15 @@ impl Builder {
         if matches!(node.op, Op::Or | Op::And) {
             return byte_swap::find(f, &node).map(|swap| swap.build(self, node.ty));
         } else if let Some(x) = absolute_value(f, &node) {
-            return Some(self.unary(Op::Abs, x));
+            return Some(self.unary(Op::Abs, node.ty, x));
         } else if let Some([x, y]) = tie(f, &node) {
-            return Some(self.binary(node.op, x, y));
+            return Some(self.binary(node.op, node.ty, x, y));
         } else if node.op == Op::Select {
-            return extreme(f, &node).map(|op| self.binary(op, node.y(), node.z()));
+            return extreme(f, &node).map(|op| self.binary(op, node.ty, node.y(), node.z()));
         }
         let (op, [x, y]) = overflow::find(f, &node)?;
-        let overflows = self.binary(op, x, y);
-        Some(if matches!(node.op, Op::Eq | Op::GeS) { self.eq(overflows, 0) } else { overflows })
+        let overflows = self.binary(op, Type::I32, x, y);
+        Some(if matches!(node.op, Op::Eq | Op::GeS) { self.with_constant(Op::Eq, overflows, 0) } else { overflows })
     }
 }
 

@@ -7,7 +7,7 @@ use sheerleg_flow::Ancestry;
 use crate::{Block, Function};
 
 #[derive(Default)]
-pub(super) struct Dominance {
+pub(crate) struct Dominance {
     tree: Ancestry<Block>,
     /// Dominators of the latest block, from the entry down to itself. It lacks some after a leap across the tree.
     path: Vec<Block>,

@@ -3,7 +3,8 @@
 //! It follows each byte of a result back to the byte of some source that it copies. If the low 2, 4 or 8 bytes copy
 //! those of one source in reverse, and the others are zero, that is a swap.
 
-use crate::{Builder, Function, Node, Op, Type, Value};
+use crate::reduce::Reducer;
+use crate::{Function, Node, Op, Type, Value};
 
 /// How many nodes one search may visit. The longest spelling of a 64-bit swap takes 31.
 const BUDGET: u32 = 48;
@@ -26,12 +27,11 @@ pub(super) fn find(f: &Function, node: &Node) -> Option<Swap> {
 }
 
 impl Swap {
-    pub fn build(self, b: &mut Builder, ty: Type) -> Value {
-        let is_narrowed = self.bytes < 8 && b.type_of(self.source) == Some(Type::I64);
-        let source = if is_narrowed { b.wrap(self.source) } else { self.source };
-        let swapped = b.bswap(source);
-        let swapped = if self.bytes == 2 { b.shr_u(swapped, 16) } else { swapped };
-        if self.bytes < 8 && ty == Type::I64 { b.extend_u(swapped) } else { swapped }
+    pub fn build(self, out: &mut Reducer, ty: Type) -> Value {
+        let source = out.read_back(self.source, 0, if self.bytes < 8 { Type::I32 } else { Type::I64 }, None);
+        let swapped = out.unary(Op::Bswap, out.function[source].ty, source);
+        let swapped = if self.bytes == 2 { out.with_constant(Op::ShrU, swapped, 16) } else { swapped };
+        out.read_back(swapped, 0, ty, None)
     }
 }
 

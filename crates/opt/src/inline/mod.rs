@@ -1,0 +1,130 @@
+//! Inlining, for every front end.
+//!
+//! A callee is copied as it was built, and the calls in it are judged as they are met, at their true depth in loops
+//! and with the constants that have reached them. So a wrapper costs nothing by itself, what becomes of a function
+//! depends on no order of compilation, and threads need share nothing but the callees.
+
+mod weight;
+
+use sheerleg_ir::{Builder, Copying, FuncId, Function, Module, Op, Rewrite, Value};
+pub use weight::Candidate;
+
+/// A callee of at most this [weight](Candidate) takes no more code than its call, and is inlined even where cold.
+const TINY: u32 = 4;
+/// The most weight at a call outside any loop, within one, and within two or more.
+const BY_LOOP_DEPTH: [u32; 3] = [5, 30, 50];
+/// What each constant argument adds to that, for up to three.
+const PER_CONSTANT: u32 = 1;
+/// The most weight of a function that is inlined into itself, and how many levels deep that may go.
+const RECURSIVE: u32 = 24;
+const RECURSION_DEPTH: usize = 2;
+/// How many inlined calls may lie within each other. Each takes some of the compiler's own stack.
+const MAX_DEPTH: usize = 12;
+/// A function may have this many nodes copied into it, and this many more for each of its own.
+const BUDGET: usize = 500;
+const BUDGET_PER_NODE: usize = 6;
+
+/// Where the bodies of callees come from.
+pub trait Callees: Sync {
+    /// A function that may be inlined. One that is likely to weigh more than `most` need not be looked at.
+    fn candidate(&self, id: FuncId, most: u32) -> Option<Candidate<&Function>>;
+}
+
+impl Callees for Module {
+    fn candidate(&self, id: FuncId, most: u32) -> Option<Candidate<&Function>> {
+        Candidate::weigh(self.get(id)?.body()?, most)
+    }
+}
+
+/// A function of a module, which may have the others inlined.
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
+    /// The module.
+    pub module: &'a Module,
+    /// The function's id there.
+    pub id: FuncId,
+}
+
+/// How often a call is likely to run.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Site {
+    /// How many loops are around it.
+    pub loop_depth: u32,
+    /// Whether it is known to run seldom.
+    pub is_cold: bool,
+}
+
+/// Inlines calls into one function while that is built.
+pub struct Inliner<'a> {
+    callees: &'a dyn Callees,
+    /// The function being built, and then each callee that is being copied into it.
+    callers: [FuncId; MAX_DEPTH + 1],
+    depth: usize,
+    /// Where the innermost of those was called.
+    site: Site,
+    budget: usize,
+    inlined: u64,
+}
+
+impl<'a> Inliner<'a> {
+    /// Prepares for a function that has about so many nodes of its own.
+    pub fn new(callees: &'a dyn Callees, function: FuncId, nodes: usize) -> Self {
+        let budget = BUDGET + BUDGET_PER_NODE * nodes;
+        Inliner { callees, callers: [function; _], depth: 0, site: Site::default(), budget, inlined: 0 }
+    }
+
+    /// How many calls it has inlined.
+    pub fn count(&self) -> u64 {
+        self.inlined
+    }
+
+    /// Copies a callee into the open block and gives its results, if that is better than a call. Backtraces still show
+    /// the callee's frame.
+    pub fn inline<'b>(
+        &mut self,
+        b: &'b mut Builder,
+        callee: FuncId,
+        args: &[Value],
+        site: Site,
+    ) -> Option<&'b [Value]> {
+        let constants = args.iter().filter(|&&arg| b.is_constant(arg)).count();
+        let body = self.choose(callee, site, constants).filter(|_| b.is_reachable())?;
+        self.budget -= body.nodes().len();
+        self.inlined += 1;
+        self.depth += 1;
+        self.callers[self.depth] = callee;
+        let outer = std::mem::replace(&mut self.site, site);
+        let results = b.inline_call(callee, body, args, self);
+        (self.site, self.depth) = (outer, self.depth - 1);
+        Some(results)
+    }
+
+    pub(crate) fn choose(&self, callee: FuncId, site: Site, constants: usize) -> Option<&'a Function> {
+        let callers = &self.callers[..=self.depth];
+        let most = match callers.iter().filter(|&&caller| caller == callee).count() {
+            _ if self.depth == MAX_DEPTH => return None,
+            0 if site.is_cold => TINY,
+            0 => BY_LOOP_DEPTH[site.loop_depth.min(2) as usize] + PER_CONSTANT * constants.min(3) as u32,
+            1..=RECURSION_DEPTH if callee == callers[0] && !site.is_cold => RECURSIVE,
+            _ => return None,
+        };
+        let candidate = self.callees.candidate(callee, most)?;
+        (candidate.weight() <= most && candidate.body().nodes().len() <= self.budget).then(|| *candidate.body())
+    }
+}
+
+impl Rewrite for Inliner<'_> {
+    fn node(&mut self, copy: &mut Copying, call: Value) -> bool {
+        let source = copy.source();
+        if source[call].op != Op::Call {
+            return false;
+        }
+        let is_cold = source.home(call).is_some_and(|block| source.is_cold(block) || source.ends_in_a_trap(block));
+        let site = Site { loop_depth: self.site.loop_depth + copy.loop_depth(), is_cold: self.site.is_cold || is_cold };
+        let args: Vec<_> = source.operands(call).iter().map(|&arg| copy.value(arg)).collect();
+        let Some(results) = self.inline(copy.builder(), source[call].callee(), &args, site) else { return false };
+        let results = results.to_vec();
+        source.results(call).zip(results).for_each(|(result, value)| copy.define(result, value));
+        true
+    }
+}
