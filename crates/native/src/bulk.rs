@@ -3,6 +3,7 @@
 use sheerleg_ir::{Node, Type};
 
 use crate::machine::Vreg;
+use crate::registers::Reg;
 use crate::select::{Lowering, Selector};
 
 const MOST_PIECES: usize = Node::MAX_BULK_BYTES as usize / 16;
@@ -19,12 +20,12 @@ impl<R: Lowering> Selector<'_, R> {
             self.emit(rule);
         }
         if !is_copy {
-            self.def_fresh(values[0]);
+            self.def_fresh(values[0], Reg::NONE);
             let rule = R::repeat_byte(self, node.y());
             return self.emit(rule);
         }
         for (index, [load, _]) in pieces {
-            self.def_fresh(values[index]);
+            self.def_fresh(values[index], Reg::NONE);
             let rule = R::load_piece(self, &load);
             self.emit(rule);
         }

@@ -39,14 +39,15 @@ fn unsigned(divisor: u64, width: u32) -> Reciprocal {
 }
 
 /// For a signed `n`, `(n * multiplier) >> (width + shift)` with the multiplier unsigned, plus one if `n` is negative,
-/// is `n / magnitude`. The magnitude is at least 2.
+/// is `n / magnitude`. It `adds` if the multiplier would be negative as a signed number. The magnitude is at least 2.
 fn signed(magnitude: u64, width: u32) -> Reciprocal {
-    let shift = ceil_log2(magnitude) - 1;
-    Reciprocal {
-        multiplier: ((1u128 << (width + shift)) / u128::from(magnitude) + 1) as u64,
-        shift: shift as u8,
-        adds: true,
-    }
+    let d = u128::from(magnitude);
+    let multiplier = |shift: u32| (1u128 << (width + shift)) / d + 1;
+    let is_exact = |&shift: &u32| multiplier(shift) * d - (1 << (width + shift)) <= 2 << shift;
+    // The greatest shift is always exact. One less is enough to save the addition.
+    let greatest = ceil_log2(magnitude) - 1;
+    let shift = greatest.checked_sub(1).filter(is_exact).unwrap_or(greatest);
+    Reciprocal { multiplier: multiplier(shift) as u64, shift: shift as u8, adds: multiplier(shift) >> (width - 1) != 0 }
 }
 
 #[cfg(test)]
@@ -68,8 +69,8 @@ mod tests {
             }
         }
         for magnitude in 2..=1 << (WIDTH - 1) {
-            let Reciprocal { multiplier, shift, .. } = signed(magnitude, WIDTH);
-            assert!((1 << (WIDTH - 1)..1 << WIDTH).contains(&multiplier));
+            let Reciprocal { multiplier, shift, adds } = signed(magnitude, WIDTH);
+            assert_eq!(multiplier >> (WIDTH - 1), adds.into());
             for n in -1 << (WIDTH - 1)..1i64 << (WIDTH - 1) {
                 let quotient = ((n * multiplier as i64) >> (WIDTH + u32::from(shift))) + i64::from(n < 0);
                 assert_eq!(quotient, n / magnitude as i64, "{n} / {magnitude}");

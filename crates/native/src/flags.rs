@@ -7,6 +7,7 @@
 
 use sheerleg_ir::{Node, Op, Type, Value};
 
+use crate::registers::Reg;
 use crate::select::{Lowering, Selector};
 
 /// How many nodes back a partner is looked for. The longest distance in a checked 128-bit sum is 10.
@@ -217,7 +218,7 @@ impl<R: Lowering> Selector<'_, R> {
             Some(result) => self.def(result),
             None => {
                 let wasted = self.fresh(ty);
-                self.def_fresh(wasted);
+                self.def_fresh(wasted, Reg::NONE);
             }
         }
         ty

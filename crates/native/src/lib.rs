@@ -22,6 +22,7 @@ mod origins;
 mod registers;
 mod select;
 mod stream;
+mod switch;
 mod target;
 mod unwind;
 mod x64;

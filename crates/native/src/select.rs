@@ -3,7 +3,7 @@
 //! Nodes are visited backward, users before operands. A target's rule may cover several nodes; a pure node gets an
 //! instruction of its own only if some rule has asked for its value.
 
-use sheerleg_flow::IdMap;
+use sheerleg_flow::{IdMap, Loops};
 use sheerleg_ir::{Block, Convention, Effect, FuncId, Function, Node, Op, Pinned, Type, Value};
 use sheerleg_opt::Schedule;
 
@@ -14,9 +14,7 @@ use crate::machine::{
     BlockInfo, EdgeArg, EdgeInfo, Inst, Machine, NEVER, Operand, Origin, Rules, Span, Vreg, VregInfo,
 };
 use crate::registers::{Reg, RegSet, RegisterFile};
-
-/// A switch with at most this many runs of equal cases compares instead of using a table.
-const MAX_COMPARED_RUNS: usize = 4;
+use crate::switch::{MAX_COMPARISONS, comparisons};
 
 /// A target's rule: what its emitter needs to know of one instruction.
 pub(crate) trait Lowering: Sized {
@@ -97,6 +95,8 @@ pub(crate) struct Selector<'a, R> {
     block_epoch: u32,
     epoch: u32,
     pending: Pending,
+    loops: &'a Loops<Block>,
+    pub is_in_loop: bool,
     /// The block's nodes before the one being selected.
     pub earlier: &'a [Value],
     /// What must come right before the instruction being selected.
@@ -153,6 +153,8 @@ impl<R: Lowering> Selection<R> {
             block_epoch: 0,
             epoch: 0,
             pending: Pending::default(),
+            loops: schedule.loops(),
+            is_in_loop: false,
             earlier: &[],
             flag_source: None,
             halves: None,
@@ -214,7 +216,7 @@ impl<'a, R: Lowering> Selector<'a, R> {
             outgoing = Span::new(edge.index() - outgoing.len(), edge.index() + 1);
         }
 
-        self.earlier = schedule.nodes(block);
+        (self.earlier, self.is_in_loop) = (schedule.nodes(block), loops.innermost(block).is_some());
         while let Some(&value) = self.earlier.split_off_last() {
             let (node, state) = (&function[value], self.out.nodes[value]);
             self.epoch = state.epoch;
@@ -349,6 +351,12 @@ impl<'a, R: Lowering> Selector<'a, R> {
         self.vreg(value);
     }
 
+    /// Whether a parameter is that of a loop's header.
+    pub fn is_loop_phi(&self, param: Value) -> bool {
+        let block = self.function[param].block();
+        self.loops.innermost(block).is_some_and(|id| self.loops[id].header == block)
+    }
+
     /// Whether a node may well need no instruction. One that a later instruction needs is in a register anyway.
     #[inline]
     pub fn is_spare(&self, value: Value) -> bool {
@@ -376,7 +384,7 @@ impl<'a, R: Lowering> Selector<'a, R> {
 
     /// Whether a switch is better served by comparisons than by a table.
     pub fn has_few_runs(&self, switch: Value) -> bool {
-        self.function.cases(switch).chunk_by(u32::eq).nth(MAX_COMPARED_RUNS).is_none()
+        comparisons(self.function.cases(switch)).nth(MAX_COMPARISONS).is_none()
     }
 
     /// A length that a switch's index is known to stay below, if its table can afford to be padded to that.
@@ -417,13 +425,20 @@ impl<'a, R: Lowering> Selector<'a, R> {
         self.out.machine.values.push(VregInfo { ty, origin: Origin::Block(self.block) })
     }
 
-    pub fn def_fresh(&mut self, value: Vreg) {
-        self.push(value, Rules::REGISTER, Reg::NONE);
+    pub fn def_fresh(&mut self, value: Vreg, reg: Reg) {
+        self.push(value, Rules::REGISTER, reg);
         self.pending.defs += 1;
+        self.pending.clobbers |= reg;
     }
 
-    pub fn read_fresh(&mut self, value: Vreg) {
-        self.push(value, Rules::REGISTER, Reg::NONE);
+    pub fn read_fresh(&mut self, value: Vreg, rules: Rules) {
+        self.push(value, rules, Reg::NONE);
+    }
+
+    /// Keeps the result out of the registers of the uses added so far.
+    pub fn read_all_late(&mut self) {
+        let (uses, operands) = (self.pending_uses(), &mut self.out.machine.operands);
+        operands.iter_mut().rev().take(uses).for_each(|operand| operand.rules = operand.rules.and(Rules::LATE));
     }
 
     /// Adds an integer register that no other operand has.

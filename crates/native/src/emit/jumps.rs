@@ -1,14 +1,16 @@
 //! Where control goes: along edges, through switches, to epilogues and to traps.
 
-use sheerleg_ir::{Trap, Value};
+use sheerleg_ir::{Op, Trap, Value};
 
-use super::{Emitter, Isa};
+use super::{Emitter, Isa, Program};
 use crate::layout::Piece;
 use crate::stream::Label;
+use crate::switch::comparisons;
 
 /// A block that ends in a wide switch is repeated in the jumps back to it, if it has at most this many instructions.
-const REPEATED_INSTRUCTIONS: usize = 8;
-const WIDE_SWITCH: usize = 16;
+const REPEATED_INSTRUCTIONS: usize = 12;
+/// On Zen 5, an interpreter with five handlers gains 6% from that.
+const WIDE_SWITCH: usize = 5;
 /// A switch's first case is tested for before the table if it takes this share of the frequency.
 const USUAL_CASE: f32 = 0.9;
 /// A return that runs less often than this jumps to an earlier epilogue.
@@ -71,12 +73,22 @@ impl<T: Isa> Emitter<'_, T> {
             T::step(self, step);
         }
         let target = self.p.layout.end_of(self.p.machine, edge);
-        if target.0 <= self.block && self.is_repeatable(target.0) && !self.p.machine.blocks[self.block as usize].cold {
+        let is_hot = !self.p.machine.blocks[self.block as usize].cold;
+        let may_return = target != self.following && (self.depth == 0 || info.frequency >= RARE_RETURN);
+        if target.0 <= self.block && self.is_repeatable(target.0) && is_hot || may_return && self.only_returns(target.0)
+        {
             self.block = target.0;
             T::start_piece(self, target);
             return self.instructions();
         }
         self.go_to(target);
+    }
+
+    /// Whether a block does nothing but return, which takes little more than the jump to it.
+    fn only_returns(&self, block: u32) -> bool {
+        let Program { function, machine, blocks, .. } = self.p;
+        machine.blocks[block as usize].insts.len() == 1
+            && function[function.terminator(blocks[block as usize])].op == Op::Return
     }
 
     /// Whether a block is an interpreter's dispatch, a copy of which saves each handler a jump.
@@ -102,18 +114,21 @@ impl<T: Isa> Emitter<'_, T> {
         }
     }
 
-    /// `is_below` compares the index with a bound, and gives the condition to look for.
-    pub fn compare_cases(&mut self, switch: Value, is_below: impl Fn(&mut Self, u32) -> T::Form) {
-        let (cases, mut end) = (self.p.function.cases(switch), 0);
-        for run in cases.chunk_by(u32::eq) {
-            let target = self.start_of(self.first_edge() + run[0] as usize);
-            end += run.len();
-            if end == cases.len() {
-                return self.go_to(target);
+    /// `test` compares the index with a number by `eq`, `lt_u` or the opposite of one, and gives the condition to look
+    /// for.
+    pub fn compare_cases(&mut self, switch: Value, test: impl Fn(&mut Self, Op, u32) -> T::Form) {
+        let (cases, first_edge) = (self.p.function.cases(switch), self.first_edge());
+        let (mut otherwise, mut tests) =
+            (self.start_of(first_edge + cases[cases.len() - 1] as usize), comparisons(cases).peekable());
+        while let Some((mut op, number, case)) = tests.next() {
+            let mut taken = self.start_of(first_edge + case as usize);
+            if taken == self.following && tests.peek().is_none() {
+                (op, taken, otherwise) = (op.negated().expect("it is a test of integers"), otherwise, taken);
             }
-            let condition = is_below(self, end as u32);
-            self.out.jump_if(condition, Label(target.0));
+            let condition = test(self, op, number);
+            self.out.jump_if(condition, Label(taken.0));
         }
+        self.go_to(otherwise);
     }
 
     /// Sends an index past a switch's table to the default, unless the table is padded, and gives the table's offset

@@ -106,6 +106,10 @@ pub(crate) enum TestKind {
     Float,
     /// No instruction and no operands: the instruction before has set the flags.
     Kept,
+    /// The same, where that is a select that made this very test.
+    Repeated,
+    /// Of the bit of the left operand that the right one numbers.
+    Bit,
     /// Of a vector, with no right operand. The width is a lane's.
     AnyBit,
     AnyZeroLane,
@@ -119,6 +123,12 @@ pub(crate) struct Test {
     pub cond: Cond,
     pub left: Source,
     pub right: Source,
+}
+
+impl Test {
+    pub fn without_operands(kind: TestKind, cond: Cond) -> Test {
+        Test { kind, bits: 0, cond, left: Source::Immediate(0), right: Source::Immediate(0) }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -145,6 +155,10 @@ pub(crate) enum Rule {
     Multiply(Type, Source),
     /// result, source
     MultiplyImmediate(Type, Source, i32),
+    /// result, x. It adds x to x shifted left, or subtracts it.
+    ShiftAndCombine(Alu, Type, u8),
+    /// result, x. The number is the opcode extension.
+    LowestBit(u8, Type),
     /// result, inverted x, source
     AndNot(Type, Source),
     /// result, x
@@ -181,7 +195,9 @@ pub(crate) enum Rule {
     DataAddress(DataId),
     /// rax by rcx, into rax or rdx.
     Divide(Op, Type),
-    /// 32 bits: result, temporary, x. 64 bits: from rcx into rdx or rcx.
+    /// rdx by the reciprocal of a constant, into rdx.
+    MultiplyByReciprocal(Op, Value),
+    /// result, temporary, x, and what the rule above gives if it is needed
     DivideByConstant(Op, Value),
     /// result, test
     Set(Test),

@@ -109,7 +109,29 @@ fn short_runs_take_a_few_moves() {
             "vmovups vpxor xor vptest sete",
             "ldr ldr eor umaxp fmov cmp cset cmp cset",
         ),
-        ("c = compare_bytes x, y, 8; r = ne c, 0; return r", "cmp setne movzx", "ldr ldr cmp cset"),
+        ("c = compare_bytes x, y, 8; r = ne c, 0; return r", "xor cmp setne", "ldr ldr cmp cset"),
         ("o: ref = load x; r: i32 = load o, offset -1, s8; return r", "movsx", "ldr ldursb"),
+    ]);
+}
+
+#[test]
+fn constants_and_bits_take_the_short_way() {
+    check(&[
+        ("r = div_s a, 16; return r", "sar shr add sar", "asr add asr"),
+        ("r = div_s a, 3; return r", "movsxd imul sar shr add", "movk sxtw mul asr add"),
+        ("r = mul a, 31; return r", "shl sub", "mul"),
+        ("l = add a, -1; r = and a, l; return r", "blsr", "sub and"),
+        ("m = shl 1, b; t = and a, m; trap_if t, user1; return a", "bt jb ret ud1", "lsl tst b.ne ret udf"),
+        ("i = add y, 2; s = shl i, 2; t = add x, s; r: i32 = load t, s16; return r", "movsx", "add lsl ldrsh"),
+        (
+            "c = lt_s x, y; m = select c, a, b; n = select c, b, 7; r = xor m, n; return r",
+            "cmp cmovge cmovl xor",
+            "cmp csel cmp csel eor",
+        ),
+        (
+            "switch a, [o, o, s, o, t], o; o:; return 0; s:; return 1; t:; return b",
+            "cmp je cmp jne ret ret xor",
+            "cmp b.eq cmp b.ne ret ret",
+        ),
     ]);
 }

@@ -10,3 +10,14 @@ pub fn mnemonics(body: &str) -> String {
     let decoder = Decoder::new(64, &code.bytes[..code.data_start as usize], DecoderOptions::NONE);
     crate::join(decoder.into_iter().map(|instruction| format!("{:?}", instruction.mnemonic()).to_lowercase()))
 }
+
+#[test]
+fn in_a_loop_arithmetic_reads_memory_only_through_an_index() {
+    let update = |index: &str| format!("t = add x, {index}; l: i32 = load t; s = xor l, a; store t, s");
+    let endless = |index: &str| {
+        mnemonics(&format!("jump top(y); top(i: i64):; {}; fence; n = rotl i, 1; jump top(n)", update(index)))
+    };
+    assert_eq!(mnemonics(&format!("{}; return a", update("8"))), "xor mov");
+    assert!(endless("8").contains("mov xor mov"), "{}", endless("8"));
+    assert!(!endless("i").contains("mov xor mov"), "{}", endless("i"));
+}

@@ -11,7 +11,7 @@ impl Generator<'_> {
     pub fn spelled_operation(&mut self) {
         let ty = self.int_type();
         let [x, y] = [(); 2].map(|()| self.operand(ty));
-        let value = match self.rng.u8(..10) {
+        let value = match self.rng.u8(..14) {
             0..3 => return self.overflow(ty, x, y),
             3..6 => return self.carry_chain(ty, x, y),
             6 => {
@@ -24,6 +24,37 @@ impl Generator<'_> {
                 let (order, (x, y)) = (self.pick(&ORDERS), self.either_way(x, y));
                 let (first, second) = self.either_way(x.clone(), y.clone());
                 x.binary(order, y).select(first, second)
+            }
+            10 => {
+                let (condition, other) = (self.condition(1), self.int_type());
+                let (condition, [p, q]) = (self.name(Type::I32, condition), [(); 2].map(|()| self.operand(other)));
+                let first = self.name(ty, condition.clone().select(x, y));
+                self.absorb(other, condition.select(p, q));
+                first
+            }
+            11 => {
+                let one = Expr::int(ty, self.mostly(1, 3));
+                let number = if self.rng.bool() { y } else { Expr::int(ty, self.rng.i64(0..70)) };
+                let bit = match self.pick(&[Op::Shl, Op::ShrS, Op::ShrU]) {
+                    Op::Shl => self.commuted(Op::And, &x, &one.binary(Op::Shl, number)),
+                    shift => x.clone().binary(shift, number).binary(Op::And, one),
+                };
+                let test = bit.with(self.pick(&[Op::Eq, Op::Ne]), ty, 0);
+                return self.use_test(test, ty, x);
+            }
+            12 => {
+                let (source, step) = (self.mostly(x.clone(), y), self.mostly(-1, 1));
+                let other = if self.rng.bool() {
+                    source.with(Op::Add, ty, step)
+                } else {
+                    Expr::int(ty, 0).binary(Op::Sub, source)
+                };
+                self.commuted(Op::And, &x, &other)
+            }
+            13 if self.rng.bool() => x.with(Op::Mul, ty, (1 << self.rng.u32(1..34)) + self.rng.i64(-2..=2)),
+            13 => {
+                let step = self.pick(&[-3, 1, 2, 1 << 28, -1 << 29]);
+                x.with(Op::Add, ty, step).with(Op::Shl, ty, self.rng.i64(1..4)).binary(Op::Add, y)
             }
             8 => self.absolute_value(ty, x, y),
             _ => {

@@ -1,6 +1,6 @@
 //! Scalar operations that take several instructions. Division and truncation never fault, so their traps are tested for.
 
-use sheerleg_ir::{Op, Trap, Type, Value};
+use sheerleg_ir::{Datum, Op, Trap, Type, Value};
 
 use super::Emitter;
 use crate::aarch64::abi::{SCRATCH, V30, ZERO};
@@ -10,6 +10,7 @@ use crate::aarch64::word::{
     Shift, UDIV, UMULH, UMULL, is_wide, shift_by,
 };
 use crate::division::{self, Reciprocal};
+use crate::registers::Reg;
 
 impl Emitter<'_> {
     /// Compares the whole product with what its lower half alone stands for.
@@ -47,11 +48,14 @@ impl Emitter<'_> {
         let (magnitude, Reciprocal { multiplier, shift, adds }) = division::reciprocal(divisor, is_signed);
         let (quotient, x, wide, mut shift) = (self.reg(), self.reg(), is_wide(ty), u32::from(shift));
         let add = ADD.wide(true).d(quotient);
+        if is_signed && magnitude.is_power_of_two() {
+            return self.divide_by_shifting(op, divisor, quotient, x);
+        }
 
         self.integer(SCRATCH, multiplier);
         if wide {
             self.put(if is_signed { SMULH } else { UMULH }.d(quotient).n(x).m(SCRATCH));
-            if is_signed {
+            if is_signed && adds {
                 self.put(add.n(quotient).m(x));
             } else if adds {
                 // Halves the sum before it can overflow.
@@ -83,6 +87,22 @@ impl Emitter<'_> {
                 self.integer(SCRATCH, magnitude);
                 self.put(MSUB.wide(wide).d(quotient).n(quotient).m(SCRATCH).a(x));
             }
+        }
+    }
+
+    /// Adds one less than a power of two to a negative number, so that shifting rounds it toward zero.
+    fn divide_by_shifting(&mut self, op: Op, divisor: Datum, result: Reg, x: Reg) {
+        let (ty, count) = (divisor.ty(), divisor.bits().trailing_zeros());
+        let (wide, width) = (is_wide(ty), ty.bits());
+        self.put_all([
+            shift_by(Shift::Signed, wide, width - 1).d(result).n(x),
+            ADD.wide(wide).d(result).n(x).m(result).shifted(Shift::Right, width - count),
+            shift_by(Shift::Signed, wide, count).d(result).n(result),
+        ]);
+        if op == Op::RemS {
+            self.put(SUB.wide(wide).d(result).n(x).m(result).shifted(Shift::Left, count));
+        } else if ty.signed(divisor.bits()) < 0 {
+            self.put(NEG.wide(wide).d(result).m(result));
         }
     }
 

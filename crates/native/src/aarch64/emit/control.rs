@@ -1,6 +1,6 @@
 //! Branches, switches and calls.
 
-use sheerleg_ir::{FuncId, Value};
+use sheerleg_ir::{FuncId, Op, Value};
 
 use super::Emitter;
 use crate::aarch64::abi::{ABI, SCRATCH};
@@ -47,7 +47,17 @@ impl Emitter<'_> {
     pub(super) fn switch_by_comparing(&mut self, switch: Value) {
         self.remember_memory();
         let index = self.reg();
-        self.compare_cases(switch, |emitter, bound| emitter.is_below(index, bound));
+        self.compare_cases(switch, |emitter, op, bound| {
+            let branch = if matches!(op, Op::LtU | Op::GeU) {
+                emitter.is_below(index, bound)
+            } else if bound == 0 {
+                CBZ.d(index)
+            } else {
+                emitter.with_constant(CMP.n(index), bound.into());
+                Cond::EQ.into()
+            };
+            if matches!(op, Op::Eq | Op::LtU) { branch } else { branch.negated() }
+        });
     }
 
     pub(super) fn switch_by_table(&mut self, switch: Value, padded: Option<u16>) {

@@ -29,7 +29,7 @@ impl Select<'_> {
 
     pub(super) fn lower_piece(&mut self, store: &Node, value: Vreg, is_vector: bool) -> Rule {
         let (transfer, address) = (Transfer::store(is_vector, store.ty.bits()), self.address(store));
-        self.read_fresh(value);
+        self.read_fresh(value, Rules::REGISTER);
         Rule::Store { transfer, address, is_zero: false, may_straddle: self.may_straddle(store, transfer) }
     }
 

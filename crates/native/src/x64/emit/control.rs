@@ -8,6 +8,7 @@ use crate::registers::Reg;
 use crate::stream::Label;
 use crate::x64::abi::XMM15;
 use crate::x64::assembler::{Memory, Rm, extension};
+use crate::x64::lower::condition_code;
 use crate::x64::packed::{self, Packed};
 use crate::x64::rule::{Alu, Cond, Source, Test, TestKind};
 
@@ -15,8 +16,10 @@ impl Emitter<'_> {
     /// Sets the flags, and gives the condition to look for.
     #[inline]
     pub(super) fn test(&mut self, test: &Test) -> Cond {
-        if test.kind == TestKind::Kept {
-            return test.cond;
+        match test.kind {
+            TestKind::Kept => return test.cond,
+            TestKind::Repeated => return self.own.selected_on.expect("a select came before"),
+            _ => {}
         }
         let (bits, left) = (test.bits, self.source(test.left));
         match (test.kind, left, test.right) {
@@ -36,6 +39,14 @@ impl Emitter<'_> {
             (TestKind::And, _, Source::Immediate(mask)) => {
                 self.out.sized(bits, 0xf7, extension(0), left);
                 self.out.immediate(bits, mask);
+            }
+            (TestKind::Bit, _, Source::Immediate(number)) => {
+                self.out.op(bits == 64, 0x0fba, extension(4), left);
+                self.out.byte(number as u8);
+            }
+            (TestKind::Bit, _, _) => {
+                let number = self.reg();
+                self.out.op(bits == 64, 0x0fa3, number, left);
             }
             (TestKind::And, _, _) => {
                 let right = self.reg();
@@ -72,6 +83,8 @@ impl Emitter<'_> {
 
     pub(super) fn select(&mut self, ty: Type, test: &Test) {
         let (result, cond, if_true, if_false) = (self.reg(), self.test(test), self.rm(), self.rm());
+        self.own.selected_on = Some(cond);
+        self.keep_flags();
         let (cond, chosen, default) =
             if if_true == Rm::Reg(result) { (cond.negated(), if_false, if_true) } else { (cond, if_true, if_false) };
         self.out.mov(is_wide(ty), result, default);
@@ -134,9 +147,9 @@ impl Emitter<'_> {
 
     pub(super) fn switch_by_comparing(&mut self, switch: Value) {
         let index = self.rm();
-        self.compare_cases(switch, |emitter, bound| {
+        self.compare_cases(switch, |emitter, op, bound| {
             emitter.out.alu_immediate(Alu::Cmp, 32, index, bound as i32);
-            Some(Cond::BELOW)
+            Some(condition_code(op))
         });
     }
 

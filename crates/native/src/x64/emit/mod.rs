@@ -14,10 +14,10 @@ mod vector_sequences;
 use sheerleg_ir::{Convention, Pinned, Trap, Type};
 
 use super::abi::{CONTEXT, R11, RSP};
-use super::assembler::{Memory, Mode, NEGATE, Prefix, Rm, extension};
+use super::assembler::{Memory, Mode, NEGATE, Prefix, Rm, SHIFT_LEFT, extension};
 use super::linking::trap_instruction;
 use super::relax::Stream;
-use super::rule::{Address, Alu, Base, Rule, Source, Space};
+use super::rule::{Address, Alu, Base, Cond, Rule, Source, Space};
 use crate::allocate::Move;
 use crate::emit::Isa;
 use crate::layout::Piece;
@@ -32,6 +32,8 @@ pub(crate) struct X64 {
     flags: Option<(Mark, Reg, u8)>,
     /// The latest instruction whose flags the next one may read.
     flag_source: Option<u32>,
+    /// What the latest select looked for.
+    selected_on: Option<Cond>,
 }
 
 impl Isa for X64 {
@@ -111,6 +113,17 @@ impl Emitter<'_> {
                 let (result, x) = (self.reg(), self.source(source));
                 self.out.multiply_immediate(is_wide(ty), result, x, factor);
             }
+            Rule::ShiftAndCombine(op, ty, count) => {
+                let (result, x) = (self.reg(), self.reg());
+                self.out.mov(is_wide(ty), result, x);
+                self.out.shift_immediate(SHIFT_LEFT, is_wide(ty), result, count);
+                self.out.alu(op, is_wide(ty), result, x);
+            }
+            Rule::LowestBit(kind, ty) => {
+                let (result, x) = (self.reg(), self.rm());
+                self.out.vex(Prefix::None, is_wide(ty), 0x2f3, extension(kind), result, x);
+                self.own.flags = Some((self.out.mark(), result, ty.bits() as u8));
+            }
             Rule::AndNot(ty, source) => {
                 let (result, inverted, y) = (self.reg(), self.reg(), self.source(source));
                 self.out.vex(Prefix::None, is_wide(ty), 0x2f2, result, inverted, y);
@@ -145,6 +158,7 @@ impl Emitter<'_> {
                 self.refer_from_rip(0x8b, result, Reference::Cell(data));
             }
             Rule::Divide(op, ty) => self.divide(op, ty),
+            Rule::MultiplyByReciprocal(op, divisor) => self.multiply_by_reciprocal(op, divisor),
             Rule::DivideByConstant(op, divisor) => self.divide_by_constant(op, divisor),
             Rule::Set(ref test) => self.set(test),
             Rule::Select(ty, ref test) => self.select(ty, test),

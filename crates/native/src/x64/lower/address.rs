@@ -60,6 +60,7 @@ impl Select<'_> {
         let reads_target = |&(load, _): &(Value, Value)| {
             let (load_node, access) = (&self.function[load], store.access());
             self.is_fusable_load(load)
+                && (load_node.access().bits(store.ty) < 32 || !self.may_wait_for_store(load))
                 && load_node.x() == store.x()
                 && (load_node.access().offset, load_node.access().bits(store.ty))
                     == (access.offset, access.bits(store.ty))
@@ -89,15 +90,39 @@ impl Select<'_> {
 
     /// Adds the operands of a load's or store's address.
     pub(super) fn address(&mut self, access: &Node, rules: Rules) -> Address {
+        let (space, sum) = self.locate(access);
+        if i32::try_from(access.access().offset).is_ok() {
+            return self.add_sum(space, sum, rules);
+        }
+        self.temp();
+        Address { base: Base::Far, ..self.add_sum(space, sum, rules) }
+    }
+
+    /// Whether arithmetic had better not read a value from memory itself, lest it lengthen a chain around a loop.
+    ///
+    /// On Zen 4, a `mov` gets what a recent store wrote about ten times as soon as arithmetic does, unless the address
+    /// has an index register. On Zen 5 both take one cycle, and the `mov` costs next to nothing.
+    #[inline]
+    pub(super) fn may_wait_for_store(&self, value: Value) -> bool {
+        if !self.is_in_loop {
+            return false;
+        }
+        let node = &self.function[value];
+        match self.is_fusable_load(value).then(|| self.locate(node)) {
+            Some((space, sum)) => sum.index.is_none() && (sum.base.is_some() || space == Space::StackArea),
+            // It may have been spilled on the way round.
+            None => node.op == Op::Param && self.is_loop_phi(value),
+        }
+    }
+
+    #[inline]
+    fn locate(&self, access: &Node) -> (Space, Sum) {
         let (pointer, offset) = (access.x(), access.access().offset);
         let space = if matches!(access.op, Op::Load | Op::Store) { Space::Raw } else { Space::Memory };
-        let Ok(displacement) = i32::try_from(offset) else {
-            self.temp();
-            self.read(pointer, rules);
-            return Address { space, base: Base::Far, scale: None, displacement: offset as i32 };
-        };
+        let displacement = offset as i32;
         let whole = Sum { base: Some(pointer), index: None, displacement };
-        let (space, sum) = match (space, self.function[pointer].op) {
+        match (space, self.function[pointer].op) {
+            _ if displacement < 0 => (space, whole),
             (Space::Raw, _) => {
                 let mut sum = self.split(pointer, Type::I64, displacement);
                 sum.base = sum.base.map(|base| self.reference_behind(base));
@@ -114,8 +139,7 @@ impl Select<'_> {
                 sum => (Space::WrappingMemory, sum),
             },
             _ => (Space::Memory, self.split_without_wrapping(pointer, displacement).unwrap_or(whole)),
-        };
-        self.add_sum(space, sum, rules)
+        }
     }
 
     /// A static offset must not wrap with the address, so only a sum that is known not to can join it.
@@ -155,19 +179,33 @@ impl Select<'_> {
             return self.split_addition(node, ty, displacement);
         }
         match self.scaled(rest) {
-            Some((index, scale)) => Sum { base: None, index: Some((self.strip_width(index, ty), scale)), displacement },
+            Some(scaled) => {
+                Sum { base: None, index: Some(self.strip_index(scaled, ty, &mut displacement)), displacement }
+            }
             None => Sum { base: Some(rest), index: None, displacement },
         }
     }
 
     pub(super) fn split_addition(&self, add: &Node, ty: Type, mut displacement: i32) -> Sum {
         let [x, y] = [add.x(), add.y()].map(|term| self.strip(term, ty, &mut displacement));
-        let (base, (index, scale)) = match (self.scaled(x), self.scaled(y)) {
+        let (base, scaled) = match (self.scaled(x), self.scaled(y)) {
             (_, Some(scaled)) => (x, scaled),
             (Some(scaled), None) => (y, scaled),
             (None, None) => (x, (y, 0)),
         };
-        Sum { base: Some(base), index: Some((self.strip_width(index, ty), scale)), displacement }
+        Sum { base: Some(base), index: Some(self.strip_index(scaled, ty, &mut displacement)), displacement }
+    }
+
+    /// Takes a constant off an index, for the displacement to add at the index's scale.
+    #[inline]
+    fn strip_index(&self, (index, scale): (Value, u8), ty: Type, displacement: &mut i32) -> (Value, u8) {
+        let mut constant = 0;
+        let rest = self.strip(index, ty, &mut constant);
+        let Some(sum) = constant.checked_mul(1 << scale).and_then(|scaled| displacement.checked_add(scaled)) else {
+            return (index, scale);
+        };
+        *displacement = sum;
+        (rest, scale)
     }
 
     /// Takes off added constants, and changes of width that do not matter.
@@ -200,7 +238,7 @@ impl Select<'_> {
     #[inline]
     fn scaled(&self, value: Value) -> Option<(Value, u8)> {
         let node = &self.function[value];
-        let count = (node.op == Op::Shl && self.is_spare(value)).then(|| self.immediate(node.y()))??;
+        let count = (node.op == Op::Shl && !self.is_needed(value)).then(|| self.immediate(node.y()))??;
         (1..=3).contains(&count).then_some((node.x(), count as u8))
     }
 }

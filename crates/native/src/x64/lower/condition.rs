@@ -10,7 +10,10 @@ impl Select<'_> {
     pub(super) fn lower_set(&mut self, value: Value) -> Rule {
         self.def(value);
         // Fused users repeat the test, so its operands' loads may move here only if there are none.
-        Rule::Set(self.compare(value, self.function.use_count(value) == 1))
+        let test = self.compare(value, self.function.use_count(value) == 1);
+        // Then the result is cleared beforehand, and needs no extension afterward.
+        self.read_all_late();
+        Rule::Set(test)
     }
 
     pub(super) fn lower_select(&mut self, value: Value) -> Rule {
@@ -19,7 +22,15 @@ impl Select<'_> {
         if node.ty.is_float_or_vector() {
             return self.lower_blend(&node);
         }
-        let test = self.test(node.x());
+        let test = match self.earlier.last().map(|&previous| (previous, &self.function[previous])) {
+            Some((previous, select))
+                if select.op == Op::Select && select.x() == node.x() && !select.ty.is_float_or_vector() =>
+            {
+                self.require(previous);
+                Test::without_operands(TestKind::Repeated, Cond::NOT_EQUAL)
+            }
+            _ => self.test(node.x()),
+        };
         for choice in [node.y(), node.z()] {
             self.read(choice, Rules::TIED.and(Rules::ANYWHERE));
         }
@@ -119,6 +130,9 @@ impl Select<'_> {
                 self.vector_test(node, cond)
             }
             Op::And if absorbs => {
+                if let Some(test) = self.test_bit(node, cond) {
+                    return test;
+                }
                 let (kind, mut bits) = (TestKind::And, node.ty.bits() as u8);
                 let Some(mask) = self.immediate(node.y()) else {
                     self.read_int(node.x(), Rules::ANYWHERE);
@@ -139,6 +153,37 @@ impl Select<'_> {
             }
             _ => self.compare_with_immediate(x, 0, cond, runs_once),
         }
+    }
+
+    /// `x & (1 << n)`, `(x >> n) & 1`, or a mask of one bit that no immediate holds.
+    fn test_bit(&mut self, and: &Node, cond: Cond) -> Option<Test> {
+        let shift = |value: Value, ops: &[Op]| {
+            Some(&self.function[value]).filter(|node| ops.contains(&node.op) && self.can_absorb(value))
+        };
+        let (x, number) = match self.function[and.y()].constant().map(|mask| mask.bits()) {
+            Some(1) => shift(and.x(), &[Op::ShrU, Op::ShrS]).map(|shift| (shift.x(), Some(shift.y())))?,
+            Some(mask) if mask.is_power_of_two() && self.immediate(and.y()).is_none() => (and.x(), None),
+            Some(_) => return None,
+            None => [(and.x(), and.y()), (and.y(), and.x())].into_iter().find_map(|(x, mask)| {
+                let shift = shift(mask, &[Op::Shl]).filter(|shift| self.immediate(shift.x()) == Some(1))?;
+                Some((x, Some(shift.y())))
+            })?,
+        };
+        // In memory, the number would not be taken modulo the width.
+        self.read_int(x, Rules::REGISTER);
+        let right = match number {
+            Some(number) => self.immediate(number).map_or_else(|| self.in_register(number), Source::Immediate),
+            None => Source::Immediate(self.function[and.y()].constant()?.bits().ilog2() as i32),
+        };
+        let (bits, left) = (and.ty.bits() as u8, Source::Operand);
+        Some(match right {
+            // Unlike `bt`, this fuses with a branch.
+            Source::Immediate(number @ 0..31) => {
+                Test { kind: TestKind::And, bits: 32, cond, left, right: Source::Immediate(1 << number) }
+            }
+            _ if cond == Cond::EQUAL => Test { kind: TestKind::Bit, bits, cond: Cond::ABOVE_EQUAL, left, right },
+            _ => Test { kind: TestKind::Bit, bits, cond: Cond::BELOW, left, right },
+        })
     }
 
     fn compare_with_immediate(&mut self, x: Value, constant: i32, mut cond: Cond, runs_once: bool) -> Test {
@@ -174,7 +219,7 @@ impl Select<'_> {
     }
 }
 
-pub(super) fn condition_code(op: Op) -> Cond {
+pub(in crate::x64) fn condition_code(op: Op) -> Cond {
     match op {
         Op::Eq => Cond::EQUAL,
         Op::Ne => Cond::NOT_EQUAL,

@@ -14,8 +14,7 @@ impl Select<'_> {
     pub(super) fn kept_flags(&mut self, test: Value, runs_once: bool) -> Option<Test> {
         let (flag, holds) = self.flag_for(test, runs_once)?;
         let cond = if matches!(flag, Flag::Carry | Flag::Borrow) { Cond::BELOW } else { Cond::OVERFLOW };
-        let (cond, none) = (if holds { cond } else { cond.negated() }, Source::Immediate(0));
-        Some(Test { kind: TestKind::Kept, bits: 0, cond, left: none, right: none })
+        Some(Test::without_operands(TestKind::Kept, if holds { cond } else { cond.negated() }))
     }
 
     pub(super) fn lower_flag_source(&mut self, source: FlagSource) -> Rule {

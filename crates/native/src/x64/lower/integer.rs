@@ -5,8 +5,8 @@ use sheerleg_ir::{Narrow, Node, Op, Type, Value};
 use super::Select;
 use super::address::Sum;
 use super::condition::condition_code;
+use crate::division::magnitude;
 use crate::machine::Rules;
-use crate::registers::RegSet;
 use crate::x64::abi::{RAX, RCX, RDX};
 use crate::x64::rule::{Alu, Rule, Source, Space};
 use crate::x64::sequences;
@@ -100,7 +100,10 @@ impl Select<'_> {
 
     #[inline]
     fn lower_add(&mut self, node: &Node) -> Rule {
-        let is_composite = |term: Value| matches!(self.function[term].op, Op::Add | Op::Shl) && self.can_absorb(term);
+        let is_composite = |term: Value| match self.function[term].op {
+            Op::Add => self.can_absorb(term),
+            op => op == Op::Shl && !self.is_needed(term),
+        };
         if is_composite(node.x()) || is_composite(node.y()) {
             let sum = match self.immediate(node.y()) {
                 Some(constant) => self.split(node.x(), node.ty, constant),
@@ -139,6 +142,12 @@ impl Select<'_> {
                 return Rule::Negate(ty);
             }
             (Op::And, None) => {
+                if let Some((kind, x)) =
+                    [(x, y), (y, x)].into_iter().find_map(|(x, y)| Some((self.lowest_bit(x, y)?, x)))
+                {
+                    self.read_int(x, Rules::ANYWHERE);
+                    return Rule::LowestBit(kind, ty);
+                }
                 if let Some((inverted, other)) = [(x, y), (y, x)].into_iter().find(|&(term, _)| self.is_inversion(term))
                 {
                     self.read_int(self.function[inverted].x(), Rules::REGISTER);
@@ -154,8 +163,23 @@ impl Select<'_> {
     /// The result may take the register of a commutative operation's second operand, but not of its address.
     #[inline]
     pub(super) fn second_operand(&mut self, op: Op, y: Value) -> Source {
+        if self.may_wait_for_store(y) {
+            self.read_int(y, if op == Op::Sub { Rules::LATE } else { Rules::TIED });
+            return Source::Operand;
+        }
         let is_late = op == Op::Sub || self.is_whole_load(y);
         self.source_or_immediate(y, if is_late { Rules::LATE } else { Rules::TIED })
+    }
+
+    /// The opcode extension of `blsr` for `x & (x - 1)`, or of `blsi` for `x & -x`.
+    fn lowest_bit(&self, x: Value, other: Value) -> Option<u8> {
+        let node = &self.function[other];
+        let kind = match node.op {
+            Op::Add if node.x() == x && self.immediate(node.y()) == Some(-1) => 1,
+            Op::Sub if node.y() == x && self.immediate(node.x()) == Some(0) => 3,
+            _ => return None,
+        };
+        self.can_absorb(other).then_some(kind)
     }
 
     fn is_inversion(&self, value: Value) -> bool {
@@ -169,6 +193,13 @@ impl Select<'_> {
             Some(factor @ (3 | 5 | 9)) => {
                 let sum = Sum { base: Some(x), index: Some((x, (factor - 1).ilog2() as u8)), displacement: 0 };
                 Rule::LoadAddress(node.ty, self.add_sum(Space::Raw, sum, Rules::REGISTER))
+            }
+            // A shift and a sum take a cycle less than a product.
+            Some(factor @ 7..) if [factor - 1, factor.wrapping_add(1)].map(i32::count_ones).contains(&1) => {
+                self.read_int(x, Rules::LATE);
+                let (op, power) =
+                    if factor % 4 == 1 { (Alu::Add, factor as u32 - 1) } else { (Alu::Sub, factor as u32 + 1) };
+                Rule::ShiftAndCombine(op, node.ty, power.ilog2() as u8)
             }
             Some(factor) => Rule::MultiplyImmediate(node.ty, self.source(x, Rules::REGISTER), factor),
             None => {
@@ -211,15 +242,21 @@ impl Select<'_> {
             self.clobber(RDX.into());
             return Rule::Divide(node.op, node.ty);
         }
-        if node.ty == Type::I32 {
-            self.def(value);
-            self.temp();
-            self.read(node.x(), Rules::LATE);
-        } else {
-            self.def_in(value, if is_remainder { RCX } else { RDX });
-            self.read_in(node.x(), RCX);
-            self.clobber(RegSet::of(&[RAX, RDX]));
+        self.def(value);
+        self.temp();
+        self.read(node.x(), Rules::LATE);
+        let is_shift = matches!(node.op, Op::DivS | Op::RemS)
+            && self.function[node.y()].constant().is_some_and(|divisor| magnitude(divisor, true).is_power_of_two());
+        if node.ty == Type::I32 || is_shift {
+            return Rule::DivideByConstant(node.op, node.y());
         }
-        Rule::DivideByConstant(node.op, node.y())
+        // Only the multiplication needs fixed registers.
+        let high = self.fresh(Type::I64);
+        self.read_fresh(high, Rules::TIED);
+        self.emit(Rule::DivideByConstant(node.op, node.y()));
+        self.def_fresh(high, RDX);
+        self.read_in(node.x(), RDX);
+        self.clobber(RAX.into());
+        Rule::MultiplyByReciprocal(node.op, node.y())
     }
 }

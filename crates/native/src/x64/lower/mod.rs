@@ -8,6 +8,7 @@ mod flags;
 mod integer;
 mod vector;
 
+pub(super) use condition::condition_code;
 pub(super) use integer::alu;
 use sheerleg_ir::{Convention, FuncId, Node, Op, Shape, Type, Typing, Value};
 
@@ -112,7 +113,7 @@ impl Lowering for Rule {
             ty => ty,
         };
         let address = s.address(store, Rules::REGISTER);
-        s.read_fresh(value);
+        s.read_fresh(value, Rules::REGISTER);
         Rule::Store(ty, ty.bits() as u8, address, Source::Operand)
     }
 

@@ -71,8 +71,8 @@ impl Select<'_> {
         VectorRule::Sequence(node.shaped(), second)
     }
 
-    fn in_register(&mut self, value: Value) -> Source {
-        self.read(value, Rules::REGISTER);
+    pub(super) fn in_register(&mut self, value: Value) -> Source {
+        self.read_int(value, Rules::REGISTER);
         Source::Operand
     }
 
