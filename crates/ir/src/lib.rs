@@ -7,6 +7,7 @@
 
 mod builder;
 mod bulk;
+mod c_library;
 mod cancel;
 mod copier;
 mod data;

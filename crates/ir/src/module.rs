@@ -108,6 +108,10 @@ impl Module {
         self.functions.iter()
     }
 
+    pub(crate) fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Function> {
+        self.functions.values_mut().iter_mut().filter_map(|declared| declared.body.as_mut())
+    }
+
     /// The number of functions, imports included.
     pub fn len(&self) -> usize {
         self.functions.len()

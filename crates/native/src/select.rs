@@ -230,12 +230,7 @@ impl<'a, R: Lowering> Selector<'a, R> {
                 Op::GetPinned if self.is_read_in_place(value) => {}
                 op if (state.vreg != Vreg::NONE || op.is_required()) && state.epoch != COVERED => {
                     R::lower(self, value);
-                    self.note_root(value);
-                    while let Some(source) = self.flag_source.take() {
-                        let rule = R::lower_flag_source(self, source);
-                        self.emit(rule);
-                        self.note_root(source.result.unwrap_or(value));
-                    }
+                    self.complete(value);
                 }
                 _ => {}
             }
@@ -258,6 +253,17 @@ impl<'a, R: Lowering> Selector<'a, R> {
             has_call: machine.blocks[position].has_call,
             cold: schedule.is_cold(block),
         };
+    }
+
+    /// Follows the emission of an instruction for a node, by selecting any flag source that must come before it.
+    #[inline]
+    pub fn complete(&mut self, value: Value) {
+        self.note_root(value);
+        while let Some(source) = self.flag_source.take() {
+            let rule = R::lower_flag_source(self, source);
+            self.emit(rule);
+            self.note_root(source.result.unwrap_or(value));
+        }
     }
 
     #[inline]

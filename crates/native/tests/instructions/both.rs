@@ -119,6 +119,11 @@ fn constants_and_bits_take_the_short_way() {
     check(&[
         ("r = div_s a, 16; return r", "sar shr add sar", "asr add asr"),
         ("r = div_s a, 3; return r", "movsxd imul sar shr add", "movk sxtw mul asr add"),
+        (
+            "c = lt_s x, y; d = eq a, 5; e = and c, d; r = select e, b, 7; return r",
+            "cmp cmovge cmp cmove",
+            "cmp cset cmp cset tst csel",
+        ),
         ("r = mul a, 31; return r", "shl sub", "mul"),
         ("l = add a, -1; r = and a, l; return r", "blsr", "sub and"),
         ("m = shl 1, b; t = and a, m; trap_if t, user1; return a", "bt jb ret ud1", "lsl tst b.ne ret udf"),

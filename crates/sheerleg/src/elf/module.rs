@@ -13,6 +13,7 @@ use crate::{Compiler, Convention, Data, Error, Module, Observer, Pointee};
 ///
 /// Every function and data object becomes a symbol of its own name, and imports are left to the linker. A name that
 /// starts with a dot stays local to the object. A trap raises `SIGILL`. Guards need the runtime, and are refused.
+/// As C reserves their names, `memcmp` and its kin are [taken for the C library's](Module::with_c_library).
 ///
 /// ```
 /// let module = "sir 1
@@ -25,6 +26,8 @@ use crate::{Compiler, Convention, Data, Error, Module, Observer, Pointee};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn to_object(module: &Module, compiler: &mut Compiler, observer: &mut dyn Observer) -> Result<Vec<u8>, Error> {
+    let improved = module.with_c_library();
+    let module = improved.as_ref().unwrap_or(module);
     let mut writer = Writer::new(module, compiler.target)?;
     let settings = |compiler: &mut Compiler, [exact_unwind, landing_pads, omit_stack_margin]: [bool; 3]| {
         [

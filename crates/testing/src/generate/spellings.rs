@@ -11,7 +11,7 @@ impl Generator<'_> {
     pub fn spelled_operation(&mut self) {
         let ty = self.int_type();
         let [x, y] = [(); 2].map(|()| self.operand(ty));
-        let value = match self.rng.u8(..14) {
+        let value = match self.rng.u8(..15) {
             0..3 => return self.overflow(ty, x, y),
             3..6 => return self.carry_chain(ty, x, y),
             6 => {
@@ -31,6 +31,18 @@ impl Generator<'_> {
                 let first = self.name(ty, condition.clone().select(x, y));
                 self.absorb(other, condition.select(p, q));
                 first
+            }
+            14 => {
+                let mut all = x.clone().binary(Op::ShrU, y.clone()).with(Op::And, ty, 1).with(Op::Ne, ty, 0);
+                for _ in 0..self.rng.u8(1..4) {
+                    let other = if self.one_in(3) {
+                        self.operand(Type::I32).with(Op::And, Type::I32, 1)
+                    } else {
+                        self.condition(1)
+                    };
+                    all = self.commuted(Op::And, &all, &other);
+                }
+                all.select(x, self.constant(ty))
             }
             11 => {
                 let one = Expr::int(ty, self.mostly(1, 3));
@@ -145,7 +157,12 @@ impl Generator<'_> {
                     self.push(Statement::TrapIf(test.clone(), trap));
                 }
                 0 => self.absorb(Type::I32, test.clone()),
-                1 => self.absorb(ty, test.clone().select(Expr::int(ty, 0), result.clone())),
+                1 if self.rng.bool() => self.absorb(ty, test.clone().select(Expr::int(ty, 0), result.clone())),
+                1 => {
+                    let other = self.unknown(ty).with(Op::LtS, ty, 9);
+                    let both = self.commuted(Op::And, &test, &other);
+                    self.absorb(ty, both.select(result.clone(), Expr::int(ty, 0)));
+                }
                 _ => {
                     let ty = self.ty();
                     let chosen = test.clone().select(self.expr(ty, 0), self.expr(ty, 0));

@@ -175,7 +175,10 @@ impl Select<'_> {
     pub(super) fn split(&self, value: Value, ty: Type, mut displacement: i32) -> Sum {
         let rest = self.strip(value, ty, &mut displacement);
         let node = &self.function[rest];
-        if node.op == Op::Add && self.function.use_count(rest) <= 3 && self.is_spare(rest) {
+        if node.op == Op::Add
+            && self.is_spare(rest)
+            && (self.function.use_count(rest) <= 3 || self.has_lasting_terms(node))
+        {
             return self.split_addition(node, ty, displacement);
         }
         match self.scaled(rest) {
@@ -184,6 +187,15 @@ impl Select<'_> {
             }
             None => Sum { base: Some(rest), index: None, displacement },
         }
+    }
+
+    /// Whether a sum's terms are in registers throughout a loop, so that each of its many users may as well add them.
+    fn has_lasting_terms(&self, add: &Node) -> bool {
+        let is_lasting = |term: Value| {
+            let term = self.scaled(term).map_or(term, |(index, _)| index);
+            self.function[term].op == Op::Param || !self.is_local(term)
+        };
+        self.is_in_loop && is_lasting(add.x()) && is_lasting(add.y())
     }
 
     pub(super) fn split_addition(&self, add: &Node, ty: Type, mut displacement: i32) -> Sum {

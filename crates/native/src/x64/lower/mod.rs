@@ -223,7 +223,8 @@ impl Select<'_> {
     #[inline]
     fn source(&mut self, value: Value, rules: Rules) -> Source {
         let node = &self.function[value];
-        if node.op == Op::Const && node.ty.is_float() {
+        // Zen loads only two floats in a cycle, so in a loop a constant with several uses is worth a register.
+        if node.op == Op::Const && node.ty.is_float() && !(self.is_in_loop && self.function.use_count(value) > 1) {
             Source::Pooled(value)
         } else if self.is_whole_load(value) {
             self.fuse_load(value, if rules.has(Rules::LATE) { Rules::LATE } else { Rules::REGISTER })
