@@ -153,8 +153,7 @@ impl Common {
 
         let (machine, file) = (&mut selection.machine, T::Rule::register_file(usage));
         machine.room = meter.room().min(MAX_TRACKING_STEPS);
-        self.allocator.analyze(machine);
-        meter.spend(0)?;
+        meter.spend(self.allocator.analyze(machine))?;
         observer.phase_done("liveness", function);
         self.allocator.assign(machine, file);
         meter.spend(0)?;
@@ -171,6 +170,7 @@ impl Common {
             T::Rule::ABI.preserved(function),
         )?;
         (self.frame.popped, self.frame.grown) = (selection.popped.most, selection.popped.most - selection.popped.own);
+        self.allocator.count_fallbacks(observer);
         observer.phase_done("spills and moves", function);
         if check_allocation {
             allocate::check(machine, allocation, &file).map_err(CompileError::Internal)?;

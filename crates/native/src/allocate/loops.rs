@@ -90,6 +90,7 @@ impl Pass {
             candidates.push(Candidate::new(arg.param, reg, true));
         }
         let is_complete = self.height() <= SCANNED_HEIGHT;
+        self.a.partly_planned_loops += u64::from(!is_complete);
         let calls = self.weigh_uses(&mut candidates, is_complete);
         self.weigh_back_edges(&mut candidates, calls);
 

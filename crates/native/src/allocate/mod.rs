@@ -25,6 +25,7 @@ use liveness::Liveness;
 pub(crate) use moves::{Move, Place};
 use sheerleg_flow::{IdMap, ParallelMoves};
 use sheerleg_ir::Type;
+use sheerleg_opt::Observer;
 use state::{Saved, State};
 
 use crate::machine::{BlockInfo, Machine, NEVER, Origin, Span, Vreg};
@@ -94,6 +95,7 @@ pub(crate) struct Allocator {
     parallel: ParallelMoves<Place, Type>,
     open_loops: Vec<loops::OpenLoop>,
     heights: Vec<u8>,
+    partly_planned_loops: u64,
     candidates: Vec<loops::Candidate>,
     votes: Vec<merges::Vote>,
     transfers: Vec<resolve::Transfer>,
@@ -128,8 +130,17 @@ struct Pass {
 const LARGE_FUNCTION: usize = 300;
 
 impl Allocator {
-    pub fn analyze(&mut self, machine: &mut Machine) {
+    /// Gives the steps that it took beyond those for the function's size.
+    pub fn analyze(&mut self, machine: &mut Machine) -> u64 {
         self.liveness.compute(machine);
+        self.liveness.extra_steps(machine)
+    }
+
+    /// Tells of the fallbacks that the last function needed.
+    pub fn count_fallbacks(&self, observer: &mut dyn Observer) {
+        observer.count("fallback: values with inexact liveness", self.liveness.inexact_values);
+        observer.count("fallback: loops planned without their inner loops", self.partly_planned_loops);
+        observer.count("fallback: phi inputs left out of slot sharing", self.slots.skipped);
     }
 
     /// Needs [`analyze`](Self::analyze) first.
@@ -151,6 +162,7 @@ impl Allocator {
         self.edits.clear();
         self.open_loops.clear();
         self.heights.clear();
+        self.partly_planned_loops = 0;
 
         let unopened = if machine.insts.len() >= LARGE_FUNCTION { RegSet::EMPTY } else { file.callee_saved };
         let (info, none) = (BlockInfo::default(), RegSet::EMPTY);

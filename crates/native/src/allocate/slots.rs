@@ -14,7 +14,7 @@ use super::{Allocation, Allocator};
 use crate::machine::{Machine, NEVER, Span, Vreg};
 use crate::registers::Reg;
 
-/// Steps that joining webs may take, for each instruction and phi input.
+/// Steps that joining webs may take, for each instruction, phi input and extra step of liveness.
 const WORK_FACTOR: usize = 64;
 
 #[derive(Default)]
@@ -26,7 +26,11 @@ pub(super) struct Slots {
     /// Sorted, disjoint ranges of points.
     lives: Vec<Vec<Span>>,
     lives_used: usize,
+    /// The edges that pass arguments with moves.
+    edges: Vec<u32>,
     work: usize,
+    /// How many joins the budget left untried.
+    pub skipped: u64,
     stretches: Vec<(Span, Vreg)>,
     busy: BinaryHeap<Reverse<(u32, u32)>>,
     free: BinaryHeap<Reverse<u32>>,
@@ -36,22 +40,33 @@ impl Allocator {
     pub(super) fn assign_slots(&mut self, machine: &Machine) {
         let (slots, allocation) = (&mut self.slots, &mut self.allocation);
         allocation.slots.reset(machine.values.len(), NEVER);
-        (allocation.slot_count, allocation.has_vector_slots) = (0, false);
+        (allocation.slot_count, allocation.has_vector_slots, slots.skipped) = (0, false, 0);
         if self.spilled.is_empty() {
             return;
         }
         slots.leaders.reset(machine.values.len(), Vreg::NONE);
         slots.life_of.reset(machine.values.len(), NEVER);
         (slots.lives_used, slots.work) = (0, 0);
-        let budget = WORK_FACTOR * (machine.insts.len() + machine.args.len());
-        // Copies from memory to memory are the ones most worth removing.
+        let budget =
+            WORK_FACTOR * (machine.insts.len() + machine.args.len() + self.liveness.extra_steps(machine) as usize);
+        // Copies from memory to memory are the ones most worth removing, and should the budget run out, those that run most.
+        slots.edges.clear();
+        slots.edges.extend((0..machine.edges.len() as u32).filter(|&edge| {
+            !allocation.on_edge[edge as usize].is_empty() && !machine.edges[edge as usize].args.is_empty()
+        }));
+        slots
+            .edges
+            .sort_by(|&a, &b| machine.edges[b as usize].frequency.total_cmp(&machine.edges[a as usize].frequency));
         for from_memory in [true, false] {
-            for transfer in self.transfers.iter().filter(|transfer| transfer.is_argument && transfer.to == Reg::NONE) {
-                if (transfer.from == Reg::NONE) == from_memory
-                    && self.status[transfer.value].needs_slot
-                    && slots.work < budget
-                {
-                    slots.try_join(transfer.value, transfer.receiver, machine, &self.liveness);
+            for index in 0..slots.edges.len() {
+                let transfers = &self.transfers[allocation.on_edge[slots.edges[index] as usize].range()];
+                for transfer in transfers.iter().filter(|transfer| transfer.is_argument && transfer.to == Reg::NONE) {
+                    if (transfer.from == Reg::NONE) != from_memory || !self.status[transfer.value].needs_slot {
+                    } else if slots.work < budget {
+                        slots.try_join(transfer.value, transfer.receiver, machine, &self.liveness);
+                    } else {
+                        slots.skipped += 1;
+                    }
                 }
             }
         }

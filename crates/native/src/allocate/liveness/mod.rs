@@ -65,6 +65,8 @@ pub(super) struct Liveness {
     freed_after: Vec<u32>,
     next_freed: Vec<u32>,
     free_bits: Vec<u32>,
+    /// How many values got no bit.
+    pub inexact_values: u64,
     /// The exit that the scan meets next.
     next_exit: usize,
 }
@@ -100,7 +102,7 @@ impl Liveness {
             self.enter_loops_backward(machine, block as u32);
             self.scan(machine, block);
         }
-        self.assign_bits(machine.blocks.len());
+        self.assign_bits(machine);
         self.solve(machine);
     }
 

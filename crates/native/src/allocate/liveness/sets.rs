@@ -1,7 +1,8 @@
 //! The sets of values that are live, wanted or likely to cross a call at the ends of each block.
 //!
 //! Only values that leave their block get a bit, and two values share one if their intervals of blocks are apart, so
-//! a set is seldom more than a word or two. Past `MAX_WORDS`, a value counts as live all through its interval.
+//! a set is seldom more than a word or two. When the sets have no more room, a value counts as live all through its
+//! interval, and cannot share a slot with the phis that it meets in a loop.
 //!
 //! One backward pass and one forward pass over the loop forest give exact sets, for irreducible loops too (Boissinot
 //! and others, "A non-iterative data-flow algorithm for computing liveness sets in strict SSA programs", 2011).
@@ -9,7 +10,13 @@
 use super::{Life, Liveness};
 use crate::machine::{Machine, NEVER, Vreg};
 
-const MAX_WORDS: usize = 16;
+/// The words that each block's sets may always have, and those that a bit's number can reach.
+const FREE_WORDS: usize = 16;
+const MAX_WORDS: usize = 1 << 10;
+/// The further words that all blocks together may have: so many, and so many for each instruction and phi input. After
+/// Binaryen's `--asyncify`, SQLite's interpreter needs 1.4 for each, and runs a quarter as fast without them.
+const EXTRA_WORDS: usize = 1 << 20;
+const EXTRA_WORDS_FACTOR: usize = 2;
 /// The bit of each value that has none of its own. It is live everywhere, and in no other set.
 pub(super) const NO_BIT: u16 = 0;
 /// An edge that takes this share of its block's frequency counts as likely.
@@ -66,7 +73,11 @@ impl Liveness {
         self.lives[value].bit != NO_BIT
     }
 
-    pub(super) fn assign_bits(&mut self, block_count: usize) {
+    pub(super) fn assign_bits(&mut self, machine: &Machine) {
+        let block_count = machine.blocks.len();
+        let extra = EXTRA_WORDS + EXTRA_WORDS_FACTOR * (machine.insts.len() + machine.args.len());
+        let max_words = MAX_WORDS.min(FREE_WORDS + extra.min(machine.room as usize) / block_count);
+        self.inexact_values = 0;
         self.freed_after.clear();
         self.freed_after.resize(block_count, NEVER);
         self.next_freed.clear();
@@ -83,9 +94,15 @@ impl Liveness {
                 }
                 block += 1;
             }
+            // Only those that might share a slot are worth the extra words.
+            let meets_phi = life.flows_to != Vreg::NONE || life.def_point.is_multiple_of(2);
+            let words = if meets_phi { max_words } else { FREE_WORDS };
             let bit = match self.free_bits.pop() {
                 Some(bit) => bit,
-                None if self.next_freed.len() == 64 * MAX_WORDS => continue,
+                None if self.next_freed.len() >= 64 * words => {
+                    self.inexact_values += 1;
+                    continue;
+                }
                 None => {
                     self.next_freed.push(NEVER);
                     self.next_freed.len() as u32 - 1
@@ -94,6 +111,11 @@ impl Liveness {
             (life.bit, life.first_set) = (bit as u16, bit / 64 * block_count as u32);
             self.next_freed[bit as usize] = std::mem::replace(&mut self.freed_after[life.last_block as usize], bit);
         }
+    }
+
+    /// The steps that the sets took beyond what the function's size has paid for. Two words take the memory of one.
+    pub fn extra_steps(&self, machine: &Machine) -> u64 {
+        self.sets.len().saturating_sub(FREE_WORDS * machine.blocks.len()) as u64 / 2
     }
 
     pub(super) fn solve(&mut self, machine: &Machine) {
