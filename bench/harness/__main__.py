@@ -15,6 +15,7 @@ SECTIONS = {
     "compile": sections.compile_time,
     "run": sections.run_time,
     "chart": chart,
+    "unoptimized": sections.unoptimized,
     "threads": sections.threads,
     "memory": sections.memory,
     "size": sections.size,

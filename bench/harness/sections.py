@@ -32,6 +32,16 @@ def run_time(setup: Setup) -> None:
     compare(setup, "run", "Run time, ms", groups)
 
 
+def unoptimized(setup: Setup) -> None:
+    """Compile time and run time of debug, flattened and asyncified builds."""
+    groups: dict[str, list[Path]] = {}
+    for module in setup.unoptimized:
+        groups.setdefault(module.stem.split("-")[-1], []).append(module)
+    groups["all"] = setup.unoptimized
+    compare(setup, "compile", "Compile time of unoptimized builds on one thread, ms", groups)
+    compare(setup, "run", "Run time of unoptimized builds, ms", groups)
+
+
 def threads(setup: Setup) -> None:
     """Sheerleg's compile time on two threads against one, on the large modules."""
     if not setup.sheerleg:

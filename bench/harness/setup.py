@@ -10,6 +10,12 @@ from .engines import HERE, WORK, Sheerleg, best_of, peer_timer
 PROGRAMS = HERE.parent / "programs"
 # The compiler is developed against these. The other programs show whether its figures carry over.
 CORPUS = {"go", "kernels", "kernels-simd", "lua", "quickjs", "rust", "sqlite", "zstd"}
+# Builds with thousands of locals in a function: at -O0, or after a pass of Binaryen with no optimization to follow.
+UNOPTIMIZED = [
+    f"{program}-{style}"
+    for program in ["lua", "pcre2", "quickjs", "sqlite"]
+    for style in ["debug", "flatten", "asyncify"]
+]
 # A test of WASI, which needs a folder.
 NOT_TIMED = {"files"}
 
@@ -42,6 +48,14 @@ class Setup:
         if names and not self.program_folders:
             subprocess.run([PROGRAMS / "build", folders[0], *names], check=True)
         return sorted((path for folder in folders for path in self.modules_in(folder)), key=self.held_out)
+
+    @cached_property
+    def unoptimized(self) -> list[Path]:
+        folder = WORK / "unoptimized"
+        names = [name for name in UNOPTIMIZED if self.wants(name)]
+        if names:
+            subprocess.run([PROGRAMS / "build", folder, *names], check=True)
+        return [folder / f"{name}.wasm" for name in names]
 
     @cached_property
     def large(self) -> list[Path]:
