@@ -30,5 +30,5 @@ pub fn schedule(bytes: &[u8]) -> Result<Vec<u8>> {
 }
 
 fn input(bytes: &[u8]) -> Input {
-    Input { name: "<memory>".into(), bytes: bytes.into() }
+    Input { name: "<memory>".into(), bytes: bytes.into(), budget: None }
 }

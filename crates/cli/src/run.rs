@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use sheerleg::{Cause, Compiler, Datum, Hosts, Program, RunError, Trap};
-use sheerleg_wasm::{Error, ExternType, FuncType, Module, Options, Val};
+use sheerleg_wasm::{Budget, Error, ExternType, FuncType, Module, Options, Val};
 
 use self::deadline::Deadline;
 use crate::input::{Input, Kind, Source};
@@ -48,6 +48,9 @@ pub struct Args {
     /// Compile on at most this many threads [default: one per processor]
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<usize>>,
+    /// Compile WebAssembly even if that costs far more than its size suggests
+    #[arg(long)]
+    no_budget: bool,
     /// Name the compiled functions for perf, in /tmp/perf-PID.map
     #[arg(long)]
     perf: bool,
@@ -144,8 +147,8 @@ fn run_wasm(bytes: &[u8], args: &Args, deadline: Option<Deadline>) -> Result<Exi
     let (store, linker) = host::prepare(args)?;
     // The process ends next, which frees these faster than destructors would.
     let mut store = ManuallyDrop::new(store);
-    let options =
-        Options { threads: args.passes.threads(args.threads), passes: args.passes.controls(), ..Options::default() };
+    let (threads, budget) = (args.passes.threads(args.threads), args.no_budget.then_some(Budget::UNLIMITED));
+    let options = Options { threads, passes: args.passes.controls(), budget, ..Options::default() };
     let module = ManuallyDrop::new(progress::compile(bytes, options)?);
     let calls = plan_calls(&module, args)?;
     store.limit_memory(args.max_memory.unwrap_or(u64::MAX));

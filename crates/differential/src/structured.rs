@@ -99,12 +99,13 @@ impl Writer {
         self.functions.push(shape);
     }
 
-    /// Declares many locals and sets them all in a deep nest, which makes the translator keep every local in memory.
+    /// Declares many locals and changes them all in a deep nest, which makes the translator keep the others in memory.
     fn too_many_phis(&mut self) {
         const COUNT: usize = 800;
         (0..COUNT).for_each(|local| put!(self, "(local $many{local} i32)"));
         put!(self, "{}", "loop ".repeat(COUNT));
-        (0..COUNT).for_each(|local| put!(self, "global.get $i32 local.set $many{local}"));
+        (0..COUNT)
+            .for_each(|local| put!(self, "local.get $many{local} global.get $i32 i32.add local.set $many{local}"));
         put!(self, "{}", "local.get $fuel br_if 0 end ".repeat(COUNT));
     }
 

@@ -64,12 +64,14 @@ pub struct Meter<'a> {
     limits: &'a Limits,
     work: u64,
     memory: u64,
+    /// The part of `memory` that is for copies of the function. They reuse each other's buffers, so the largest counts.
+    copy_memory: Option<u64>,
 }
 
 impl<'a> Meter<'a> {
     /// Nothing is spent yet.
     pub fn new(limits: &'a Limits) -> Self {
-        Meter { limits, work: 0, memory: FIXED_BYTES }
+        Meter { limits, work: 0, memory: FIXED_BYTES, copy_memory: None }
     }
 
     /// The flag to watch within a phase.
@@ -80,9 +82,12 @@ impl<'a> Meter<'a> {
     /// Pays for the phases whose cost is linear in a function's size.
     pub(crate) fn admit(&mut self, function: &Function) -> Result<(), Stopped> {
         let [nodes, blocks] = [function.nodes().len(), function.block_count()].map(|count| count as u64);
-        self.work += nodes + blocks;
-        self.memory += nodes * NODE_BYTES + blocks * BLOCK_BYTES;
-        self.spend((function.edge_count() + function.listed_operands()) as u64)
+        let others = (function.edge_count() + function.listed_operands()) as u64;
+        let bytes = nodes * NODE_BYTES + blocks * BLOCK_BYTES + others * STEP_BYTES;
+        self.work += nodes + blocks + others;
+        self.memory += bytes.saturating_sub(self.copy_memory.unwrap_or(0));
+        self.copy_memory = Some(self.copy_memory.map_or(0, |largest| largest.max(bytes)));
+        self.spend(0)
     }
 
     /// Pays for other steps, and checks every limit.

@@ -2,6 +2,9 @@
 //!
 //! What they make is delivered in the order of the functions' indices, so neither the output nor the first error
 //! depends on the number of threads.
+//!
+//! A thread gives up on a batch at a function that fails, or that costs far more than its bytes suggest. Delivery then does
+//! the rest, with the module's budget in hand. So no number of threads spends much more time or memory than one.
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
@@ -11,6 +14,7 @@ use std::sync::{Mutex, PoisonError};
 use std::{panic, thread};
 
 use crate::Result;
+use crate::budget::WORK_PER_BYTE;
 use crate::declarations::Declarations;
 use crate::decode::Bodies;
 
@@ -22,6 +26,13 @@ pub(crate) struct Batch {
     index: usize,
     pub functions: Range<usize>,
     pub bytes: usize,
+}
+
+impl Batch {
+    /// The steps that a thread may spend on it.
+    pub fn allowance(&self) -> u64 {
+        WORK_PER_BYTE * (self.bytes + BATCH_BYTES) as u64
+    }
 }
 
 pub(crate) fn split(module: &Declarations, bodies: &Bodies) -> Vec<Batch> {
@@ -73,7 +84,7 @@ struct Finished<'a, T> {
     deliver: &'a mut (dyn FnMut(&Batch, T) -> Result<()> + Send),
     outcome: Result<()>,
     delivered: usize,
-    waiting: BTreeMap<usize, Result<T>>,
+    waiting: BTreeMap<usize, T>,
 }
 
 impl<T> Queue<'_, T> {
@@ -82,14 +93,14 @@ impl<T> Queue<'_, T> {
         self.batches.get(self.taken.fetch_add(1, Ordering::Relaxed)).filter(|_| !self.failed.load(Ordering::Relaxed))
     }
 
-    pub fn finish(&self, batch: &Batch, made: Result<T>) {
+    pub fn finish(&self, batch: &Batch, made: T) {
         let mut finished = self.finished.lock().unwrap_or_else(PoisonError::into_inner);
         let Finished { deliver, outcome, delivered, waiting } = &mut *finished;
         waiting.insert(batch.index, made);
         while outcome.is_ok()
             && let Some(made) = waiting.remove(delivered)
         {
-            *outcome = made.and_then(|made| deliver(&self.batches[*delivered], made));
+            *outcome = deliver(&self.batches[*delivered], made);
             *delivered += 1;
         }
         self.failed.store(outcome.is_err(), Ordering::Relaxed);

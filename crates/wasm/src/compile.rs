@@ -5,14 +5,18 @@
 use std::num::NonZero;
 use std::sync::{Mutex, PoisonError};
 
-use sheerleg::{Callees, Cancel, Code, Compiler, FuncId, Function, Linker, Observer, PassControls, Target, Timings};
+use sheerleg::{
+    Callees, Cancel, Code, CompileError, Compiler, FuncId, Function, Limits, Linker, Observer, PassControls, Stopped,
+    Target, Timings,
+};
 
 use crate::batches::{self, Batch, Queue};
+use crate::budget::{self, Spending};
 use crate::declarations::Declarations;
 use crate::decode::Bodies;
 use crate::lower::{Lowering, Symbol};
 use crate::translate::{SmallFunctions, Translator};
-use crate::{Error, Result};
+use crate::{Budget, Error, Result};
 
 /// How to compile a [`Module`](crate::Module).
 #[derive(Clone, Debug, Default)]
@@ -29,6 +33,8 @@ pub struct Options {
     pub cancel: Option<Cancel>,
     /// The switches of the optimizer's passes. Each thread counts its own rewrites, so bisect on one.
     pub passes: PassControls,
+    /// What compiling may cost. By default that is [in proportion](Budget::for_size) to the module's size.
+    pub budget: Option<Budget>,
 }
 
 /// A module that is ready to be compiled.
@@ -37,6 +43,7 @@ pub(crate) struct Job<'m> {
     pub bodies: &'m Bodies<'m>,
     pub lowering: Lowering<'m>,
     pub options: Options,
+    pub budget: Budget,
 }
 
 impl Job<'_> {
@@ -44,7 +51,7 @@ impl Job<'_> {
     pub fn compile(&self, timings: &mut Option<Timings>, progress: &(dyn Fn(usize, usize) + Sync)) -> Result<Linker> {
         let callees = &self.small_functions();
         let mut worker = Worker::new(self, callees);
-        let mut output = Output::new(self.module, self.options.target);
+        let mut output = Output::new(self);
         self.compile_bodies(&mut worker, &mut output, progress)?;
         self.entries().for_each(|id| output.want(id));
         while let Some(id) = output.missing.pop() {
@@ -65,9 +72,12 @@ impl Job<'_> {
         for symbol in symbols.clone() {
             ir.declare(name(symbol), symbol.signature(self.module));
         }
+        let mut spending = Spending::new(self.budget);
         for symbol in symbols.filter(|symbol| !matches!(symbol, Symbol::Builtin(_))) {
             let id = symbol.id(self.module);
-            ir.define(id, worker.build(id)?).map_err(|error| self.refusal(id, &error))?;
+            let function = worker.build(id)?;
+            spending.charge(worker.building_work(id) + budget::size(&function), 0)?;
+            ir.define(id, function).map_err(|error| self.refusal(id, &error))?;
         }
         Ok(ir)
     }
@@ -88,19 +98,27 @@ impl Job<'_> {
                 ids(batch).try_for_each(|id| own.link(id, output)).inspect(|()| progress(batch.bytes, total))
             });
         }
-        let (callees, timings) = (own.callees, Mutex::new(&mut own.timings));
-        let work = |queue: &Queue<Vec<Code>>| {
+        let (callees, timings) = (own.callees, Mutex::new(self.options.timings.then(Timings::default)));
+        let work = |queue: &Queue<Vec<(Code, u64)>>| {
             let mut worker = Worker::new(self, callees);
             while let Some(batch) = queue.take() {
-                queue.finish(batch, ids(batch).map(|id| worker.compile(id).cloned()).collect());
+                let mut allowance = batch.allowance();
+                queue.finish(batch, ids(batch).map_while(|id| worker.compile_within(id, &mut allowance)).collect());
                 progress(batch.bytes, total);
-                worker.lap("link");
+                worker.restart_clock();
             }
             add_timings(&mut timings.lock().unwrap_or_else(PoisonError::into_inner), worker.timings);
         };
         batches::share(&batches, threads, work, |batch, codes| {
-            ids(batch).zip(&codes).try_for_each(|(id, code)| output.define(id, code))
-        })
+            own.restart_clock();
+            ids(batch).zip(&codes).try_for_each(|(id, (code, work))| output.define(id, code, *work))?;
+            own.lap("link");
+            ids(batch).skip(codes.len()).try_for_each(|id| own.link(id, output))
+        })?;
+        let mut timings = timings.into_inner().unwrap_or_else(PoisonError::into_inner);
+        add_timings(&mut timings, own.timings.take());
+        own.timings = timings;
+        Ok(())
     }
 
     fn small_functions(&self) -> impl Callees {
@@ -140,8 +158,8 @@ impl<'m> Worker<'m> {
         let mut compiler = Compiler::default();
         compiler.target = job.options.target;
         compiler.check_allocation = job.options.check_allocation;
-        compiler.limits.cancel = job.options.cancel.clone();
-        let mut translator = Translator::new(job.module, job.lowering.clone());
+        compiler.limits = Limits { cancel: job.options.cancel.clone(), ..job.budget.limits() };
+        let mut translator = Translator::new(job.module, job.lowering.clone()).with_budget(job.budget);
         translator.callees = job.options.passes.is_on("inline").then_some(callees);
         *compiler.passes() = job.options.passes.clone();
         translator.builder.cancel_on(job.options.cancel.clone());
@@ -157,20 +175,51 @@ impl<'m> Worker<'m> {
         built.map_err(|error| self.job.refusal(id, &error.message()))
     }
 
-    fn compile(&mut self, id: FuncId) -> Result<&Code> {
-        let function = self.build(id)?;
+    /// The steps of the budget that building a function took, besides those for its size.
+    fn building_work(&self, id: FuncId) -> u64 {
+        if let Symbol::Own(_) = Symbol::from_id(id, self.job.module) { self.translator.work() } else { 0 }
+    }
+
+    /// Compiles the function that was last built. Gives its code and all the work that it took.
+    fn compile(&mut self, id: FuncId, function: Function) -> Result<(&Code, u64)> {
+        let (job, building_work) = (self.job, self.building_work(id));
         let observer: &mut dyn Observer = if let Some(timings) = &mut self.timings { timings } else { &mut () };
+        if let Symbol::Own(_) = Symbol::from_id(id, job.module) {
+            self.translator.count_fallbacks(observer);
+        }
         observer.phase_done("translate", &function);
         observer.count("inlined calls", self.translator.inlined_calls());
-        let code = self.compiler.compile(&function, observer).map_err(|error| self.job.refusal(id, &error));
+        let code = self.compiler.compile(&function, observer).map_err(|error| match error {
+            CompileError::Stopped(Stopped::Work(_)) => job.budget.out_of_work(),
+            CompileError::Stopped(Stopped::Memory(_)) => job.budget.out_of_memory(),
+            _ => job.refusal(id, &error),
+        });
         self.translator.builder.recycle(function);
-        code
+        code.map(|code| (code, building_work + code.work))
+    }
+
+    /// Gives nothing if the function is at fault, or is too large for what is left of an allowance of steps.
+    fn compile_within(&mut self, id: FuncId, allowance: &mut u64) -> Option<(Code, u64)> {
+        let function = match Symbol::from_id(id, self.job.module) {
+            Symbol::Own(function) => self.translator.translate_small(self.job.bodies, function, *allowance as usize)?,
+            _ if *allowance == 0 => return None,
+            _ => self.build(id).ok()?,
+        };
+        let (code, work) = self.compile(id, function).ok()?;
+        *allowance = allowance.saturating_sub(work);
+        Some((code.clone(), work))
     }
 
     fn link(&mut self, id: FuncId, output: &mut Output) -> Result<()> {
-        output.define(id, self.compile(id)?)?;
+        let function = self.build(id)?;
+        let (code, work) = self.compile(id, function)?;
+        output.define(id, code, work)?;
         self.lap("link");
         Ok(())
+    }
+
+    fn restart_clock(&mut self) {
+        self.timings.iter_mut().for_each(Timings::restart);
     }
 
     fn lap(&mut self, phase: &'static str) {
@@ -190,19 +239,27 @@ fn add_timings(total: &mut Option<Timings>, more: Option<Timings>) {
 /// The code so far, and the stubs that it lacks.
 struct Output {
     linker: Linker,
+    spending: Spending,
     first_stub: usize,
     is_wanted: Vec<bool>,
     missing: Vec<FuncId>,
 }
 
 impl Output {
-    fn new(module: &Declarations, target: Target) -> Self {
+    fn new(&Job { module, ref options, budget, .. }: &Job) -> Self {
         let first_stub = module.functions.len();
         let is_wanted = vec![false; Symbol::count(module) - first_stub];
-        Output { linker: Linker::new(target), first_stub, is_wanted, missing: Vec::new() }
+        Output {
+            linker: Linker::new(options.target),
+            spending: Spending::new(budget),
+            first_stub,
+            is_wanted,
+            missing: Vec::new(),
+        }
     }
 
-    fn define(&mut self, id: FuncId, code: &Code) -> Result<()> {
+    fn define(&mut self, id: FuncId, code: &Code, work: u64) -> Result<()> {
+        self.spending.charge(work, code.bytes.len())?;
         code.relocations.iter().for_each(|relocation| self.want(relocation.target));
         Ok(self.linker.define(id, code)?)
     }

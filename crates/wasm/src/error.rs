@@ -32,6 +32,8 @@ pub enum Error {
         /// The reason.
         message: String,
     },
+    /// Compiling the module would cost more than this part of its [`Budget`](crate::Budget).
+    OverBudget(String),
     /// The flag of [`Options::cancel`](crate::Options::cancel) was set.
     Cancelled,
     /// An import is missing or has the wrong type.
@@ -87,6 +89,7 @@ impl fmt::Display for Error {
                 write!(f, "unsupported WebAssembly feature: {feature} (at byte {offset:#x})")
             }
             Error::Compile { function, message } => write!(f, "cannot compile function {function}: {message}"),
+            Error::OverBudget(part) => write!(f, "compiling the module would exceed its budget of {part}"),
             Error::Cancelled => sheerleg::Stopped::Cancelled.fmt(f),
             Error::Unlinkable { module, name, reason } => {
                 write!(f, "cannot link the import `{}.{}`: {reason}", module.escape_debug(), name.escape_debug())

@@ -25,6 +25,7 @@
 //! ```
 
 mod batches;
+mod budget;
 mod compile;
 mod constant;
 mod declarations;
@@ -41,11 +42,12 @@ mod types;
 #[cfg(target_os = "linux")]
 pub mod wasi;
 
+pub use budget::Budget;
 pub use compile::Options;
 pub use error::{Error, Result};
 pub use module::Module;
 #[cfg(feature = "rewrite")]
-pub use rewrite::{rewrite, rewrite_on_threads};
+pub use rewrite::{rewrite, rewrite_on_threads, rewrite_within};
 pub use runtime::{
     Caller, Extern, ExternRef, Func, Global, Instance, Linker, Memory, Store, StoreView, Table, TypedFunc, Val,
     WasmValue, WasmValues,

@@ -11,7 +11,7 @@ use crate::declarations::{Declarations, Item};
 use crate::decode::decode;
 use crate::layout::Layout;
 use crate::lower::{Lowering, Symbol};
-use crate::{ExternType, Options, Result};
+use crate::{Budget, ExternType, Options, Result};
 
 /// A module whose functions are all compiled. Clones share it, across stores and threads.
 #[derive(Clone)]
@@ -47,7 +47,8 @@ impl Module {
         let _folding_mode = sheerleg::DefaultFloatMode::enter();
         let (declarations, bodies) = decode(bytes)?;
         let source = Arc::new(Source::new(declarations));
-        let job = Job { module: &source.declarations, bodies: &bodies, lowering: source.lowering(), options };
+        let budget = options.budget.unwrap_or(Budget::for_size(bytes.len()));
+        let job = Job { module: &source.declarations, bodies: &bodies, lowering: source.lowering(), options, budget };
         timings.iter_mut().for_each(|timings| timings.lap("sections"));
 
         let mut linker = job.compile(&mut timings, progress)?;
@@ -64,10 +65,15 @@ impl Module {
     /// Validates a module and gives its IR, as the compiler would receive it. A function's id is its index, and the
     /// runtime's stubs follow.
     pub fn translate(bytes: &[u8]) -> Result<sheerleg::Module> {
+        Module::translate_within(bytes, Budget::for_size(bytes.len()))
+    }
+
+    /// [`Module::translate`] with another budget than the default.
+    pub fn translate_within(bytes: &[u8], budget: Budget) -> Result<sheerleg::Module> {
         let _folding_mode = sheerleg::DefaultFloatMode::enter();
         let (declarations, bodies) = decode(bytes)?;
         let (source, options) = (Source::new(declarations), Options::default());
-        let job = Job { module: &source.declarations, bodies: &bodies, lowering: source.lowering(), options };
+        let job = Job { module: &source.declarations, bodies: &bodies, lowering: source.lowering(), options, budget };
         job.translate(|symbol| source.name(symbol))
     }
 

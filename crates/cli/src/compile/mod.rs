@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use sheerleg::{Compiler, Target, Timings};
-use sheerleg_wasm::Options;
+use sheerleg_wasm::{Budget, Options};
 
 use self::compiled::Compiled;
 use crate::input::{Input, Source};
@@ -39,6 +39,9 @@ pub struct Args {
     /// Compile on at most this many threads [default: one per processor]
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<usize>>,
+    /// Compile WebAssembly even if that costs far more than its size suggests
+    #[arg(long)]
+    no_budget: bool,
     /// Print each phase's time, and how often the compiler fell back past a budget, to standard error
     #[arg(long)]
     timings: bool,
@@ -82,7 +85,8 @@ pub fn main(args: Args) -> Result<()> {
     ensure!(!is_input, "{} is the input, and would be overwritten", destination.display());
 
     // The process ends next, which frees all of this faster than destructors would.
-    let input = &*ManuallyDrop::new(Input::read(&args.file)?);
+    let budget = args.no_budget.then_some(Budget::UNLIMITED);
+    let input = &*ManuallyDrop::new(Input { budget, ..Input::read(&args.file)? });
     let compiled = || compile(input, &args).map(ManuallyDrop::new);
     let (function, inspects_code) = (args.function.as_deref(), args.timings || args.check_allocation);
     let check_no_code = || {
@@ -140,7 +144,7 @@ fn compile(input: &Input, args: &Args) -> Result<Compiled> {
     let compiled = match input.source()? {
         Source::Wasm(bytes) => progress::compile(
             &bytes,
-            Options { target, threads, check_allocation, timings, passes, ..Options::default() },
+            Options { target, threads, check_allocation, timings, passes, budget: input.budget, cancel: None },
         )
         .map(Compiled::Wasm)
         .context(input.name.clone())?,

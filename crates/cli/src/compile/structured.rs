@@ -43,7 +43,7 @@ pub fn wasm(input: &Input, args: &Args, threads: Option<NonZero<usize>>, destina
     let bytes = match input.source()? {
         Source::Wasm(bytes) => {
             ensure!(args.memory_pages.is_none(), "{}: WebAssembly keeps its own memory size", input.name);
-            sheerleg_wasm::rewrite_on_threads(&bytes, threads).context(input.name.clone())?
+            sheerleg_wasm::rewrite_within(&bytes, threads, input.budget_for(&bytes)).context(input.name.clone())?
         }
         Source::Ir(module) => {
             let mut options = wasm::Options::default();

@@ -10,6 +10,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use sheerleg_wasm::Budget;
 
 pub use self::kind::Kind;
 pub use self::program::{Source, find_in_ir};
@@ -22,6 +23,8 @@ pub struct Input {
     /// What messages call it.
     pub name: String,
     pub bytes: Vec<u8>,
+    /// What compiling it may cost if it is WebAssembly, unless that is the default.
+    pub budget: Option<Budget>,
 }
 
 impl Input {
@@ -29,7 +32,7 @@ impl Input {
     pub fn read(path: &Path) -> Result<Input> {
         let name = if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() };
         let bytes = if path == "-" { read_all(io::stdin(), 0) } else { read_file(path) };
-        Ok(Input { bytes: bytes.with_context(|| format!("cannot read {name}"))?, name })
+        Ok(Input { bytes: bytes.with_context(|| format!("cannot read {name}"))?, name, budget: None })
     }
 
     /// The file's kind, which must be one of these, and its text if it has any.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use sheerleg::{Declaration, FuncId, Module, ParseError};
+use sheerleg_wasm::{Budget, Options};
 
 use super::{Input, Kind};
 use crate::names::choices;
@@ -28,10 +29,14 @@ impl Input {
     pub fn ir(&self, function: Option<&str>) -> Result<(Module, Option<FuncId>)> {
         let (module, wasm) = match self.source()? {
             Source::Ir(module) => (module, None),
-            Source::Wasm(bytes) => (sheerleg_wasm::Module::translate(&bytes).context(self.name.clone())?, Some(bytes)),
+            Source::Wasm(bytes) => {
+                let translated = sheerleg_wasm::Module::translate_within(&bytes, self.budget_for(&bytes));
+                (translated.context(self.name.clone())?, Some(bytes))
+            }
         };
         // Only a compiled module knows its exports.
-        let exported = |name| sheerleg_wasm::Module::new(wasm.as_ref()?).ok()?.find_function(name);
+        let options = || Options { budget: self.budget, ..Options::default() };
+        let exported = |name| sheerleg_wasm::Module::with_options(wasm.as_ref()?, options()).ok()?.find_function(name);
         let find = |name| find_in_ir(&module, name).or_else(|| exported(name)).ok_or_else(|| self.no_function(name));
         let id = function.map(find).transpose()?;
         Ok((module, id))
@@ -53,6 +58,10 @@ impl Input {
         };
         ensure!(module[id].body().is_some(), "{}: `{}` is an import, with no body", self.name, module[id].name());
         Ok((module, id))
+    }
+
+    pub fn budget_for(&self, module: &[u8]) -> Budget {
+        self.budget.unwrap_or(Budget::for_size(module.len()))
     }
 
     pub fn no_function(&self, name: &str) -> Error {

@@ -58,3 +58,27 @@ fn timings_go_to_standard_error() {
         );
     }
 }
+
+#[test]
+fn timings_count_fallbacks() {
+    let nest = format!(
+        "(module (func {} {}) (func (result i32) unreachable))",
+        "loop call 1 drop ".repeat(8),
+        "call 1 br_if 0 end ".repeat(8)
+    );
+    let stderr = sheerleg(&["compile", "--timings", "-"], nest).stderr;
+    assert!(stderr.contains(" 2  fallback: loops planned without their inner loops\n"), "{stderr}");
+}
+
+#[test]
+fn a_costly_module_is_refused_unless_the_budget_is_lifted() {
+    let (values, calls) = ("i32 ".repeat(1000), "call 0 ".repeat(5000));
+    let wide = format!("(func (param {values}) (result {values}) unreachable {calls})").repeat(3);
+    let text = format!(r#"(module {wide} (func (export "_start")))"#);
+    for command in
+        [&["run"][..], &["compile"], &["compile", "--emit", "ir"], &["compile", "--emit", "wasm", "-o", "/dev/null"]]
+    {
+        sheerleg(&[command, &["-"]].concat(), &text).refuses("would exceed its budget of");
+        sheerleg(&[command, &["--no-budget", "-"]].concat(), &text).ok();
+    }
+}

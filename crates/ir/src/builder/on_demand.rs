@@ -22,6 +22,8 @@ use crate::{Block, Edge, Value, Variable};
 /// How many variables a function's loop headers may list in all. Any further header stands for every variable, which
 /// takes no room, and gives phis that turn out to be redundant.
 const MAX_LISTED: usize = 1 << 21;
+/// What a search costs besides its predecessors: about 300 instructions, most of them in the table of entry values.
+const STEPS_PER_SEARCH: usize = 4;
 
 define_id! {
     /// The last write of one variable in one block.
@@ -222,6 +224,7 @@ impl Builder {
         }
         this.inputs.truncate(first_input);
         this.entry_values.insert(block, variable, value);
+        self.spend_on_phis(STEPS_PER_SEARCH);
         Source::Known(if self.pay_for_search(steps) { value } else { Value::NONE })
     }
 

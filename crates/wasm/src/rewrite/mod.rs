@@ -4,17 +4,18 @@ mod intrinsics;
 
 use std::num::NonZero;
 
-use sheerleg::Signature;
 use sheerleg::structured::wasm::BodyWriter;
+use sheerleg::{Function, Signature};
 use wasm_encoder::{Encode, IndirectNameMap, NameMap, NameSection, RawSection, SectionId};
 use wasmparser::{BinaryReader, Name, NameSectionReader, Parser, Payload, Subsection, Subsections};
 
 use self::intrinsics::Intrinsics;
-use crate::batches::{self, Queue};
+use crate::batches::{self, Batch, Queue};
+use crate::budget::{self, Spending};
 use crate::declarations::Declarations;
 use crate::decode::{Bodies, decode, refusal};
 use crate::translate::{Environment, Translator};
-use crate::{Error, Result, ValType};
+use crate::{Budget, Error, Result, ValType};
 
 /// How the names of custom sections start that point into the code, and so would be wrong afterward.
 const OUTDATED_SECTIONS: [&str; 4] = [".debug_", "external_debug_info", "sourceMappingURL", "metadata.code."];
@@ -35,6 +36,11 @@ pub fn rewrite(bytes: &[u8]) -> Result<Vec<u8>> {
 
 /// Like [`rewrite`], on at most this many threads rather than one for each processor. The result is the same.
 pub fn rewrite_on_threads(bytes: &[u8], threads: Option<NonZero<usize>>) -> Result<Vec<u8>> {
+    rewrite_within(bytes, threads, Budget::for_size(bytes.len()))
+}
+
+/// Like [`rewrite_on_threads`], with another budget than the default.
+pub fn rewrite_within(bytes: &[u8], threads: Option<NonZero<usize>>, budget: Budget) -> Result<Vec<u8>> {
     let _folding_mode = sheerleg::DefaultFloatMode::enter();
     let (mut module, bodies) = decode(bytes)?;
     let lower = |types: &[ValType]| types.iter().map(|&ty| Intrinsics::lower(ty)).collect();
@@ -46,7 +52,8 @@ pub fn rewrite_on_threads(bytes: &[u8], threads: Option<NonZero<usize>>) -> Resu
     for payload in Parser::new(0).parse_all(bytes) {
         match payload.map_err(refusal)? {
             Payload::CodeSectionStart { .. } => {
-                output.section(&RawSection { id: SectionId::Code.into(), data: &code(&module, &bodies, threads)? });
+                let data = &code(&module, &bodies, threads, budget)?;
+                output.section(&RawSection { id: SectionId::Code.into(), data });
             }
             Payload::CustomSection(section) if section.name() == "linking" => {
                 let feature = "rewriting an object file that is not yet linked".into();
@@ -68,29 +75,55 @@ pub fn rewrite_on_threads(bytes: &[u8], threads: Option<NonZero<usize>>) -> Resu
 }
 
 /// The contents of the code section.
-fn code(module: &Declarations, bodies: &Bodies, threads: Option<NonZero<usize>>) -> Result<Vec<u8>> {
-    let work = |queue: &Queue<Vec<u8>>| {
-        let (mut translator, mut writer) = (Translator::new(module, Intrinsics::new(module)), BodyWriter::default());
-        let mut append = |mut code: Vec<u8>, function: u32| {
-            let refuse = |message: String| Error::Compile { function, message };
-            let built = translator.translate(bodies, function)?.map_err(|error| refuse(error.message().into()))?;
-            let body = writer.write(&built, &|code, sink| translator.environment.write(code, sink));
-            body.map_err(|error| refuse(error.to_string()))?.encode(&mut code);
-            translator.builder.recycle(built);
-            Ok(code)
-        };
+fn code(module: &Declarations, bodies: &Bodies, threads: Option<NonZero<usize>>, budget: Budget) -> Result<Vec<u8>> {
+    let own = |batch: &Batch| batch.functions.start.max(module.imported_functions) as u32..batch.functions.end as u32;
+    let work = |queue: &Queue<Vec<(Vec<u8>, u64)>>| {
+        let mut worker = Worker::new(module, budget);
         while let Some(batch) = queue.take() {
-            let mut own = batch.functions.start.max(module.imported_functions) as u32..batch.functions.end as u32;
-            queue.finish(batch, own.try_fold(Vec::new(), &mut append));
+            let mut allowance = batch.allowance();
+            let rewrite = |function| {
+                let built = worker.translator.translate_small(bodies, function, allowance as usize)?;
+                worker.write(function, built).ok().inspect(|(_, work)| allowance = allowance.saturating_sub(*work))
+            };
+            queue.finish(batch, own(batch).map_while(rewrite).collect());
         }
     };
     let (batches, mut section) = (batches::split(module, bodies), Vec::new());
+    let (mut worker, mut spending) = (Worker::new(module, budget), Spending::new(budget));
     (module.functions.len() - module.imported_functions).encode(&mut section);
-    batches::share(&batches, batches::thread_count(&batches, threads), work, |_, code| {
-        section.extend(code);
-        Ok(())
+    batches::share(&batches, batches::thread_count(&batches, threads), work, |batch, written| {
+        let rest = own(batch).skip(written.len()).map(|function| {
+            let built = worker.translator.translate(bodies, function)?;
+            worker.write(function, built.map_err(|error| Error::Compile { function, message: error.message().into() })?)
+        });
+        written.into_iter().map(Ok).chain(rest).try_for_each(|written| {
+            let (body, work) = written?;
+            section.extend_from_slice(&body);
+            spending.charge(work, body.len())
+        })
     })?;
     Ok(section)
+}
+
+struct Worker<'m> {
+    translator: Translator<'m, Intrinsics<'m>>,
+    writer: BodyWriter,
+}
+
+impl<'m> Worker<'m> {
+    fn new(module: &'m Declarations, budget: Budget) -> Self {
+        let translator = Translator::new(module, Intrinsics::new(module)).with_budget(budget);
+        Worker { translator, writer: BodyWriter::default() }
+    }
+
+    /// Encodes the function that was last translated. Gives its body and all the work that it took.
+    fn write(&mut self, function: u32, built: Function) -> Result<(Vec<u8>, u64)> {
+        let (mut body, work) = (Vec::new(), self.translator.work() + budget::size(&built));
+        let written = self.writer.write(&built, &|code, sink| self.translator.environment.write(code, sink));
+        written.map_err(|error| Error::Compile { function, message: error.to_string() })?.encode(&mut body);
+        self.translator.builder.recycle(built);
+        Ok((body, work))
+    }
 }
 
 /// A subsection of names, unread.

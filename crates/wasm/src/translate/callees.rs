@@ -14,6 +14,8 @@ use crate::decode::Bodies;
 /// A body is not translated to be weighed if it has more than this many bytes for each unit of weight, and a few more.
 const BYTES_PER_WEIGHT: usize = 7;
 const SPARE_BYTES: usize = 16;
+/// Translating a body stops at this size, far past any that is inlined, since no budget pays for it.
+const MAX_SIZE: usize = 2000;
 
 pub(crate) struct SmallFunctions<'m, E> {
     module: &'m Declarations,
@@ -34,7 +36,7 @@ impl<'m, E: Environment + Clone> SmallFunctions<'m, E> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let spare = idle().pop();
         let mut translator = spare.unwrap_or_else(|| Translator::new(self.module, self.environment.clone()));
-        let body = translator.translate(self.bodies, function).ok()?.ok()?;
+        let body = translator.translate_small(self.bodies, function, MAX_SIZE)?;
         // A clone leaves the builder's large buffers behind.
         let candidate = Candidate::weigh(&body, Candidate::MOST).map(|candidate| Box::new(candidate.cloned()));
         translator.builder.recycle(body);

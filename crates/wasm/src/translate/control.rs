@@ -4,7 +4,6 @@ use sheerleg::{Label, Trap, Type, Value};
 use wasmparser::{BlockType, BrTable};
 
 use super::dispatch::Shortcut;
-use super::locals::{self, Storage};
 use super::{Environment, Translator};
 use crate::declarations::Declarations;
 use crate::decode::val_type;
@@ -59,13 +58,10 @@ impl<E: Environment> Translator<'_, E> {
         self.frames.push(Frame { kind: Kind::Loop, ty, label: Some(header), arity, height: height as u32 });
         self.builder.jump(header.with(&self.stack[height..]));
         self.stack.truncate(height);
-        let received = match (self.loops.assigned(offset, rest), self.storage) {
-            (None, _) => self.builder.bind_loop_of_all(header),
-            (Some(assigned), Storage::Variables) => self.builder.bind_loop(header, assigned),
-            (Some(assigned), Storage::Ranked) => {
-                self.builder.bind_loop(header, &locals::ranked(assigned, &self.used_locals))
-            }
-            (Some(_), Storage::Slot(_)) => self.builder.bind_loop(header, &[]),
+        let received = match self.loops.assigned(offset, rest) {
+            None => self.builder.bind_loop_of_all(header),
+            Some(assigned) if self.locals.are_variables => self.builder.bind_loop(header, assigned),
+            Some(assigned) => self.builder.bind_loop(header, &self.locals.variables(assigned)),
         };
         self.stack.extend(received.iter().copied());
         self.note_reachability();

@@ -5,7 +5,6 @@
 use sheerleg::{Label, Variable};
 use wasmparser::BrTable;
 
-use super::locals::Storage;
 use super::{Environment, Translator};
 
 const BLOCK_WITHOUT_RESULTS: [u8; 2] = [0x02, 0x40];
@@ -25,6 +24,8 @@ pub(super) struct Dispatcher {
     cases: Vec<Case>,
     /// How many of those blocks are still open.
     open: usize,
+    /// Whether the function has a dispatcher with more than [`MAX_CASES`].
+    pub was_too_large: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -43,7 +44,7 @@ pub(super) enum Shortcut {
 
 impl Dispatcher {
     pub fn clear(&mut self) {
-        self.frame = None;
+        (self.frame, self.was_too_large) = (None, false);
     }
 
     fn frame_for(&self, constant: u64) -> usize {
@@ -58,13 +59,17 @@ impl<E: Environment> Translator<'_, E> {
         let blocks = pairs.iter().take_while(|&&pair| pair == BLOCK_WITHOUT_RESULTS).count();
         if let [LOCAL_GET, local @ ..0x80, BR_TABLE, ..] = rest[2 + 2 * blocks..]
             && rest[1] == BLOCK_WITHOUT_RESULTS[1]
-            && blocks <= MAX_CASES && self.dispatcher.frame.is_none()
-            && self.storage == Storage::Variables
-            && usize::from(local) < self.local_types.len()
+            && self.dispatcher.frame.is_none()
+            && self.locals.are_variables
+            && usize::from(local) < self.locals.types.len()
             // With a known first state the table itself can go, which only a copy achieves.
             && self.known_local(local.into()).is_none()
         {
             let dispatcher = &mut self.dispatcher;
+            if blocks > MAX_CASES {
+                dispatcher.was_too_large = true;
+                return;
+            }
             (dispatcher.frame, dispatcher.local, dispatcher.open) = (Some(self.frames.len()), local.into(), blocks);
             dispatcher.table.clear();
             dispatcher.cases.clear();
@@ -85,7 +90,8 @@ impl<E: Environment> Translator<'_, E> {
         dispatcher.table.extend(depths.map(|depth| self.frames.len() - 1 - depth as usize));
         if dispatcher.table.iter().all(|&target| target == dispatcher.table[0]) {
             // The builder makes this a plain jump.
-            return dispatcher.clear();
+            dispatcher.frame = None;
+            return;
         }
         for jump in self.loops.jumps().iter().filter(|jump| jump.local == dispatcher.local) {
             let index = dispatcher.frame_for(jump.constant.into()).wrapping_sub(frame + 1);

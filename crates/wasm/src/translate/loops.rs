@@ -21,8 +21,9 @@ pub(super) struct LoopScan {
     listed_in: Vec<u64>,
     list_count: u64,
     local_count: usize,
-    /// How many more entries the function's lists may have.
-    budget: Option<usize>,
+    /// How many entries the function's lists have had, and may have.
+    listed: usize,
+    budget: usize,
     jumps: Vec<Jump>,
 }
 
@@ -51,12 +52,16 @@ impl LoopScan {
         self.loops.clear();
         self.next = 0;
         self.local_count = local_count;
-        self.budget = Some(budget);
+        (self.listed, self.budget) = (0, budget);
     }
 
     /// Whether the lists outgrew their budget, so that loops now go without one.
     pub fn gave_up(&self) -> bool {
-        self.budget.is_none()
+        self.listed > self.budget
+    }
+
+    pub fn listed(&self) -> usize {
+        self.listed
     }
 
     /// Those in the loop that was last asked for, in order.
@@ -83,7 +88,7 @@ impl LoopScan {
                 self.close();
             }
         }
-        self.budget.map(|_| &self.lists[self.loops[self.next].list.clone()])
+        (!self.gave_up()).then(|| &self.lists[self.loops[self.next].list.clone()])
     }
 
     fn scan(&mut self, offset: u64, code: &[u8]) -> Option<()> {
@@ -142,7 +147,7 @@ impl LoopScan {
         }
         self.writes.extend_from_slice(&self.lists[start..]);
         self.loops[index].list = start..self.lists.len();
-        self.budget = self.budget.and_then(|left| left.checked_sub(self.lists.len() - start));
+        self.listed += self.lists.len() - start;
     }
 }
 

@@ -16,20 +16,28 @@ mod visitor;
 
 use std::mem;
 
-use sheerleg::{BuildError, BuildErrorKind, Builder, Callees, FuncId, Function, Inliner, Label, Order, Value};
+use sheerleg::{
+    BuildError, BuildErrorKind, Builder, Callees, FuncId, Function, Inliner, Label, Observer, Order, Value,
+};
 use wasmparser::{FuncValidator, FuncValidatorAllocations, FunctionBody, ValidatorResources};
 
 pub(crate) use callees::SmallFunctions;
 pub(crate) use environment::{Environment, Rare};
-use locals::Storage;
+use locals::{InMemory, Locals};
 
 use crate::declarations::Declarations;
 use crate::decode::{self, Bodies};
-use crate::{Error, Result};
+use crate::{Budget, Error, Result};
 
 /// The steps that a function may spend on phis, and the further steps per byte of its body.
 const PHI_BUDGET: u64 = 1 << 19;
 const PHI_BUDGET_PER_BYTE: u64 = 8;
+/// With more locals than this, a byte gets a quarter of that. Only locals that are live at once can spend it, and so many
+/// are as well off in memory.
+/// QuickJS at `-O0`, and SQLite or QuickJS after `wasm-opt --flatten`, stay within it.
+const MANY_LOCALS: usize = 1024;
+/// A step on phis, or a value that validation moves, takes at most this share of the time to compile a node.
+const LIGHT_STEPS_PER_STEP: u64 = 4;
 
 /// About how many bytes of a body give one node.
 const BYTES_PER_NODE: usize = 4;
@@ -48,14 +56,14 @@ pub(crate) struct Translator<'m, E> {
     live: bool,
     /// How many constructs are open that began in dead code. They have no frames.
     dead_depth: u32,
-    storage: Storage,
-    /// By index, or else by rank in `used_locals`, as the storage says.
-    local_types: Vec<sheerleg::Type>,
-    used_locals: Vec<u32>,
+    locals: Locals,
+    in_memory: InMemory,
     loops: loops::LoopScan,
     dispatcher: dispatch::Dispatcher,
     cases: Vec<Label>,
     open_loops: u32,
+    budget: Budget,
+    light_steps: u64,
     /// Without these, nothing is inlined.
     pub callees: Option<&'m dyn Callees>,
     inliner: Option<Inliner<'m>>,
@@ -72,64 +80,124 @@ impl<'m, E: Environment> Translator<'m, E> {
             frames: Vec::new(),
             live: false,
             dead_depth: 0,
-            storage: Storage::Variables,
-            local_types: Vec::new(),
-            used_locals: Vec::new(),
+            locals: Locals::default(),
+            in_memory: InMemory::None,
             loops: loops::LoopScan::default(),
             dispatcher: dispatch::Dispatcher::default(),
             cases: Vec::new(),
             open_loops: 0,
+            budget: Budget::UNLIMITED,
+            light_steps: 0,
             callees: None,
             inliner: None,
         }
     }
 
-    /// The outer error is about the body. The inner one is the builder's refusal of a valid function.
+    /// Refuses a function as over the budget rather than let it outgrow that.
+    pub fn with_budget(self, budget: Budget) -> Self {
+        Translator { budget, ..self }
+    }
+
+    /// The outer error is about the body or the budget. The inner one is the builder's refusal of a valid function.
     pub fn translate(&mut self, bodies: &Bodies, function: u32) -> Result<Result<Function, BuildError>> {
-        if survey::moves_too_much(self.module, function, bodies.get(function).1) {
+        if self.survey(bodies, function) > survey::MAX_MOVED_VALUES {
             let most = survey::MAX_MOVED_VALUES;
             let message = format!("its calls, blocks and branches move more than {most} values");
             return Err(Error::Compile { function, message });
         }
-        let mut built = self.attempt(bodies, function, false)?;
-        let may_be_phis =
-            |error: &BuildError| matches!(error.kind(), BuildErrorKind::TooManyPhis | BuildErrorKind::Limit);
-        if built.as_ref().is_err_and(may_be_phis) {
-            built = self.attempt(bodies, function, true)?;
+        let max_size = self.budget.limits().max_size().min(Builder::MAX_SIZE);
+        let mut built = self.attempt(bodies, function, InMemory::None, max_size)?;
+        for in_memory in [InMemory::Cold, InMemory::All] {
+            match built.as_ref().map_err(BuildError::kind) {
+                Err(BuildErrorKind::TooManyPhis) => {}
+                Err(BuildErrorKind::Limit) if self.builder.phi_steps() > max_size as u64 / 4 => {}
+                _ => break,
+            }
+            built = self.attempt(bodies, function, in_memory, max_size)?;
+        }
+        if max_size < Builder::MAX_SIZE && built.as_ref().is_err_and(|error| error.kind() == BuildErrorKind::Limit) {
+            return Err(self.budget.out_of_memory());
         }
         Ok(built)
     }
 
-    fn attempt(&mut self, bodies: &Bodies, function: u32, in_memory: bool) -> Result<Result<Function, BuildError>> {
-        let (unvalidated, body) = bodies.get(function);
-        let mut validator = unvalidated.into_validator(mem::take(&mut self.allocations));
-        self.read_body(&mut validator, body, in_memory).map_err(decode::refusal)?;
-        self.allocations = validator.into_allocations();
-        Ok(self.builder.finish())
+    /// What [`translate`](Self::translate) would give, if that is a function of at most this size, made at the first try.
+    pub fn translate_small(&mut self, bodies: &Bodies, function: u32, size: usize) -> Option<Function> {
+        let size = self.budget.limits().max_size().min(size);
+        if self.survey(bodies, function) > size.min(survey::MAX_MOVED_VALUES) {
+            return None;
+        }
+        self.attempt(bodies, function, InMemory::None, size).ok()?.ok()
     }
 
-    fn read_body(&mut self, validator: &mut Validator, body: &FunctionBody, in_memory: bool) -> wasmparser::Result<()> {
+    /// The steps of a [`Budget`] that the last function took, besides those for its size.
+    pub fn work(&self) -> u64 {
+        self.light_steps / LIGHT_STEPS_PER_STEP
+    }
+
+    /// Tells of the fallbacks that the last function needed.
+    pub fn count_fallbacks(&self, observer: &mut dyn Observer) {
+        if self.in_memory != InMemory::None {
+            observer.count("fallback: functions with locals in memory", 1);
+        }
+        if self.dispatcher.was_too_large {
+            observer.count("fallback: functions whose gotos pass through a table", 1);
+        }
+        if self.loops.gave_up() {
+            observer.count("fallback: functions whose loops may set any local", 1);
+        }
+    }
+
+    /// Starts a function's account, and gives its [excess](survey::excess_values).
+    fn survey(&mut self, bodies: &Bodies, function: u32) -> usize {
+        let values = survey::excess_values(self.module, function, bodies.get(function).1);
+        self.light_steps = values as u64;
+        values
+    }
+
+    fn attempt(
+        &mut self,
+        bodies: &Bodies,
+        function: u32,
+        in_memory: InMemory,
+        max_size: usize,
+    ) -> Result<Result<Function, BuildError>> {
+        let (unvalidated, body) = bodies.get(function);
+        let mut validator = unvalidated.into_validator(mem::take(&mut self.allocations));
+        self.in_memory = in_memory;
+        self.builder.limit_size(max_size);
+        self.read_body(&mut validator, body).map_err(decode::refusal)?;
+        self.allocations = validator.into_allocations();
+        let built = self.builder.finish();
+        self.builder.limit_size(Builder::MAX_SIZE);
+        self.light_steps += self.builder.phi_steps() + self.loops.listed() as u64;
+        Ok(built)
+    }
+
+    fn read_body(&mut self, validator: &mut Validator, body: &FunctionBody) -> wasmparser::Result<()> {
         let ty = self.module.functions[validator.index() as usize];
         let signature = &self.module.signatures[ty as usize];
         let mut reader = body.get_binary_reader();
-        self.local_types.clone_from(&signature.params);
+        self.locals.types.clone_from(&signature.params);
         for _ in 0..reader.read_var_u32()? {
             let (offset, count, ty) = (reader.original_position(), reader.read_var_u32()?, reader.read()?);
             validator.define_locals(offset, count, ty)?;
-            self.local_types.resize(self.local_types.len() + count as usize, E::lower(decode::val_type(ty)));
+            self.locals.types.resize(self.locals.types.len() + count as usize, E::lower(decode::val_type(ty)));
         }
 
-        let budget = PHI_BUDGET + PHI_BUDGET_PER_BYTE * body.as_bytes().len() as u64;
+        let per_byte =
+            if self.locals.types.len() > MANY_LOCALS { PHI_BUDGET_PER_BYTE / 4 } else { PHI_BUDGET_PER_BYTE };
+        let budget = PHI_BUDGET + per_byte * body.as_bytes().len() as u64;
         self.builder.start(signature, Order::Promised);
-        if !in_memory {
+        if self.in_memory == InMemory::None {
             self.builder.limit_phis(budget);
         }
-        self.loops.start(self.local_types.len(), Builder::MAX_SIZE.min(budget as usize));
+        self.loops.start(self.locals.types.len(), Builder::MAX_SIZE.min(budget as usize));
         let (id, nodes) = (FuncId::new(validator.index() as usize), body.as_bytes().len() / BYTES_PER_NODE);
         self.inliner = self.callees.map(|callees| Inliner::new(callees, id, nodes));
         self.builder.keep_pinned();
         self.environment.enter(&mut self.builder);
-        self.declare_locals(body, signature.params.len(), in_memory);
+        self.declare_locals(body, signature.params.len(), self.in_memory);
         self.open_function(signature.results.len());
         visitor::visit(self, validator, reader, body)
     }

@@ -3,37 +3,91 @@
 //! Four bytes can declare 50,000 locals, and two can move 2,000 values. The body has not been validated yet, so a
 //! look just ends at a fault, which validation will then report.
 
+use std::collections::BTreeMap;
+
 use wasmparser::{BlockType, FunctionBody, Operator};
 
 use crate::declarations::Declarations;
 
 /// The most values that a function's calls, blocks and branches may take and give together.
 pub(super) const MAX_MOVED_VALUES: usize = 1 << 24;
+/// With no type wider than this, validating a byte costs less than compiling it usually does.
+const WIDE_TYPE: usize = 64;
+/// How many times a loop is taken to run, and all those around a point together.
+const LOOP_WEIGHT: u64 = 4;
+const MAX_WEIGHT: u64 = 1 << 12;
 
 fn operators<'a>(body: &FunctionBody<'a>) -> impl Iterator<Item = Operator<'a>> {
     body.get_operators_reader().into_iter().flatten().map_while(Result::ok)
 }
 
-/// The parameters and the locals that a body names, in order.
-pub(super) fn used_locals(body: &FunctionBody, param_count: usize, local_count: usize) -> Vec<u32> {
-    let named = operators(body).filter_map(|operator| match operator {
-        Operator::LocalGet { local_index }
-        | Operator::LocalSet { local_index }
-        | Operator::LocalTee { local_index } => Some(local_index).filter(|&local| (local as usize) < local_count),
-        _ => None,
-    });
-    let mut used: Vec<u32> = (0..param_count as u32).chain(named).collect();
-    used.sort_unstable();
-    used.dedup();
-    used
+/// How a body uses one local.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Usage {
+    pub local: u32,
+    /// Its reads and writes, each weighed by the loops around it.
+    pub weight: u64,
+    /// False if each read follows a write in a construct that is still open, and so on every path to it.
+    pub may_read_initial: bool,
+    writes: u32,
+    /// Whether there is such a write at this point of the survey.
+    is_written: bool,
 }
 
-/// Whether a function is past [`MAX_MOVED_VALUES`].
+impl Usage {
+    pub fn may_need_phis(&self) -> bool {
+        self.writes + u32::from(self.may_read_initial) > 1
+    }
+}
+
+/// The locals that a body names, in order.
+pub(super) fn usage(body: &FunctionBody, local_count: usize) -> Vec<Usage> {
+    let mut named = BTreeMap::<u32, Usage>::new();
+    // For each open construct, how many of `written` came before it, and the weight of a use outside it.
+    let (mut open, mut written, mut weight) = (Vec::new(), Vec::new(), 1);
+    for operator in operators(body) {
+        match operator {
+            Operator::Block { .. } | Operator::If { .. } => open.push((written.len(), weight)),
+            Operator::Loop { .. } => {
+                open.push((written.len(), weight));
+                weight = MAX_WEIGHT.min(weight * LOOP_WEIGHT);
+            }
+            Operator::Else | Operator::End => {
+                let Some(&(earlier, outer_weight)) = open.last() else { break };
+                for local in written.drain(earlier..) {
+                    named.entry(local).or_default().is_written = false;
+                }
+                if matches!(operator, Operator::End) {
+                    weight = outer_weight;
+                    open.pop();
+                }
+            }
+            Operator::LocalGet { local_index: local }
+            | Operator::LocalSet { local_index: local }
+            | Operator::LocalTee { local_index: local } => {
+                let usage = named.entry(local).or_insert(Usage { local, ..Usage::default() });
+                usage.weight += weight;
+                if matches!(operator, Operator::LocalGet { .. }) {
+                    usage.may_read_initial |= !usage.is_written;
+                    continue;
+                }
+                usage.writes += 1;
+                if !std::mem::replace(&mut usage.is_written, true) {
+                    written.push(local);
+                }
+            }
+            _ => {}
+        }
+    }
+    named.range(..local_count as u32).map(|(_, &usage)| usage).collect()
+}
+
+/// The values that a function's calls, blocks and branches take and give, or zero if they are sure to be few for its size.
 #[inline]
-pub(super) fn moves_too_much(module: &Declarations, function: u32, body: &FunctionBody) -> bool {
+pub(super) fn excess_values(module: &Declarations, function: u32, body: &FunctionBody) -> usize {
     // No byte moves more than one type has.
-    let may = body.as_bytes().len().saturating_mul(module.widest_type) > MAX_MOVED_VALUES;
-    may && moved_values(module, function, body) > MAX_MOVED_VALUES
+    let most = body.as_bytes().len().saturating_mul(module.widest_type);
+    if module.widest_type > WIDE_TYPE || most > MAX_MOVED_VALUES { moved_values(module, function, body) } else { 0 }
 }
 
 #[cold]

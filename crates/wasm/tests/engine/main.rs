@@ -2,6 +2,7 @@
 
 mod addresses;
 mod bad_input;
+mod budget;
 mod bulk_memory;
 mod float_mode;
 mod gotos;
@@ -11,6 +12,7 @@ mod interrupts;
 mod isolation;
 mod limits;
 mod linking;
+mod locals;
 mod memory_limit;
 mod objects;
 #[cfg(feature = "rewrite")]

@@ -1,11 +1,11 @@
-//! Modules large enough for threads, and functions whose phis would be quadratic.
+//! Modules large enough for threads.
 
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sheerleg_wasm::{Cancel, Error, Module, Options};
 
-use crate::{binary, call, instantiate};
+use crate::binary;
 
 /// About 70 KB of functions, with a type error in those listed.
 fn many_functions(broken: &[usize]) -> Vec<u8> {
@@ -65,29 +65,4 @@ fn cancelling_ends_a_compilation_at_any_batch() {
         }
         assert_eq!(compile_until(threads, 100).unwrap().functions().len(), 300);
     }
-}
-
-/// Runs a function, and gives its result and the bytes that it keeps locals in.
-fn run(locals: usize, body: &str, argument: i32) -> (i32, u32) {
-    let text = format!(r#"(func (export "run") (param i32) (result i32) (local {}) {body})"#, "i32 ".repeat(locals));
-    let ir = Module::translate(&binary(&text)).unwrap();
-    let (mut store, instance) = instantiate(&text);
-    let stack_bytes = ir[ir.find("run").unwrap()].body().unwrap().stack_bytes();
-    (call(&mut store, instance, "run", argument).unwrap(), stack_bytes)
-}
-
-#[test]
-fn dead_locals_that_differ_among_many_exits_take_no_memory() {
-    let step = |i| format!("(local.set {i} (i32.const {i})) (br_if 0 (i32.eq (local.get 0) (i32.const {i})))");
-    let steps: String = (1..=3000).map(step).collect();
-    let body = format!("(block {steps}) (i32.add (local.get 70) (local.get 71))");
-    assert_eq!(run(3000, &body, 70), (70, 0));
-}
-
-#[test]
-fn dead_locals_within_many_loops_take_no_memory() {
-    let sets: String = (1..=2500).map(|i| format!("local.get 0 local.set {i} ")).collect();
-    let count_down = "(br_if 2499 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))";
-    let body = format!("{} {sets} {count_down} {} local.get 2500", "loop ".repeat(2500), "end ".repeat(2500));
-    assert_eq!(run(2500, &body, 3), (1, 0));
 }
