@@ -42,6 +42,12 @@ impl Node {
         self.number()
     }
 
+    /// The load of 2, 4 or 8 bytes that starts where this load does.
+    pub fn widened(&self, bytes: u32) -> Node {
+        let (ty, piece) = pieces(bytes, bytes, self.access().class).next().expect("one piece covers them");
+        Node { ty, ..self.with_detail(piece.pack()) }
+    }
+
     /// For each piece of a copy or fill, the load from its second operand and the store to its first. Every load must
     /// come before every store, and the stores in this order. A store's second operand means nothing.
     pub fn pieces(&self) -> impl DoubleEndedIterator<Item = [Node; 2]> + ExactSizeIterator + Clone + use<> {

@@ -172,11 +172,12 @@ impl<R: Lowering> Selector<'_, R> {
     }
 
     #[inline]
-    fn find_recent(&self, is_wanted: impl Fn(Op) -> bool, x: Value, y: Value) -> Option<Value> {
+    pub fn find_recent(&self, is_wanted: impl Fn(Op) -> bool, x: Value, y: Value) -> Option<Value> {
         self.recent_nodes().find(|&value| {
             let node = &self.function[value];
             is_wanted(node.op)
-                && ((node.x(), node.y()) == (x, y) || node.op != Op::Sub && (node.y(), node.x()) == (x, y))
+                && ((node.x(), node.y()) == (x, y)
+                    || node.op.swapped() == Some(node.op) && (node.y(), node.x()) == (x, y))
         })
     }
 
@@ -188,7 +189,7 @@ impl<R: Lowering> Selector<'_, R> {
     fn can_delay(&self, value: Value, absorbed: &[Value]) -> bool {
         let is_user = |user: Value| self.function.operands(user).contains(&value) && !absorbed.contains(&user);
         self.recent_nodes().find(|&node| node == value || is_user(node)) == Some(value)
-            && self.halves.is_none_or(|[earlier, _]| earlier != value)
+            && self.partners.is_none_or(|[earlier, _]| earlier != value)
     }
 
     /// Leaves one half of a product to the instruction of the other half, if that comes shortly before.
@@ -197,18 +198,11 @@ impl<R: Lowering> Selector<'_, R> {
         let node = &self.function[half];
         let is_other =
             |op: Op| matches!(op, Op::Mul | Op::MulHighS | Op::MulHighU) && (op == Op::Mul) != (node.op == Op::Mul);
-        let Some(other) = self.find_recent(is_other, node.x(), node.y()).filter(|_| self.halves.is_none()) else {
+        let Some(other) = self.find_recent(is_other, node.x(), node.y()).filter(|_| self.partners.is_none()) else {
             return false;
         };
-        self.require(other);
-        self.halves = Some([other, half]);
+        self.leave_to(other, half);
         true
-    }
-
-    /// The later half of a product that has [joined](Self::joins_other_half) this one.
-    #[inline]
-    pub fn take_other_half(&mut self, half: Value) -> Option<Value> {
-        self.halves.take_if(|[earlier, _]| *earlier == half).map(|[_, later]| later)
     }
 
     /// Adds the result of a flag source, or a register for it to go to waste in. Gives its type.

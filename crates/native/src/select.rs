@@ -30,7 +30,11 @@ pub(crate) trait Lowering: Sized {
     fn lower_flag_source(selector: &mut Selector<Self>, source: FlagSource) -> Self;
     /// Whether a sum or difference can take its carry from the flags of the operation that `source` gives.
     fn chains_carry(op: Op, source: impl FnOnce() -> Op) -> bool;
-    /// Adds the address of one of a copy's loads.
+    /// Emits the instructions for a remainder whose quotient is known, last first.
+    fn lower_remainder(selector: &mut Selector<Self>, remainder: Value, quotient: Value);
+    /// Its operands are a result and a number of 2, 4 or 8 bytes.
+    fn swap_bytes(bytes: u32) -> Self;
+    /// Adds the address of a load that is no node of the function, such as one of a copy's.
     fn load_piece(selector: &mut Selector<Self>, load: &Node) -> Self;
     /// Adds the operands of one of a copy's or fill's stores. `is_vector` tells the class of the value's register.
     fn store_piece(selector: &mut Selector<Self>, store: &Node, value: Vreg, is_vector: bool) -> Self;
@@ -101,8 +105,8 @@ pub(crate) struct Selector<'a, R> {
     pub earlier: &'a [Value],
     /// What must come right before the instruction being selected.
     flag_source: Option<FlagSource>,
-    /// Two halves of a product, which the instruction of the earlier one will compute.
-    pub halves: Option<[Value; 2]>,
+    /// Two nodes that will both be computed where the earlier one stands, such as the halves of a product.
+    pub partners: Option<[Value; 2]>,
 }
 
 /// The instruction being selected. Its counts are wide, since a load of several narrow stores would stall.
@@ -157,7 +161,7 @@ impl<R: Lowering> Selection<R> {
             is_in_loop: false,
             earlier: &[],
             flag_source: None,
-            halves: None,
+            partners: None,
         };
         let mut last_epoch = COVERED;
         for position in (0..block_count).rev() {
@@ -350,6 +354,18 @@ impl<'a, R: Lowering> Selector<'a, R> {
             self.out.nodes[result].epoch = COVERED;
         }
         self.flag_source = Some(source);
+    }
+
+    /// Has a node computed along with an earlier one. There must be no other [`partners`](Self::partners).
+    pub fn leave_to(&mut self, earlier: Value, later: Value) {
+        self.require(earlier);
+        self.partners = Some([earlier, later]);
+    }
+
+    /// The node that was [left to](Self::leave_to) this one.
+    #[inline]
+    pub fn take_partner(&mut self, value: Value) -> Option<Value> {
+        self.partners.take_if(|[earlier, _]| *earlier == value).map(|[_, later]| later)
     }
 
     /// Makes sure that a node gets an instruction.

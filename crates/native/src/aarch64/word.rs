@@ -92,8 +92,6 @@ pub(super) const EXTR: Word = Word(0x1380_0000);
 pub(super) const UDIV: Word = Word(0x1ac0_0800);
 pub(super) const SDIV: Word = Word(0x1ac0_0c00);
 pub(super) const RBIT: Word = Word(0x5ac0_0000);
-/// Reverses bytes. On 64 bits its field `A` must be 3, not 2.
-pub(super) const REV: Word = Word(0x5ac0_0800);
 pub(super) const CLZ: Word = Word(0x5ac0_1000);
 pub(super) const MADD: Word = Word(0x1b00_0000);
 pub(super) const MSUB: Word = Word(0x1b00_8000);
@@ -277,6 +275,11 @@ pub(super) fn shift_by(shift: Shift, wide: bool, count: u32) -> Word {
         Shift::Signed => SBFM.bit_field(wide, count, top),
         Shift::Rotate => EXTR.bit_field(wide, 0, count),
     }
+}
+
+/// Reverses the bytes of `N` within each group of 2, 4 or 8.
+pub(super) fn reverse_bytes(group: u32) -> Word {
+    Word(0x5ac0_0000 | group.ilog2() << 10).wide(group == 8)
 }
 
 /// Branches if one bit of `D` is zero.

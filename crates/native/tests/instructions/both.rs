@@ -140,3 +140,24 @@ fn constants_and_bits_take_the_short_way() {
         ),
     ]);
 }
+
+#[test]
+fn neighbours_share_an_instruction() {
+    let bytes = "l: i32 = load x, u8; t = add x, 1; h: i32 = load t, u8";
+    check(&[
+        (&format!("{bytes}; s = shl h, 8; r = or l, s; return r"), "movzx", "ldrh"),
+        (&format!("{bytes}; s = shl l, 8; r = or s, h; return r"), "movzx movzx rol", "ldrh rev16"),
+        (
+            &format!("{bytes}; store y, a; s = shl h, 8; r = or l, s; return r"),
+            "movzx movzx shl or",
+            "ldrb ldrb str orr",
+        ),
+        (
+            "m = rem_u a, b; d = div_u a, b; r = xor m, d; return r",
+            "test je xor div imul sub xor ret ud1",
+            "cbz udiv msub eor ret udf",
+        ),
+        ("d = div_u a, 10; m = rem_u a, 10; r = xor m, d; return r", "imul shr imul sub xor", "movk mul lsr msub eor"),
+        ("n = sub 32, b; l = shl a, b; h = shr_u a, n; r = or l, h; return r", "rol", "neg ror"),
+    ]);
+}

@@ -117,3 +117,11 @@ fn bad_options_are_refused() {
     }
     assert!(refusal(Options { workgroup_size: [0, 1, 1], ..Options::default() }).contains("Workgroup size"));
 }
+
+#[test]
+fn a_copy_or_fill_of_a_constant_size_moves_words() {
+    let text =
+        "function k(x: i32) {\n a = mul x, 64\n b = add a, 32\n memory_copy a, b, 24\n memory_fill b, x, 8\n return\n}";
+    assert!(!write(text, &Options::default()).unwrap().contains("array<atomic"));
+    assert!(write(&text.replace("24", "x"), &Options::default()).is_err());
+}

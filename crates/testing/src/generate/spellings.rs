@@ -1,9 +1,10 @@
 //! Operations as front ends spell them by hand, and near misses of those, for idioms and fused selection to meet.
 
-use sheerleg_ir::{Op, Type};
+use sheerleg_ir::{Access, Narrow, Op, Type};
 
 use super::Generator;
-use crate::program::{Expr, Statement};
+use crate::MEMORY_BYTES;
+use crate::program::{Expr, Place, Statement};
 
 const ORDERS: [Op; 8] = [Op::LtS, Op::LeS, Op::GtS, Op::GeS, Op::LtU, Op::LeU, Op::GtU, Op::GeU];
 
@@ -11,7 +12,7 @@ impl Generator<'_> {
     pub fn spelled_operation(&mut self) {
         let ty = self.int_type();
         let [x, y] = [(); 2].map(|()| self.operand(ty));
-        let value = match self.rng.u8(..15) {
+        let value = match self.rng.u8(..19) {
             0..3 => return self.overflow(ty, x, y),
             3..6 => return self.carry_chain(ty, x, y),
             6 => {
@@ -44,6 +45,28 @@ impl Generator<'_> {
                 }
                 all.select(x, self.constant(ty))
             }
+            15 => {
+                let ops = if self.rng.bool() { [Op::DivS, Op::RemS] } else { [Op::DivU, Op::RemU] };
+                let divisor = match self.rng.u8(..3) {
+                    0 => Expr::int(ty, self.pick(&[10, -7, 16, 1 << 30, 1_000_000_007, (1 << 40) + 3])),
+                    _ if self.takes_risk(3) => y.with(Op::Or, ty, -2),
+                    _ => y.with(Op::Or, ty, 2).with(Op::And, ty, -2),
+                };
+                let divisor = self.name(ty, divisor);
+                for _ in 0..self.rng.u8(2..4) {
+                    let op = self.pick(&ops);
+                    let op = self.mostly(op, Op::RemU);
+                    self.absorb(ty, x.clone().binary(op, divisor.clone()));
+                }
+                return;
+            }
+            16 => {
+                let whole = self.pick(&[0, 32, 64, 64, 33]);
+                let (up, down) = self.either_way(y.clone(), Expr::int(ty, whole).binary(Op::Sub, y.clone()));
+                let low = self.mostly(x.clone(), y).binary(Op::ShrU, down);
+                self.commuted(Op::Or, &x.binary(Op::Shl, up), &low)
+            }
+            17 | 18 => self.number_from_bytes(ty),
             11 => {
                 let one = Expr::int(ty, self.mostly(1, 3));
                 let number = if self.rng.bool() { y } else { Expr::int(ty, self.rng.i64(0..70)) };
@@ -218,7 +241,7 @@ impl Generator<'_> {
     /// Moves each of the low bytes to its place by a shift or a rotation, with the mask before or after.
     fn byte_swap(&mut self, ty: Type, x: Expr, other: Expr) -> Expr {
         let (width, bytes) = (i64::from(ty.bits()), 1 << self.rng.u32(1..=ty.bits().ilog2() - 3));
-        let mut parts = Vec::from_iter((0..bytes).map(|byte: i64| {
+        let parts = Vec::from_iter((0..bytes).map(|byte: i64| {
             let (from, to) = (8 * byte, 8 * (bytes - 1 - byte));
             let (op, count) = match self.rng.u8(..4) {
                 0 => (Op::Rotl, (to - from).rem_euclid(width)),
@@ -235,6 +258,38 @@ impl Generator<'_> {
                 _ => x.clone().with(op, ty, count).with(Op::And, ty, 0xff << to),
             }
         }));
+        self.joined(parts)
+    }
+
+    /// Puts together neighbouring bytes of a slot or of the memory, in either order.
+    fn number_from_bytes(&mut self, ty: Type) -> Expr {
+        let (count, is_swapped) = (self.pick(&[2, 3, 4, ty.bits() / 8]), self.rng.bool());
+        let is_raw = !self.pointers.is_empty() && self.rng.bool();
+        let (address_type, start) = match is_raw {
+            true => (Type::I64, self.slot_address(0, 0)),
+            false if self.takes_risk(8) => (Type::I32, Expr::int(Type::I32, MEMORY_BYTES as i64 - 3)),
+            false => (Type::I32, self.operand(Type::I32).with(Op::And, Type::I32, 31)),
+        };
+        let (start, adds) = (self.name(address_type, start), self.one_in(3));
+        let parts = (0..count).map(|byte| {
+            let (offset, narrow) = match self.rng.u32(..12 * count) {
+                0 => (byte / 2, Narrow::U8),
+                1 => (byte, Narrow::S8),
+                _ => (byte, Narrow::U8),
+            };
+            let address = start.clone().with(Op::Add, address_type, if adds { offset.into() } else { 0 });
+            let access = Access::at(if adds { 0 } else { offset }).narrow(narrow);
+            let loaded = self.pick(&[ty, Type::I32]);
+            let load = Expr::Load(loaded, Box::new(Place { is_raw, address, access }));
+            let load = if loaded == ty { load } else { load.unary(Op::ExtendU, ty) };
+            load.with(Op::Shl, ty, 8 * i64::from(if is_swapped { count - 1 - byte } else { byte }))
+        });
+        let parts = parts.collect();
+        self.joined(parts)
+    }
+
+    /// An `or` of all the parts, in any grouping.
+    fn joined(&mut self, mut parts: Vec<Expr>) -> Expr {
         while let [.., _, _] = parts[..] {
             let [x, y] = [(); 2].map(|()| parts.swap_remove(self.rng.usize(..parts.len())));
             parts.push(x.binary(Op::Or, y));

@@ -30,7 +30,9 @@ impl Reducer {
     #[inline(never)]
     fn build_idiom(&mut self, node: Node) -> Option<Value> {
         let f = &self.function;
-        if matches!(node.op, Op::Or | Op::And) {
+        if let Some((op, [x, count])) = rotation(f, &node) {
+            return Some(self.binary(op, node.ty, x, count));
+        } else if matches!(node.op, Op::Or | Op::And) {
             return byte_swap::find(f, &node).map(|swap| swap.build(self, node.ty));
         } else if let Some(x) = absolute_value(f, &node) {
             return Some(self.unary(Op::Abs, node.ty, x));
@@ -43,6 +45,17 @@ impl Reducer {
         let overflows = self.binary(op, Type::I32, x, y);
         Some(if matches!(node.op, Op::Eq | Op::GeS) { self.with_constant(Op::Eq, overflows, 0) } else { overflows })
     }
+}
+
+/// `x << n | x >> (width - n)` is a rotation, and so is the same the other way round.
+fn rotation(f: &Function, node: &Node) -> Option<(Op, [Value; 2])> {
+    let mut orders = either_way([node.x(), node.y()]).into_iter().filter(|_| node.op == Op::Or);
+    let ([x, up], [same, down]) = orders.find_map(|[x, y]| operands(f, x, Op::Shl).zip(operands(f, y, Op::ShrU)))?;
+    let completes = |rest: Value, count: Value| {
+        let is_width = |whole: Value| signed_constant(f, whole).is_some_and(|it| it % i64::from(node.ty.bits()) == 0);
+        x == same && operands(f, rest, Op::Sub).is_some_and(|[whole, part]| part == count && is_width(whole))
+    };
+    if completes(down, up) { Some((Op::Rotl, [x, up])) } else { completes(up, down).then_some((Op::Rotr, [x, down])) }
 }
 
 /// `x < y ? x : y` is the minimum, and so on.

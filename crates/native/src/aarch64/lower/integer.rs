@@ -7,8 +7,8 @@ use crate::aarch64::abi::{SCRATCH, ZERO};
 use crate::aarch64::immediates::integer_cost;
 use crate::aarch64::rule::{Rule, Template};
 use crate::aarch64::word::{
-    ADD, AND, CLZ, CMP, CSNEG, Cond, EOR, Extend, Field, MADD, MOV, MSUB, MUL, NEG, ORR, RBIT, REV, SBFM, SMULH, SMULL,
-    SUB, Shift, Transfer, UBFM, UMULH, UMULL, Word, is_wide, shift_by, shift_by_register,
+    ADD, AND, CLZ, CMP, CSNEG, Cond, EOR, Extend, Field, MADD, MOV, MSUB, MUL, NEG, ORR, RBIT, SBFM, SMULH, SMULL, SUB,
+    Shift, Transfer, UBFM, UMULH, UMULL, Word, is_wide, reverse_bytes, shift_by, shift_by_register,
 };
 use crate::machine::Rules;
 
@@ -42,7 +42,7 @@ impl Select<'_> {
                     shift_by(Shift::Right, true, 32).n(SCRATCH).into(),
                 );
             }
-            Op::Bswap => self.unary(REV.wide(wide).or(u32::from(wide) << 10), x),
+            Op::Bswap => self.unary(reverse_bytes(node.ty.bits() / 8), x),
             Op::BitReverse => self.unary(RBIT.wide(wide), x),
             Op::MinS | Op::MinU | Op::MaxS | Op::MaxU => return self.lower_extreme(node),
             Op::Abs => {

@@ -15,7 +15,7 @@ use sheerleg_ir::{Convention, FuncId, Node, Op, Type, Typing, Value};
 use super::abi::{self, ZERO, pinned};
 use super::neon;
 use super::rule::{Address, Rule, Template};
-use super::word::{DMB_ISH, FMADD, Field, MOV, Transfer, Word};
+use super::word::{DMB_ISH, FMADD, Field, MOV, MSUB, Transfer, Word, is_wide, reverse_bytes};
 use crate::calls::{Abi, Area, Usage};
 use crate::flags::FlagSource;
 use crate::machine::{Rules, Vreg};
@@ -58,6 +58,8 @@ impl Lowering for Rule {
                 s.read(node.x(), Rules::REGISTER);
                 Rule::SetPinned(node.pinned())
             }
+            Op::Or if s.combines_loads(value) => return,
+            Op::DivS | Op::DivU | Op::RemS | Op::RemU if s.shares_division(value) => return,
             Op::Add | Op::Sub => match s.with_carry(value) {
                 Some(source) => s.lower_flag_source(source),
                 None => {
@@ -97,8 +99,20 @@ impl Lowering for Rule {
         source() == op
     }
 
+    fn lower_remainder(s: &mut Select, remainder: Value, quotient: Value) {
+        let node = s.function[remainder];
+        s.def(remainder);
+        let product = s.binary(MSUB.wide(is_wide(node.ty)), quotient, node.y());
+        let template = s.input(product, Field::A, node.x());
+        s.emit(Rule::Compute(template));
+    }
+
+    fn swap_bytes(bytes: u32) -> Rule {
+        Rule::Compute(Template::from(reverse_bytes(bytes)).reading(Field::N))
+    }
+
     fn load_piece(s: &mut Select, load: &Node) -> Rule {
-        s.lower_load(load, Transfer::load_as(load.ty, None))
+        s.lower_load(load, Transfer::load_as(load.ty, load.access().narrow))
     }
 
     fn store_piece(s: &mut Select, store: &Node, value: Vreg, is_vector: bool) -> Rule {

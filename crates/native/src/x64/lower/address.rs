@@ -192,7 +192,7 @@ impl Select<'_> {
     /// Whether a sum's terms are in registers throughout a loop, so that each of its many users may as well add them.
     fn has_lasting_terms(&self, add: &Node) -> bool {
         let is_lasting = |term: Value| {
-            let term = self.scaled(term).map_or(term, |(index, _)| index);
+            let term = self.strip_width(self.scaled(term).map_or(term, |(index, _)| index), add.ty);
             self.function[term].op == Op::Param || !self.is_local(term)
         };
         self.is_in_loop && is_lasting(add.x()) && is_lasting(add.y())

@@ -7,6 +7,7 @@ use super::address::Sum;
 use super::condition::condition_code;
 use crate::division::magnitude;
 use crate::machine::Rules;
+use crate::registers::Reg;
 use crate::x64::abi::{RAX, RCX, RDX};
 use crate::x64::rule::{Alu, Rule, Source, Space};
 use crate::x64::sequences;
@@ -230,6 +231,24 @@ impl Select<'_> {
         }
         self.read_int(node.x(), TIED);
         Rule::ShiftImmediate(node.op, node.ty, count as u8)
+    }
+
+    pub(super) fn lower_remainder(&mut self, remainder: Value, quotient: Value) {
+        let (node, product) = (self.function[remainder], self.fresh(self.function[remainder].ty));
+        self.def(remainder);
+        self.read_int(node.x(), TIED);
+        self.read_fresh(product, Rules::LATE);
+        self.emit(Rule::Alu(Alu::Sub, node.ty, Source::Operand));
+        self.def_fresh(product, Reg::NONE);
+        self.read(quotient, TIED);
+        let rule = match self.immediate(node.y()) {
+            Some(divisor) => Rule::MultiplyImmediate(node.ty, Source::Operand, divisor),
+            None => {
+                self.read_int(node.y(), TIED);
+                Rule::Multiply(node.ty, Source::Operand)
+            }
+        };
+        self.emit(rule);
     }
 
     fn lower_division(&mut self, value: Value) -> Rule {

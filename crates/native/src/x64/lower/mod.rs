@@ -12,8 +12,8 @@ pub(super) use condition::condition_code;
 pub(super) use integer::alu;
 use sheerleg_ir::{Convention, FuncId, Node, Op, Shape, Type, Typing, Value};
 
-use super::abi;
 use super::rule::{Address, Rule, Source, VectorRule};
+use super::{abi, sequences};
 use crate::calls::{Abi, Area, Usage};
 use crate::flags::FlagSource;
 use crate::machine::{Rules, Vreg};
@@ -73,11 +73,13 @@ impl Lowering for Rule {
                 s.read(node.x(), Rules::REGISTER);
                 Rule::SetPinned(node.pinned())
             }
+            Op::Or if s.combines_loads(value) => return,
+            Op::DivS | Op::DivU | Op::RemS | Op::RemU if s.shares_division(value) => return,
             Op::Add | Op::Sub => match s.with_carry(value) {
                 Some(source) => s.lower_flag_source(source),
                 None => s.lower_integer(value),
             },
-            Op::Mul | Op::MulHighS | Op::MulHighU => match s.take_other_half(value) {
+            Op::Mul | Op::MulHighS | Op::MulHighU => match s.take_partner(value) {
                 None if s.joins_other_half(value) => return,
                 None if node.op == Op::Mul => s.lower_integer(value),
                 other => s.lower_halves(value, other),
@@ -102,8 +104,19 @@ impl Lowering for Rule {
         true
     }
 
+    fn lower_remainder(s: &mut Select, remainder: Value, quotient: Value) {
+        s.lower_remainder(remainder, quotient);
+    }
+
+    fn swap_bytes(bytes: u32) -> Rule {
+        match bytes {
+            2 => Rule::SwapTwoBytes(Source::Operand),
+            _ => Rule::Sequence(if bytes == 8 { Type::I64 } else { Type::I32 }, sequences::swap_bytes),
+        }
+    }
+
     fn load_piece(s: &mut Select, load: &Node) -> Rule {
-        Rule::Extend(load.ty, None, Source::Memory(s.address(load, Rules::REGISTER)))
+        Rule::Extend(load.ty, load.access().narrow, Source::Memory(s.address(load, Rules::REGISTER)))
     }
 
     fn store_piece(s: &mut Select, store: &Node, value: Vreg, is_vector: bool) -> Rule {
