@@ -6,12 +6,15 @@
 
 use std::any::Any;
 use std::cell::Cell;
+use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::image::Site;
+use crate::interrupt::Listener;
 use crate::os::{self, Fault, FloatMode, Landing, Registers, Returned};
+use crate::speculation::Link;
 use crate::stacks::{Place, Stack};
-use crate::{Backtrace, DefaultFloatMode, GuardedMemory, HostError, Interrupt, RunError, Target, Trap};
+use crate::{Backtrace, GuardedMemory, HostError, Interrupt, RunError, Target, Trap};
 
 #[derive(Default)]
 pub(crate) struct Activation {
@@ -24,11 +27,12 @@ pub(crate) struct Activation {
     pub waiting_at: Cell<usize>,
     /// Set while a Rust frame may lie between here and any generated code that runs.
     pub in_host: Cell<bool>,
-    interrupt: Cell<Flag>,
+    pub interrupt: Cell<Flag>,
+    pub is_guest: Cell<bool>,
     /// For a guest, the float mode of its host.
-    pub host_mode: Cell<Option<FloatMode>>,
-    /// Set while a host function can be called with nothing to save: this is a guest in the [usual](Place::usual)
-    /// place, its host has the default float mode, and no other call has [displaced](displace_quick_call) it.
+    pub host_mode: Cell<FloatMode>,
+    /// Set while a host function can be called without saving the memory base: this is a guest in the [usual](Place::usual)
+    /// place, and no other call has [displaced](displace_quick_call) it.
     pub is_quick: Cell<bool>,
     pub displaced_base: Cell<usize>,
     pub stop: Cell<Option<Stop>>,
@@ -37,7 +41,8 @@ pub(crate) struct Activation {
 
 /// The flag of the interrupt that a call heeds.
 #[derive(Clone, Copy)]
-struct Flag(*const AtomicBool);
+#[repr(transparent)]
+pub(crate) struct Flag(*const AtomicBool);
 
 /// Why a host function stopped its caller.
 pub(crate) enum Stop {
@@ -85,8 +90,8 @@ pub unsafe fn enter_guest<const N: usize>(
     interrupt: Option<&Interrupt>,
 ) -> Result<u64, RunError> {
     // SAFETY: the caller's promise is the same.
-    unsafe { activate(Request { code, interrupt, is_guest: true }, || Registers::of(args)) }
-        .map(|returned| returned.int)
+    let returned = unsafe { activate(Request { code, interrupt, is_guest: true }, || Registers::of(args)) };
+    returned.map(|returned| returned.int)
 }
 
 /// [`enter`] with floats as well.
@@ -116,14 +121,13 @@ struct Request<'a> {
 /// As for [`enter_guest`].
 #[inline(always)]
 unsafe fn activate(request: Request, registers: impl FnOnce() -> Registers) -> Result<Returned, RunError> {
-    let mode = request.is_guest.then(FloatMode::current);
-    let Some(place) = Place::usual().filter(|_| mode.is_none_or(FloatMode::is_default)) else {
+    let is_usual = |place: &Place| request.interrupt.is_none() || Listener::is_ready(place.stack);
+    let Some(place) = Place::usual().filter(is_usual) else {
         // SAFETY: the caller's promise is the same.
         return unsafe { activate_anywhere(request.code, request.interrupt, request.is_guest, registers()) };
     };
     let (stack, activation) = (place.stack, &place.stack.activation);
     activation.depth.set(1);
-    activation.host_mode.set(request.is_guest.then_some(FloatMode::DEFAULT));
     activation.is_quick.set(request.is_guest);
     // SAFETY: the caller's promise is the same.
     let returned = unsafe { run(&place, request, registers(), true) };
@@ -131,7 +135,7 @@ unsafe fn activate(request: Request, registers: impl FnOnce() -> Registers) -> R
     activation.is_quick.set(false);
     if activation.has_failed() || stack.went_deep() {
         // SAFETY: the caller keeps alive every image that ran.
-        unsafe { conclude(stack, activation) }?;
+        unsafe { conclude(stack, activation, ptr::null()) }?;
     }
     Ok(returned)
 }
@@ -148,23 +152,21 @@ unsafe fn activate_anywhere(
     let place = Place::find()?;
     let (activation, is_alone) = (&place.stack.activation, Stack::primary().is_none_or(Stack::is_idle));
     displace_quick_call();
-    let default_mode = is_guest.then(DefaultFloatMode::enter);
-    let other = Activation::default();
+    let (other, links) = (Activation::default(), place.stack.links.get());
+    interrupt.inspect(|_| Listener::prepare(place.stack));
     other.depth.set(activation.depth.get() + 1);
     other.host_top.set(if place.top.is_none() { activation.host_top.get() } else { 0 });
-    other.host_mode.set(default_mode.as_ref().map(|mode| mode.previous));
 
     activation.swap(&other);
     let request = Request { code, interrupt, is_guest };
     // SAFETY: the caller's promise is the same.
     let returned = unsafe { run(&place, request, registers, is_alone && place.top.is_some()) };
-    drop(default_mode);
     activation.swap(&other);
     // SAFETY: the caller keeps alive every image that ran.
-    unsafe { conclude(place.stack, &other) }.map(|()| returned)
+    unsafe { conclude(place.stack, &other, links) }.map(|()| returned)
 }
 
-/// Runs the call that a stack's activation is set up for.
+/// Runs the call that a stack's activation, and its listener if there is an interrupt, are set up for.
 ///
 /// # Safety
 /// As for [`enter_guest`].
@@ -172,12 +174,17 @@ unsafe fn activate_anywhere(
 unsafe fn run(place: &Place, request: Request, registers: Registers, may_leave_base: bool) -> Returned {
     let (stack, activation) = (place.stack, &place.stack.activation);
     activation.interrupt.set(request.interrupt.map_or_else(Flag::default, |heeded| Flag(heeded.flag())));
-    let _watch = request.interrupt.map(|interrupt| interrupt.watch(stack));
+    let _watch = request.interrupt.zip(stack.listener.get()).map(|(interrupt, listener)| interrupt.watch(listener));
     if request.interrupt.is_some() && activation.is_interrupted() {
         activation.trap.set(Some(Trap::Interrupted));
         return Returned::default();
     }
-    let (links, unused) = (stack.links.get(), Cell::new(0));
+    activation.is_guest.set(request.is_guest);
+    if request.is_guest {
+        FloatMode::save(&activation.host_mode);
+        FloatMode::DEFAULT.set();
+    }
+    let unused = Cell::new(0);
     let host_top = if place.can_host { &activation.host_top } else { &unused };
     // SAFETY: the caller vouches for the code. A stack exists, so the host was checked, and it is free below `top`.
     unsafe {
@@ -186,8 +193,9 @@ unsafe fn run(place: &Place, request: Request, registers: Registers, may_leave_b
         if request.is_guest && !(may_leave_base && GuardedMemory::could_be_base(base)) {
             os::restore_memory_base(base);
         }
-        // A trap may have skipped frames that held links.
-        stack.links.set(links);
+        if request.is_guest && !activation.host_mode.get().is_default() {
+            activation.host_mode.get().set();
+        }
         returned
     }
 }
@@ -197,7 +205,9 @@ unsafe fn run(place: &Place, request: Request, registers: Registers, may_leave_b
 /// # Safety
 /// The images that it ran must still be alive.
 #[cold]
-unsafe fn conclude(stack: &'static Stack, ended: &Activation) -> Result<(), RunError> {
+unsafe fn conclude(stack: &'static Stack, ended: &Activation, outer_links: *const Link) -> Result<(), RunError> {
+    // A trap may have skipped frames that held links.
+    stack.links.set(outer_links);
     let (trap, stop) = (ended.trap.take(), ended.stop.take());
     let trace = trap.map(|_| stack.trace.take());
     stack.leave(trap == Some(Trap::StackOverflow));
@@ -280,7 +290,7 @@ impl Activation {
                 $($field.swap(&other.$field);)*
             };
         }
-        swap!(landing depth host_top waiting_at in_host interrupt host_mode is_quick displaced_base stop trap);
+        swap!(landing depth host_top waiting_at in_host interrupt is_guest host_mode is_quick displaced_base stop trap);
     }
 }
 

@@ -1,5 +1,6 @@
 //! The processor's float mode: its rounding, its treatment of subnormal numbers, and which exceptions raise signals.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 
 use crate::os::FloatMode;
@@ -12,14 +13,15 @@ use crate::os::FloatMode;
 #[derive(Debug)]
 #[must_use]
 pub struct DefaultFloatMode {
-    pub(crate) previous: FloatMode,
+    previous: Cell<FloatMode>,
     thread: PhantomData<*const ()>,
 }
 
 impl DefaultFloatMode {
     /// Switches to the default mode.
     pub fn enter() -> Self {
-        let previous = FloatMode::current();
+        let previous = Cell::default();
+        FloatMode::save(&previous);
         FloatMode::DEFAULT.set();
         DefaultFloatMode { previous, thread: PhantomData }
     }
@@ -27,6 +29,6 @@ impl DefaultFloatMode {
 
 impl Drop for DefaultFloatMode {
     fn drop(&mut self) {
-        self.previous.set();
+        self.previous.get().set();
     }
 }

@@ -1,12 +1,14 @@
 //! The way from generated code back to the host, and to its stack.
+//!
+//! [`os::gate`] switches stacks. For a [quick](Activation::is_quick) call it runs the host function itself, and comes
+//! here only if something has happened meanwhile.
 
-use std::any::Any;
 use std::mem::ManuallyDrop;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
 
 use crate::activation::{Activation, Stop, displace_quick_call};
-use crate::os::{self, FloatMode};
+use crate::os::{self, FloatMode, HostBody};
 use crate::stacks::Stack;
 use crate::{HostError, Trap};
 
@@ -33,7 +35,7 @@ pub fn catch_host<F: FnOnce() -> Result<(), HostError>>(body: F) -> u32 {
 
     // SAFETY: this frame is at that address.
     if unsafe { Stack::holding(os::stack_pointer()) }.is_none() {
-        return attempt(body).is_err().into();
+        return (!matches!(panic::catch_unwind(AssertUnwindSafe(body)), Ok(Ok(())))).into();
     }
     let mut body = ManuallyDrop::new(body);
     // SAFETY: this is a stack of generated code, and `run` takes the body.
@@ -55,74 +57,85 @@ impl HostCall<'_> {
         os::gate as *const u8
     }
 
-    /// Runs the host function's body, and gives what `catch_host` would.
+    /// Runs the host function's body. The function must return what this gives, and the gate then gives what
+    /// `catch_host` would.
     #[inline(always)]
     pub fn catch(self, body: impl FnOnce() -> Result<(), HostError>) -> u32 {
-        let activation = self.0;
-        if !activation.is_quick.get() {
-            #[expect(clippy::redundant_closure, reason = "only the new closure then needs a place in memory")]
-            return catch_and_restore(activation, move || body());
+        match panic::catch_unwind(AssertUnwindSafe(body)) {
+            Ok(Ok(())) => 0,
+            Ok(Err(error)) => self.fail(error),
+            Err(payload) => self.keep_panic(payload),
         }
-        match attempt(body) {
-            Ok(()) if activation.is_quick.get() && !activation.is_interrupted() => {
-                FloatMode::DEFAULT.set();
-                0
-            }
-            Ok(()) => resume_quick_call(activation, None, None),
-            Err(Stop::Error(error)) => resume_quick_call(activation, Some(error), None),
-            Err(Stop::Panic(payload)) => resume_quick_call(activation, None, Some(payload)),
-        }
+    }
+
+    #[cold]
+    fn fail(self, error: HostError) -> u32 {
+        self.0.stop.set(Some(Stop::Error(error)));
+        1
+    }
+
+    #[cold]
+    fn keep_panic(self, payload: Box<dyn std::any::Any + Send>) -> u32 {
+        self.0.stop.set(Some(Stop::Panic(payload)));
+        1
     }
 }
 
-/// The body may run other guests, or let other coroutines run theirs.
-#[inline(never)]
-fn catch_and_restore(activation: &Activation, body: impl FnOnce() -> Result<(), HostError>) -> u32 {
-    let (depth, host_mode) = (activation.depth.get(), activation.host_mode.get());
-    // SAFETY: generated code has run, so the host was checked.
-    let memory_base = unsafe { os::memory_base() };
-    let was_in_host = activation.in_host.replace(true);
-    host_mode.inspect(|mode| mode.set());
-    let outcome = attempt(body);
-    host_mode.inspect(|_| FloatMode::DEFAULT.set());
-    activation.in_host.set(was_in_host);
-    displace_quick_call();
-    // SAFETY: the base was read above.
-    unsafe { resume(activation, depth, memory_base) };
-    report(activation, outcome.err())
-}
-
-#[cold]
-fn resume_quick_call(activation: &Activation, error: Option<HostError>, panic: Option<Box<dyn Any + Send>>) -> u32 {
-    FloatMode::DEFAULT.set();
-    if !activation.is_quick.replace(true) {
-        // SAFETY: the call that displaced this one read the base.
-        unsafe { resume(activation, 1, activation.displaced_base.get()) };
+/// Runs a host function for a call that is not quick, or whose host has a float mode of its own. The function may run
+/// other guests, or let other coroutines do so.
+///
+/// # Safety
+/// The function must be sound to call with these arguments.
+pub(crate) unsafe extern "C" fn call_and_restore(
+    a: usize,
+    b: usize,
+    c: usize,
+    d: usize,
+    activation: &Activation,
+    function: HostBody,
+) -> u32 {
+    let (depth, was_in_host) = (activation.depth.get(), activation.in_host.replace(true));
+    if activation.is_guest.get() {
+        activation.host_mode.get().set();
     }
-    report(activation, error.map(Stop::Error).or(panic.map(Stop::Panic)))
+    // SAFETY: generated code has run, so the host was checked. The caller vouches for the function.
+    unsafe {
+        let memory_base = os::memory_base();
+        let failed = function(a, b, c, d, HostCall(activation));
+        activation.in_host.set(was_in_host);
+        displace_quick_call();
+        resume(activation, depth, memory_base, failed)
+    }
 }
 
+/// Follows a host function of a quick call that may have been displaced or interrupted.
+pub(crate) extern "C" fn resume_quick_call(failed: u32, activation: &Activation) -> u32 {
+    // SAFETY: generated code has run, so the host was checked. A call that displaced this one has read the base.
+    unsafe {
+        let was_displaced = !activation.is_quick.replace(true);
+        resume(activation, 1, if was_displaced { activation.displaced_base.get() } else { os::memory_base() }, failed)
+    }
+}
+
+/// Readies the thread for generated code again, and gives 1 if that must stop.
+///
 /// # Safety
 /// [`os::memory_base`] must have given the base.
 #[inline]
-unsafe fn resume(activation: &Activation, depth: usize, memory_base: usize) {
+unsafe fn resume(activation: &Activation, depth: usize, memory_base: usize, failed: u32) -> u32 {
     if activation.depth.get() != depth {
         resumed_out_of_order();
     }
+    if activation.is_guest.get() {
+        FloatMode::DEFAULT.set();
+    }
     // SAFETY: the caller's promise is the same.
     unsafe { os::restore_memory_base(memory_base) };
-}
-
-#[inline(always)]
-fn attempt(body: impl FnOnce() -> Result<(), HostError>) -> Result<(), Stop> {
-    panic::catch_unwind(AssertUnwindSafe(body)).map_err(Stop::Panic)?.map_err(Stop::Error)
-}
-
-/// Gives 1 if the caller must stop, and keeps the reason.
-#[inline]
-fn report(activation: &Activation, stop: Option<Stop>) -> u32 {
-    let stop = stop.or_else(|| activation.is_interrupted().then(|| Stop::Error(Trap::Interrupted.into())));
-    stop.map(|stop| activation.stop.set(Some(stop))).is_some().into()
+    if failed == 0 && activation.is_interrupted() {
+        HostCall(activation).fail(Trap::Interrupted.into())
+    } else {
+        failed
+    }
 }
 
 /// Calls from the thread's own stack are taken to be nested, so going on would overwrite a later call's frames.

@@ -115,11 +115,9 @@ impl Interrupt {
         &self.0.is_raised
     }
 
-    /// Notes that a call starts on a stack of this thread. The caller must then look at the flag.
+    /// Notes that a call starts on a [ready](Listener::is_ready) listener's stack. The caller must then look at the flag.
     #[inline(always)]
-    pub(crate) fn watch<'a>(&'a self, stack: &'a Stack) -> Watch<'a> {
-        let listener = stack.listener.get_or_init(Listener::register);
-        listener.thread.refresh();
+    pub(crate) fn watch<'a>(&'a self, listener: &'a Listener) -> Watch<'a> {
         // SAFETY: a stack's calls end innermost first, so the watch that borrows this state outlives the new one.
         let outer = unsafe { listener.heeded.load(Ordering::Relaxed).as_ref() };
         listener.heed(Some(&self.0));
@@ -168,7 +166,18 @@ impl State {
 }
 
 impl Listener {
-    #[cold]
+    /// Whether a stack of this thread has a listener that knows the thread.
+    #[inline(always)]
+    pub fn is_ready(stack: &Stack) -> bool {
+        stack.listener.get().is_some_and(|listener| listener.thread.is_known())
+    }
+
+    pub fn prepare(stack: &Stack) {
+        if !Self::is_ready(stack) {
+            stack.listener.get_or_init(Self::register).thread.become_current();
+        }
+    }
+
     fn register() -> Arc<Self> {
         let (listener, mut all) = (Arc::default(), lock(&LISTENERS));
         if all.len() == all.capacity() {

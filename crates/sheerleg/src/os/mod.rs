@@ -67,6 +67,7 @@ pub(crate) type SavedRegisters = [[u8; 16]; 64];
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub(crate) struct Landing {
+    #[cfg(target_arch = "aarch64")]
     pc: usize,
     sp: usize,
     /// What [`memory_base`] gave when the call began.

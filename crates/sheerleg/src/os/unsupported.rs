@@ -98,15 +98,13 @@ pub(crate) unsafe fn memory_base() -> usize {
 pub(crate) unsafe fn restore_memory_base(_: usize) {}
 
 /// The mode is left as it is.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct FloatMode;
 
 impl FloatMode {
     pub const DEFAULT: Self = FloatMode;
 
-    pub fn current() -> Self {
-        FloatMode
-    }
+    pub fn save(_: &std::cell::Cell<Self>) {}
 
     pub fn is_default(self) -> bool {
         true
@@ -119,7 +117,11 @@ impl FloatMode {
 pub(crate) struct Thread {}
 
 impl Thread {
-    pub fn refresh(&self) {}
+    pub fn is_known(&self) -> bool {
+        true
+    }
+
+    pub fn become_current(&self) {}
 }
 
 #[derive(Debug)]

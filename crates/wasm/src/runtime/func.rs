@@ -124,6 +124,7 @@ fn call_closure<T>(store: &mut StoreView<T>, reference: usize, words: &mut [u64]
 impl WayIn {
     /// # Safety
     /// As for [`Func::call_with_words`], and the function's store must be lent to this call.
+    #[inline(always)]
     unsafe fn enter(&self, objects: *mut Objects, words: *mut u64) -> Result<(), RunError> {
         let args = [self.context, self.code, words.expose_provenance() as u64];
         // SAFETY: the entry takes these three arguments, and the caller vouches for the words. The code comes from

@@ -1,12 +1,14 @@
 //! What is particular to AArch64: the ways into and out of generated code, and the instruction cache.
 
 use std::arch::{asm, naked_asm};
+use std::cell::Cell;
 use std::mem::{MaybeUninit, offset_of};
 
 use libc::mcontext_t;
 
 use super::{check, membarrier};
 use crate::activation::Activation;
+use crate::host_call::{call_and_restore, resume_quick_call};
 use crate::os::{Fault, HostBody, Landing, Registers, Returned, SavedRegisters};
 use crate::stacks::{SPACING, Stack, TOP};
 use crate::{Error, speculation};
@@ -60,14 +62,20 @@ pub(crate) unsafe fn memory_base() -> usize {
 pub(crate) unsafe fn restore_memory_base(_: usize) {}
 
 /// A value of FPCR, in which every control is zero by default.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(transparent)]
 pub(crate) struct FloatMode(u64);
 
 impl FloatMode {
     pub const DEFAULT: Self = FloatMode(0);
 
     #[inline(always)]
-    pub fn current() -> Self {
+    pub fn save(place: &Cell<Self>) {
+        place.set(Self::current());
+    }
+
+    #[inline(always)]
+    fn current() -> Self {
         let bits;
         // SAFETY: this only reads a register.
         unsafe { asm!("mrs {}, fpcr", out(reg) bits, options(nomem, nostack, preserves_flags)) };
@@ -171,23 +179,53 @@ pub(crate) unsafe extern "C" fn gate(_: usize, _: usize, _: usize, _: usize, bod
         ".cfi_offset x30, -8",
         "mov x29, sp",
         ".cfi_def_cfa_register x29",
-        "mov x9, x4",
+        "mov x5, x4",
         "and x4, x29, #{start}",
         "add x4, x4, #({activation} >> 12), lsl #12",
         "add x4, x4, #({activation} & 0xfff)",
         "str x29, [x4, #{waiting_at}]",
         "ldr x10, [x4, #{host_top}]",
-        "cmp x10, #0",
-        "csel x10, x10, x29, ne",
+        "ldrb w11, [x4, #{is_quick}]",
+        "cbz w11, 4f",
+        "ldr x11, [x4, #{host_mode}]",
+        "cbnz x11, 4f",
         "mov sp, x10",
-        "blr x9",
+        "blr x5",
+        "and x1, x29, #{start}",
+        "add x1, x1, #({activation} >> 12), lsl #12",
+        "add x1, x1, #({activation} & 0xfff)",
+        "ldr x10, [x1, #{interrupt}]",
+        "ldrb w10, [x10]",
+        "ldrb w11, [x1, #{is_quick}]",
+        "mrs x12, fpcr",
+        // Only a call that is still quick, not interrupted, and in the default mode passes.
+        "orr x10, x10, x12",
+        "cmp x11, x10",
+        "b.ls 3f",
+        "2:",
+        ".cfi_remember_state",
         "mov sp, x29",
         "ldp x29, x30, [sp], #16",
         ".cfi_def_cfa sp, 0",
         ".cfi_restore x29",
         ".cfi_restore x30",
         "ret",
+        ".cfi_restore_state",
+        "3:",
+        "bl {resume_quick_call}",
+        "b 2b",
+        "4:",
+        "cmp x10, #0",
+        "csel x10, x10, x29, ne",
+        "mov sp, x10",
+        "bl {call_and_restore}",
+        "b 2b",
         ".cfi_endproc",
+        is_quick = const offset_of!(Activation, is_quick),
+        interrupt = const offset_of!(Activation, interrupt),
+        resume_quick_call = sym resume_quick_call,
+        call_and_restore = sym call_and_restore,
+        host_mode = const offset_of!(Activation, host_mode),
         start = const -(SPACING as isize),
         activation = const TOP + offset_of!(Stack, activation),
         waiting_at = const offset_of!(Activation, waiting_at),

@@ -25,16 +25,13 @@ pub(crate) struct Thread {
 }
 
 impl Thread {
-    /// Makes this stand for the calling thread, which is always the same, and readies that for the signal.
     #[inline(always)]
-    pub fn refresh(&self) {
-        if self.known_at.load(Relaxed) != forks_seen() + 1 {
-            self.find();
-        }
+    pub fn is_known(&self) -> bool {
+        self.known_at.load(Relaxed) == forks_seen() + 1
     }
 
-    #[cold]
-    fn find(&self) {
+    /// Makes this stand for the calling thread, and readies that for the signal.
+    pub fn become_current(&self) {
         signals::receive(SIGNAL);
         // SAFETY: `gettid` has no precondition.
         self.id.store(unsafe { libc::syscall(libc::SYS_gettid) } as pid_t, Relaxed);

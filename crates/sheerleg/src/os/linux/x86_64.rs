@@ -1,12 +1,14 @@
 //! What is particular to x86-64: its features, and the ways into and out of generated code.
 
 use std::arch::{asm, naked_asm};
+use std::cell::Cell;
 use std::mem::{MaybeUninit, offset_of};
 use std::sync::LazyLock;
 
 use libc::{REG_RIP, REG_RSP, mcontext_t};
 
 use crate::activation::Activation;
+use crate::host_call::{call_and_restore, resume_quick_call};
 use crate::os::{Fault, HostBody, Landing, Registers, Returned, SavedRegisters};
 use crate::stacks::{SPACING, Stack, TOP};
 use crate::{Error, speculation};
@@ -50,7 +52,8 @@ pub(super) fn fault(context: &mcontext_t, address: Option<usize>) -> Fault {
 /// # Safety
 /// [`call`] must have filled in the landing.
 pub(super) unsafe fn resume_at(context: &mut mcontext_t, landing: Landing) {
-    context.gregs[REG_RIP as usize] = landing.pc as i64;
+    // SAFETY: the return address of `switch_stacks` lies just below the landing.
+    context.gregs[REG_RIP as usize] = unsafe { *std::ptr::with_exposed_provenance::<i64>(landing.sp).sub(1) };
     context.gregs[REG_RSP as usize] = landing.sp as i64;
     // SAFETY: `call` has read the GS base. It is no part of the context, and stays as set here.
     unsafe { restore_memory_base(landing.memory_base) };
@@ -89,7 +92,7 @@ pub(crate) unsafe fn restore_memory_base(base: usize) {
 }
 
 /// A value of MXCSR.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 #[repr(transparent)]
 pub(crate) struct FloatMode(u32);
 
@@ -100,14 +103,11 @@ impl FloatMode {
     /// These bits only record the exceptions that have occurred.
     const FLAGS: u32 = 0x3f;
 
+    /// This takes 2 ns on a Zen 5, and as long again if the result is needed at once.
     #[inline(always)]
-    pub fn current() -> Self {
-        let mut mode = MaybeUninit::uninit();
-        // SAFETY: this only fills in `mode`.
-        unsafe {
-            asm!("stmxcsr [{}]", in(reg) mode.as_mut_ptr(), options(nostack, preserves_flags));
-            mode.assume_init()
-        }
+    pub fn save(place: &Cell<Self>) {
+        // SAFETY: this only writes to the cell.
+        unsafe { asm!("stmxcsr [{}]", in(reg) place.as_ptr(), options(nostack, preserves_flags)) };
     }
 
     #[inline(always)]
@@ -115,7 +115,7 @@ impl FloatMode {
         self.0 | Self::FLAGS == Self::DEFAULT.0 | Self::FLAGS
     }
 
-    /// Setting the mode takes 0.3 ns on a Zen 5, and reading it 3, so it is not compared first.
+    /// This takes 0.3 ns on a Zen 5, so the mode is not compared first.
     #[inline(always)]
     pub fn set(&self) {
         // SAFETY: the value is the default, or one that the host had chosen.
@@ -144,8 +144,6 @@ pub(crate) unsafe fn call(
         asm!(
             "push rbp",
             "push rbx",
-            "lea rbx, [rip + 2f]",
-            "mov [r11 + {pc}], rbx",
             "mov [r11 + {sp}], rsp",
             "rdgsbase rbx",
             "mov [r11 + {memory_base}], rbx",
@@ -154,11 +152,9 @@ pub(crate) unsafe fn call(
             "mov [r12], rbx",
             "mov rbx, rsp",
             "call {switch}",
-            "2:",
             "pop rbx",
             "pop rbp",
             switch = sym switch_stacks,
-            pc = const offset_of!(Landing, pc),
             sp = const offset_of!(Landing, sp),
             memory_base = const offset_of!(Landing, memory_base),
             inout("rax") code.expose_provenance() as u64 => int,
@@ -188,7 +184,7 @@ unsafe extern "C" fn switch_stacks() {
         ".cfi_offset rbp, -8",
         ".cfi_offset rbx, -16",
         ".cfi_offset rip, -24",
-        "push rax",
+        "sub rsp, 8",
         "test r10, r10",
         "cmovnz rsp, r10",
         "call rax",
@@ -212,21 +208,58 @@ pub(crate) unsafe extern "C" fn gate(_: usize, _: usize, _: usize, _: usize, bod
         ".cfi_offset rbp, -16",
         "mov rbp, rsp",
         ".cfi_def_cfa_register rbp",
-        "mov rax, r8",
+        "mov r9, r8",
         "mov r8, rsp",
         "and r8, {start}",
         "add r8, {activation}",
         "mov [r8 + {waiting_at}], rsp",
-        "mov r9, [r8 + {host_top}]",
-        "test r9, r9",
-        "cmovnz rsp, r9",
-        "call rax",
+        "cmp byte ptr [r8 + {is_quick}], 0",
+        "je 4f",
+        "mov eax, [r8 + {host_mode}]",
+        "xor eax, {default_mode}",
+        "cmp eax, {flags}",
+        "ja 4f",
+        "mov rsp, [r8 + {host_top}]",
+        "call r9",
+        "ldmxcsr [rip + 5f]",
+        "mov rsi, rbp",
+        "and rsi, {start}",
+        "mov rcx, [rsi + {activation} + {interrupt}]",
+        "movzx ecx, byte ptr [rcx]",
+        // Only a call that is still quick, and not interrupted, passes.
+        "cmp [rsi + {activation} + {is_quick}], cl",
+        "jbe 3f",
+        "2:",
+        ".cfi_remember_state",
         "mov rsp, rbp",
         "pop rbp",
         ".cfi_def_cfa rsp, 8",
         ".cfi_restore rbp",
         "ret",
+        ".cfi_restore_state",
+        "3:",
+        "mov edi, eax",
+        "add rsi, {activation}",
+        "call {resume_quick_call}",
+        "jmp 2b",
+        "4:",
+        "mov rax, [r8 + {host_top}]",
+        "test rax, rax",
+        "cmovnz rsp, rax",
+        "call {call_and_restore}",
+        "jmp 2b",
+        ".pushsection .rodata",
+        ".balign 4",
+        "5: .long {default_mode}",
+        ".popsection",
         ".cfi_endproc",
+        is_quick = const offset_of!(Activation, is_quick),
+        interrupt = const offset_of!(Activation, interrupt),
+        resume_quick_call = sym resume_quick_call,
+        call_and_restore = sym call_and_restore,
+        default_mode = const FloatMode::DEFAULT.0,
+        flags = const FloatMode::FLAGS,
+        host_mode = const offset_of!(Activation, host_mode),
         start = const -(SPACING as isize),
         activation = const TOP + offset_of!(Stack, activation),
         waiting_at = const offset_of!(Activation, waiting_at),
