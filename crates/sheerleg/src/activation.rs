@@ -31,8 +31,8 @@ pub(crate) struct Activation {
     pub is_guest: Cell<bool>,
     /// For a guest, the float mode of its host.
     pub host_mode: Cell<FloatMode>,
-    /// Set while a host function can be called without saving the memory base: this is a guest in the [usual](Place::usual)
-    /// place, and no other call has [displaced](displace_quick_call) it.
+    /// Set while a host function can be called without saving the memory base: this is a guest in the
+    /// [usual](Place::usual) place, and no other call has [displaced](displace_quick_call) it.
     pub is_quick: Cell<bool>,
     pub displaced_base: Cell<usize>,
     pub stop: Cell<Option<Stop>>,
@@ -115,7 +115,7 @@ struct Request<'a> {
     is_guest: bool,
 }
 
-/// The usual call, which is not nested and finds the activation as a new one is. Other calls take a detour.
+/// Makes a call in the usual place, whose activation is idle and needs little set. Other calls take a detour.
 ///
 /// # Safety
 /// As for [`enter_guest`].
@@ -140,6 +140,8 @@ unsafe fn activate(request: Request, registers: impl FnOnce() -> Registers) -> R
     Ok(returned)
 }
 
+/// Makes any call, and keeps the stack's outer activation aside meanwhile.
+///
 /// # Safety
 /// As for [`enter_guest`].
 #[cold]

@@ -1,11 +1,13 @@
 //! Calls that wait in host functions while others run on the same thread.
 
 use std::cell::Cell;
+use std::os::unix::process::ExitStatusExt;
 
+use corosensei::stack::{Stack, StackPointer};
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use sheerleg::{GuardedMemory, Hosts, Sandboxed, Trap, visit_references};
 
-use crate::{Compiled, frames};
+use crate::{Compiled, frames, in_own_process};
 
 thread_local!(static YIELDER: Cell<*const Yielder<(), ()>> = const { Cell::new(std::ptr::null()) });
 
@@ -92,4 +94,33 @@ fn a_collector_sees_every_waiting_call_and_none_that_was_dropped() {
     assert!(compiled.program.image().is_on_stack());
     assert_eq!(third.resume(()).as_return(), Some(32));
     assert!(!compiled.program.image().is_on_stack());
+}
+
+#[test]
+fn coroutines_within_the_threads_own_stack_cannot_overwrite_each_others_frames() {
+    struct Local(std::ops::Range<*mut u128>);
+    // SAFETY: the range is aligned and writable, outlives its coroutine, and is far larger than that needs.
+    unsafe impl Stack for Local {
+        fn base(&self) -> StackPointer {
+            StackPointer::new(self.0.end.expose_provenance()).unwrap()
+        }
+
+        fn limit(&self) -> StackPointer {
+            StackPointer::new(self.0.start.expose_provenance()).unwrap()
+        }
+    }
+    let status = in_own_process(|| {
+        let (divide, mut room) = (pausing_division(), [[0; 16 << 10]; 2]);
+        let [mut older, _newer] = room.each_mut().map(|stack| {
+            let divide = divide.clone();
+            let mut call = Coroutine::with_stack(Local(stack.as_mut_ptr_range()), move |yielder, ()| {
+                YIELDER.set(yielder);
+                divide.call(&mut GuardedMemory::with_size(1 << 16).unwrap(), 1).is_ok()
+            });
+            call.resume(());
+            call
+        });
+        older.resume(());
+    });
+    assert_eq!(status.signal(), Some(libc::SIGABRT));
 }

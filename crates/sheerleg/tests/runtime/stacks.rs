@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread;
 
-use sheerleg::{HOST_RESERVE, Hosts, STACK_MARGIN, STACK_SIZE, Trap, Typed};
+use sheerleg::{Compiler, HOST_RESERVE, Hosts, Program, STACK_SIZE, Trap, Typed};
 
-use crate::{Compiled, in_own_process};
+use crate::{Compiled, in_own_process, parse};
 
 /// `down(depth, flag)` recurses in frames with a slot of this size. At the bottom it sets the flag's word to 1, unless
 /// that is null, and waits for it to become 2. It gives the address of its last slot.
@@ -186,17 +186,23 @@ fn a_deoptimization_handler_runs_on_the_threads_own_stack() {
 
 #[test]
 fn a_plain_call_needs_no_margin_and_any_other_has_one() {
-    let pair = |name: &str, slot_bytes: usize| {
-        format!(
-            "function {name}_leaf() -> i64 {{\n s = stack_slot {slot_bytes}\n return s\n}}
-             function {name}() -> i64 {{\n s = call {name}_leaf()\n t = add s, 1\n return t\n}}\n"
-        )
-    };
-    let compiled = Compiled::new(&(pair("small", 8) + &pair("large", 40_000)));
-    let length = |name| compiled.program.image().machine_code(compiled.id(name)).unwrap().instructions.len();
-    assert!(length("small") < length("large"));
-
-    let small = compiled.typed::<(), usize>("small");
-    let stack = corosensei::stack::DefaultStack::new(STACK_MARGIN as usize - 4096).unwrap();
-    assert!(small.is_plain() && corosensei::on_stack(stack, || small.call(())).is_ok());
+    extern "C" fn host(_: usize) {}
+    let mut hosts = Hosts::new();
+    hosts.add_address("host", host as *const u8);
+    let module = parse(
+        "import host(i64)
+         function plain(x: i64) {\n call host(x)\n call host(x)\n return\n}
+         function large(x: i64) {\n s = stack_slot 40000\n call host(s)\n return\n}
+         function traps(x: i64) {\n call host(x)\n y = wrap x\n trap_if y, user0\n return\n}",
+    );
+    let [usual, without] = [false, true].map(|omit| {
+        let mut compiler = Compiler::default();
+        compiler.omit_stack_margin = omit;
+        Program::with_compiler(&module, &hosts, &mut compiler, &mut ()).unwrap()
+    });
+    let has_margin = ["plain", "large", "traps"].map(|name| {
+        let length = |of: &Program| of.image().machine_code(module.find(name).unwrap()).unwrap().instructions.len();
+        length(&usual) > length(&without)
+    });
+    assert_eq!(has_margin, [false, true, true]);
 }
