@@ -65,7 +65,7 @@ impl Interrupt {
         Interrupt::default()
     }
 
-    /// Ends every call that heeds it with [`Trap::Interrupted`], and every later one until it is
+    /// Ends every call that heeds it with [`Trap::Interrupted`](crate::Trap), and every later one until it is
     /// [cleared](Self::clear). It does not wait for them.
     ///
     /// A host function is never cut off: its caller stops when it returns. Until then its system calls may fail with

@@ -13,7 +13,12 @@
 
 #![cfg_attr(
     not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
-    expect(dead_code, unused_imports, reason = "this host runs no code, so what running needs goes unused")
+    expect(
+        dead_code,
+        unreachable_code,
+        unused_imports,
+        reason = "this host runs no code, so what running needs goes unused"
+    )
 )]
 
 mod activation;

@@ -203,7 +203,7 @@ impl Stack {
     unsafe fn unmap(record: *const Stack) {
         Self::mark(record.addr()).inspect(|&(word, bit)| _ = word.fetch_and(!bit, Ordering::Relaxed));
         // SAFETY: the caller's promise. The record moves out of the mapping before that is dropped.
-        let _moved = unsafe { record.read() };
+        drop(unsafe { record.read() });
     }
 
     /// Follows each call, though one in the [usual](Place::usual) place needs it only if it went deep.

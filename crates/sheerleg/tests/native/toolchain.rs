@@ -14,6 +14,8 @@ pub struct Workshop {
 pub fn compiler(target: Target) -> Compiler {
     let mut compiler = Compiler::default();
     (compiler.target, compiler.check_allocation) = (target, true);
+    // The tests are about calls.
+    compiler.passes().switch_off("inline").unwrap();
     compiler
 }
 
