@@ -40,6 +40,15 @@ fn building_in_promised_order_keeps_the_meaning() {
 }
 
 #[test]
+fn idioms_and_their_near_misses_keep_their_meaning() {
+    for_each_seed(400, |seed| {
+        let program = Program::random(seed, &Settings::idioms(seed));
+        let (module, entry) = program.build(Order::Promised).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        assert_same_meaning(seed, &program, &module, entry);
+    });
+}
+
+#[test]
 fn copying_along_any_plan_keeps_the_meaning() {
     check_transformed(100, Order::Promised, |seed, module| {
         let (mut copies, mut copier, mut builder) = (Module::new(), Copier::default(), Builder::default());

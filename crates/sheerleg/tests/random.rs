@@ -29,6 +29,11 @@ fn varied_programs() {
 }
 
 #[test]
+fn idioms_and_their_near_misses() {
+    for_each_seed(300, |seed| check(seed, &Settings::idioms(seed)));
+}
+
+#[test]
 fn programs_under_register_pressure() {
     for_each_seed(50, |seed| check(seed, &Settings { variables: 12 + seed as usize % 49, ..Settings::default() }));
 }

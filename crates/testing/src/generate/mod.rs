@@ -55,6 +55,8 @@ pub struct Settings {
     pub late_values: bool,
     /// Whether a data object is read.
     pub data: bool,
+    /// Whether most statements are idioms, lane products and runs of bytes, whose near misses are otherwise rare.
+    pub mostly_idioms: bool,
     /// How deeply constructs may nest. Past four, loops seldom repeat.
     pub nesting: u32,
 }
@@ -80,6 +82,7 @@ impl Default for Settings {
             references: false,
             late_values: false,
             data: false,
+            mostly_idioms: false,
             nesting: 4,
         }
     }
@@ -107,7 +110,22 @@ impl Settings {
             tail_calls: rng.bool(),
             late_values: rng.u8(..3) == 0,
             data: false,
+            mostly_idioms: false,
             nesting: if rng.u8(..8) == 0 { 12 } else { 4 },
+        }
+    }
+
+    /// One function without loops, of [mostly idioms](Settings::mostly_idioms).
+    pub fn idioms(seed: u64) -> Self {
+        let (variables, vectors) = ([4, 8, 20][seed as usize % 3], seed % 4 < 2);
+        Settings {
+            variables,
+            vectors,
+            callees: 0,
+            statements: 25,
+            mostly_idioms: true,
+            nesting: 0,
+            ..Settings::varied(seed)
         }
     }
 }

@@ -15,7 +15,8 @@ impl Generator<'_> {
             return self.speculate();
         }
         let (ty, depth) = (self.ty(), self.rng.u32(1..4));
-        match self.rng.u8(..32) {
+        let is_idiom = self.settings.mostly_idioms && !self.one_in(8);
+        match if is_idiom { self.pick(&[26, 27, 28, 28, 28, 28]) } else { self.rng.u8(..32) } {
             0..4 => {
                 let (place, value) = (self.place(ty, depth / 2), self.expr(ty, depth - 1));
                 self.push(Statement::Store(place, ty, exact(ty, value)));
@@ -38,6 +39,10 @@ impl Generator<'_> {
                 self.push(Statement::ProbeStack(bytes));
             }
             30 | 31 if self.settings.atomics && !self.pointers.is_empty() => self.atomic(),
+            26 if self.settings.vectors => {
+                let product = self.lane_product(depth - 1);
+                self.absorb(Type::V128, product);
+            }
             27 if self.settings.vectors => self.bulk(),
             28 | 29 => self.spelled_operation(),
             16..22 => {

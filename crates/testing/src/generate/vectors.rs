@@ -48,12 +48,7 @@ impl Generator<'_> {
         use VectorOp::*;
         let (x, y, shape) = (self.expr(Type::V128, depth), self.expr(Type::V128, depth), self.pick(&Shape::ALL[..4]));
         let count = |bits: u32| Expr::int(Type::I32, bits.into());
-        match self.rng.u8(..10) {
-            8 | 9 => {
-                let is_signed = self.rng.bool();
-                let factors = [x, y].map(|factor| self.narrow_lanes(factor, is_signed));
-                vector(self.pick(&[Mul, Mul, Mul, MulLowU, MulHighS]), Shape::I64x2, factors)
-            }
+        match self.rng.u8(..8) {
             0 => {
                 let bits = self.pick(&[4, 8, 16, 24, 32]) % shape.lane_bits();
                 let up = if self.one_in(8) { self.unknown(Type::I32) } else { count(bits) };
@@ -82,6 +77,17 @@ impl Generator<'_> {
                 widened
             }
         }
+    }
+
+    /// A product of 64-bit lanes that may be a widening one.
+    pub fn lane_product(&mut self, depth: u32) -> Expr {
+        use VectorOp::*;
+        let is_signed = self.rng.bool();
+        let factors = [(); 2].map(|()| {
+            let factor = self.expr(Type::V128, depth);
+            self.narrow_lanes(factor, is_signed)
+        });
+        vector(self.pick(&[Mul, Mul, Mul, MulLowU, MulHighS]), Shape::I64x2, factors)
     }
 
     /// A vector whose 64-bit lanes mostly fit in 32 bits.
