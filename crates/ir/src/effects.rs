@@ -166,6 +166,12 @@ impl Function {
         }
     }
 
+    /// Whether a load gives the same wherever its address is the same. A sandboxed one also depends on the memory's base.
+    #[inline]
+    pub fn never_changes(&self, load: &Node) -> bool {
+        load.access().is_immutable && (load.op == Op::Load || !self.sets_pinned())
+    }
+
     fn has_harmless_divisor(&self, division: &Node) -> bool {
         let divisor = self[division.y()].constant();
         divisor.is_some_and(|divisor| divisor.bits() != 0 && divisor.bits() != divisor.ty().mask())

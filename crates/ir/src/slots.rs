@@ -37,6 +37,8 @@ struct SlotData {
 pub(crate) struct Slots {
     slots: IdMap<StackSlot, SlotData>,
     clock: u32,
+    /// How many inlined calls that have slots have started and not ended.
+    open_calls: u32,
     /// The bytes that they would take side by side.
     total: u64,
 }
@@ -44,7 +46,7 @@ pub(crate) struct Slots {
 impl Slots {
     pub fn clear(&mut self) {
         self.slots.clear();
-        (self.clock, self.total) = (0, 0);
+        (self.clock, self.open_calls, self.total) = (0, 0, 0);
     }
 
     pub fn len(&self) -> usize {
@@ -74,11 +76,23 @@ impl Slots {
         for slot in callee.slots.values() {
             self.add(slot.bytes, Scope { start: start + slot.scope.start, end: slot.scope.end.saturating_add(start) });
         }
+        self.open_calls += u32::from(!callee.slots.is_empty());
         self.clock = if callee.slots.is_empty() { self.clock } else { start + callee.clock };
         first
     }
 
-    pub fn end_call(&mut self, first: StackSlot) {
+    /// Makes the slots from this one on last as long as the call that has just started, or else as the function.
+    /// A call that is inlined during their copy gets a later scope, and yet may lie within any of theirs.
+    pub fn widen_scopes(&mut self, first: StackSlot) {
+        self.slots.values_mut()[first.index()..].iter_mut().for_each(|slot| slot.scope.end = Scope::FUNCTION.end);
+    }
+
+    pub fn is_in_call(&self) -> bool {
+        self.open_calls > 0
+    }
+
+    pub fn end_call(&mut self, callee: &Slots, first: StackSlot) {
+        self.open_calls -= u32::from(!callee.slots.is_empty());
         self.clock += u32::from(first < self.slots.next_id());
         for slot in &mut self.slots.values_mut()[first.index()..] {
             slot.scope.end = slot.scope.end.min(self.clock);
@@ -116,6 +130,11 @@ impl Function {
     /// Every stack slot, with its size in bytes. One whose address is never used takes no space.
     pub fn slots(&self) -> impl ExactSizeIterator<Item = (StackSlot, u32)> + Clone {
         self.slots.slots.iter().map(|(slot, data)| (slot, data.bytes))
+    }
+
+    /// Whether a slot that is in use came with an inlined call, and so may share its space.
+    pub fn has_inlined_slots(&self) -> bool {
+        self.slots.slots.values().iter().any(|slot| slot.offset.is_some() && slot.scope != Scope::FUNCTION)
     }
 
     /// Lays out the stack area, and tells each `stack_address` where in it to point.

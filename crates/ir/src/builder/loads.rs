@@ -117,6 +117,8 @@ impl Builder {
         if !self.is_open() {
             return self.constant(Datum::new(ty, 0));
         }
+        // An inlined call's slot comes back at the same address with other bytes.
+        let access = Access { is_immutable: access.is_immutable && !self.out.function.slots.is_in_call(), ..access };
         let value = self.reduce(access_node(op, ty, [address], access), Reducer::load);
         self.issue(value)
     }

@@ -123,6 +123,11 @@ impl Builder {
         FrameState(Value::NONE)
     }
 
+    /// Whether a state variable had a state, but has none here.
+    pub(crate) fn has_lost_state(&self, variable: Variable) -> bool {
+        self.is_reachable() && self.variables.get(variable).is_none() && self.states.losses.contains_key(&variable)
+    }
+
     /// Whether any variable holds frame states.
     pub(crate) fn has_state_variables(&self) -> bool {
         self.states.has_variables

@@ -76,7 +76,7 @@ impl Copier {
         self.first_slot = builder.out.function.slots.start_call(&callee.slots);
         builder.check_stack_bytes();
         self.run(callee, &plan, None, rewrite, builder);
-        builder.out.function.slots.end_call(self.first_slot);
+        builder.out.function.slots.end_call(&callee.slots, self.first_slot);
 
         (self.return_to, self.caller_state) = (None, None);
         self.own_plan = plan;

@@ -149,6 +149,9 @@ impl Copier {
         self.copies.reset(source.nodes().len(), Value::NONE);
         self.declare_carriers(source, plan, builder);
         if let Some(rewrite) = &mut rewrite {
+            if rewrite.inlines() {
+                builder.out.function.slots.widen_scopes(self.first_slot);
+            }
             rewrite.start(&mut self.at(source, plan, self.loops.order()[0], builder));
         }
         self.assignments.collect(source, plan, &self.loops, &self.carriers, rewrite.as_deref());

@@ -1,6 +1,6 @@
 //! Hands one node to the builder, with the copies of its operands.
 
-use super::{Copier, Replica};
+use super::{Copier, Dominance, Replica};
 use crate::{
     Block, BuildErrorKind, Builder, Edge, FrameState, Function, Label, Op, StackSlot, StateVariable, Value, Variable,
 };
@@ -30,6 +30,9 @@ impl Copier {
         if self.carriers[value] != Variable::NONE && source.home(value) != Some(block) {
             let carrier = self.carriers[value];
             let copy = if source[value].is_state() {
+                if self.dominance == Dominance::Trusted && builder.has_lost_state(carrier) {
+                    builder.fail(BuildErrorKind::Limit, "a frame state cannot be carried around a loop".into());
+                }
                 builder.get_state(StateVariable(carrier)).0
             } else {
                 builder.get(carrier)

@@ -7,6 +7,11 @@ use crate::{Block, Builder, Function, Value, Variable};
 ///
 /// The builder checks types and dominance throughout, so a mistake here fails the copy.
 pub trait Rewrite {
+    /// Whether it may inline a function.
+    fn inlines(&self) -> bool {
+        false
+    }
+
     /// Called first, with the entry block open. This is the place to declare variables.
     fn start(&mut self, _copy: &mut Copying) {}
 

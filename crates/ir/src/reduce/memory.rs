@@ -109,8 +109,10 @@ impl Reducer {
     #[inline]
     fn find_value(&mut self, load: &Node, footprint: &Footprint, twin: Option<(Value, State)>) -> Option<Value> {
         let (mut state, mut steps) = (self.memory.current, MAX_WALK);
+        // Code that is yet to come may set the memory's base in a loop.
+        let never_changes = load.access().is_immutable && (load.op == Op::Load || self.keeps_pinned);
         loop {
-            if let Some((value, _)) = twin.filter(|&(_, seen)| seen == state || load.access().is_immutable) {
+            if let Some((value, _)) = twin.filter(|&(_, seen)| seen == state || never_changes) {
                 return Some(value);
             }
             steps = steps.checked_sub(1)?;

@@ -114,6 +114,10 @@ impl<'a> Inliner<'a> {
 }
 
 impl Rewrite for Inliner<'_> {
+    fn inlines(&self) -> bool {
+        true
+    }
+
     fn node(&mut self, copy: &mut Copying, call: Value) -> bool {
         let source = copy.source();
         if source[call].op != Op::Call {

@@ -37,7 +37,7 @@ impl<F: Borrow<Function>> Candidate<F> {
         let f: &Function = body.borrow();
         // That convention is chosen for slow paths, to keep them out of their callers' way.
         let is_slow_path = f.signature().convention == Convention::PreserveAll;
-        let size = f.nodes().len() + f.listed_operands();
+        let size = f.nodes().len() + f.listed_operands() + f.slots().len();
         if is_slow_path || f.stack_bytes() > MAX_STACK_BYTES || size > NODES_PER_WEIGHT * (most as usize + 4) {
             return None;
         }

@@ -3,6 +3,8 @@
 //! Only that stride is worked out. A value's first term comes from building its expression again ahead of the loop,
 //! with each phi's initial value, which the reducers then simplify.
 
+use std::collections::BTreeMap;
+
 use sheerleg_flow::IdMap;
 use sheerleg_ir::{Copying, Function, Op, Value};
 
@@ -85,27 +87,39 @@ fn stride_of_phi(inner: &InnerLoop, phi: Value) -> Option<i64> {
 /// Builds what values with a stride would be on a loop's first trip. It is for use in a gate of the loop's header.
 #[derive(Default)]
 pub(crate) struct FirstTrip {
-    built: Vec<(Value, Value)>,
+    built: BTreeMap<Value, Value>,
 }
 
 impl FirstTrip {
     pub fn value(&mut self, copy: &mut Copying, inner: &InnerLoop, value: Value) -> Value {
-        let node = &inner.function[value];
-        if !inner.defines(value) {
-            return copy.value(value);
-        } else if node.op == Op::Param {
-            return copy.passed(value);
-        } else if let Some(&(_, first)) = self.built.iter().find(|&&(known, _)| known == value) {
-            return first;
+        let (f, mut waiting) = (inner.function, vec![value]);
+        while let Some(&next) = waiting.last().filter(|&&next| self.lacks(inner, next)) {
+            let plain = f[next].op.unchecked();
+            let wanted = &f.operands(next)[..if plain.is_some() { 2 } else { f[next].op.arity().unwrap_or(0) }];
+            if let Some(&operand) = wanted.iter().find(|&&operand| self.lacks(inner, operand)) {
+                waiting.push(operand);
+                continue;
+            }
+            let operands: Vec<_> = wanted.iter().map(|&operand| self.known(copy, inner, operand)).collect();
+            let first = match plain {
+                Some(op) => copy.builder().binary(op, operands[0], operands[1]),
+                None => copy.rebuild(next, &operands),
+            };
+            self.built.insert(next, first);
+            waiting.pop();
         }
-        let plain = node.op.unchecked();
-        let wanted = &inner.function.operands(value)[..if plain.is_some() { 2 } else { node.op.arity().unwrap_or(0) }];
-        let operands: Vec<_> = wanted.iter().map(|&operand| self.value(copy, inner, operand)).collect();
-        let first = match plain {
-            Some(op) => copy.builder().binary(op, operands[0], operands[1]),
-            None => copy.rebuild(value, &operands),
-        };
-        self.built.push((value, first));
-        first
+        self.known(copy, inner, value)
+    }
+
+    fn lacks(&self, inner: &InnerLoop, value: Value) -> bool {
+        inner.defines(value) && inner.function[value].op != Op::Param && !self.built.contains_key(&value)
+    }
+
+    fn known(&self, copy: &mut Copying, inner: &InnerLoop, value: Value) -> Value {
+        match inner.function[value].op {
+            _ if !inner.defines(value) => copy.value(value),
+            Op::Param => copy.passed(value),
+            _ => self.built[&value],
+        }
     }
 }

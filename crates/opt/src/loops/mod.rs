@@ -9,8 +9,9 @@ use sheerleg_flow::{Loop, Loops};
 use sheerleg_ir::{Block, Edge, Effect, Function, Op, Value};
 pub(crate) use trips::Limit;
 
-/// No pass copies a loop with more nodes than this.
-const MAX_NODES: usize = 400;
+/// No pass copies a loop with more instructions than this, nor with more nodes, counting those that cost none.
+const MAX_SIZE: usize = 400;
+const MAX_NODES: usize = 3 * MAX_SIZE;
 
 /// A small loop that has one entry and no loop inside.
 #[derive(Clone, Copy)]
@@ -32,9 +33,11 @@ impl<'a> InnerLoop<'a> {
                 return None;
             }
             let unsized_loop = InnerLoop { function, loops, id, size: 0 };
-            let costly = unsized_loop.nodes().filter(|&value| costs_an_instruction(function, value));
-            let size = costly.take(MAX_NODES + 1).count();
-            (size <= MAX_NODES).then_some(InnerLoop { size, ..unsized_loop })
+            if unsized_loop.nodes().nth(MAX_NODES).is_some() {
+                return None;
+            }
+            let size = unsized_loop.nodes().filter(|&value| costs_an_instruction(function, value)).count();
+            (size <= MAX_SIZE).then_some(InnerLoop { size, ..unsized_loop })
         })
     }
 

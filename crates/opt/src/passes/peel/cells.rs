@@ -48,10 +48,14 @@ impl<'a> Cells<'a> {
                 && f.overlap(&footprint, &f.footprint(theirs)) == Overlap::Inside(0)
         };
         let is_harmless = |&write: &Value| is_own(write) || !may_touch(f, write, node.access().class, &footprint);
-        if !node.access().is_immutable && !self.writes.iter().all(is_harmless) {
+        if !f.never_changes(node) && !self.writes.iter().all(is_harmless) {
             return false;
         }
         let accesses: Vec<_> = self.inner.nodes().filter(|&other| is_own(other)).collect();
+        // A store fills one variable, so a byte that is read both with and without its sign gets only one cell.
+        if self.cells.iter().any(|cell| accesses.iter().any(|other| cell.accesses.contains(other))) {
+            return false;
+        }
         let is_written = accesses.iter().any(|&other| f[other].is_store());
         self.cells.push(Cell { model: access, footprint, accesses, is_written, is_stored_late: false });
         !is_written
@@ -68,9 +72,11 @@ impl<'a> Cells<'a> {
                 Op::Jump | Op::Branch | Op::Switch => false,
                 _ => f.effects(value).any(Effects::READS | Effects::LEAVES),
             };
-            // Unless the first trip has stored, the store at the end could be one that the program never made.
+            // Unless the first trip has stored, the store at the end could be one that the program never made. The
+            // slot of an inlined call may belong to another by then.
             cell.is_stored_late = matches!(model.op, Op::Load | Op::Store)
                 && model.access().narrow.is_none()
+                && !f.has_inlined_slots()
                 && !belongs_to_the_runtime(f, model.x())
                 && stores.any(|&store| is_certain(store))
                 && !inner.nodes().any(|value| is_observer(&value));

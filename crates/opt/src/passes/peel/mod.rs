@@ -8,7 +8,7 @@ mod cells;
 
 use cells::Cells;
 use sheerleg_flow::IdMap;
-use sheerleg_ir::{Block, CallEffect, Copying, Effects, Function, Op, Plan, Replica, Rewrite, Value, Variable};
+use sheerleg_ir::{Access, Block, CallEffect, Copying, Effects, Function, Op, Plan, Replica, Rewrite, Value, Variable};
 
 use super::Edit;
 use crate::loops::InnerLoop;
@@ -172,7 +172,7 @@ impl Rewrite for Peeling {
         let Role::Exit(cells) = &self.roles[copy.replica()] else { return None };
         for kept in self.kept[cells.clone()].iter().filter(|kept| kept.is_stored_late) {
             let (access, b) = (copy.source()[kept.model].access(), copy.builder());
-            b.store(kept.address, kept.variable, access);
+            b.store(kept.address, kept.variable, Access { is_immutable: false, ..access });
         }
         None
     }
