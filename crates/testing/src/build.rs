@@ -155,6 +155,11 @@ impl<'a> Emitter<'a> {
                     self.b.call(FuncId::new(*callee), &self.program.routines[*callee].signature, &args).to_vec();
                 self.set_all(results, values);
             }
+            Statement::Call { callee: Callee::Promised(callee, effect), args, results } => {
+                let (args, signature) = (self.values(args), &self.program.routines[*callee].signature);
+                let values = self.b.call_with(FuncId::new(*callee), signature, &args, *effect).to_vec();
+                self.set_all(results, values);
+            }
             Statement::Call { callee: Callee::Inlined(callee), args, results } => {
                 let (args, body) = (self.values(args), self.module[FuncId::new(*callee)].body());
                 let values = self.b.inline(body.expect("no import is inlined"), &args).to_vec();
@@ -238,7 +243,7 @@ impl<'a> Emitter<'a> {
         let operands = match exit {
             Exit::Branch(operand, _) | Exit::Switch(operand, ..) => vec![self.value(operand)],
             Exit::Return(results) => self.values(results),
-            Exit::TailCall(Callee::Direct(_) | Callee::Inlined(_), args) => self.values(args),
+            Exit::TailCall(Callee::Direct(_) | Callee::Inlined(_) | Callee::Promised(..), args) => self.values(args),
             Exit::TailCall(Callee::Indirect(address, _), args) => {
                 [vec![self.value(address)], self.values(args)].concat()
             }
@@ -260,7 +265,7 @@ impl<'a> Emitter<'a> {
                 self.b.switch_with(operands[0], &labels, default, args);
             }
             Exit::Return(_) => self.b.ret(&operands),
-            Exit::TailCall(Callee::Direct(callee) | Callee::Inlined(callee), _) => {
+            Exit::TailCall(Callee::Direct(callee) | Callee::Inlined(callee) | Callee::Promised(callee, _), _) => {
                 self.b.tail_call(FuncId::new(*callee), &self.program.routines[*callee].signature, &operands);
             }
             Exit::TailCall(Callee::Indirect(_, signature), _) => {

@@ -1,13 +1,28 @@
 //! Runs a program directly. It shares only the arithmetic with the code that it judges.
 
-use sheerleg_ir::{Datum, Deoptimization, ExitFrame, FuncId, Narrow, Op, Trap, Type, eval};
+use sheerleg_ir::{AliasClass, Datum, Deoptimization, ExitFrame, FuncId, Narrow, Op, Trap, Type, eval};
 
 use crate::outcome::COUNTDOWN;
 use crate::program::{Callee, Exit, Expr, Place, Statement};
 use crate::resume::Arrival;
 use crate::{HostCall, Input, Outcome, Program};
 
+/// A raw address holds its slot's index from this bit up.
+const SLOT_SHIFT: u32 = 44;
+/// How many blocks a run may enter, unless it is known to end.
+const MAX_STEPS: usize = 2000;
+/// Stands for a run that has no meaning, or is too long. No program has this trap of its own.
+const ABANDONED: Trap = Trap::Interrupted;
+
 impl Program {
+    /// What the program must do, unless it runs for long, leaves its slots or breaks the promise of a class.
+    pub fn try_evaluate(&self, input: &Input) -> Option<Outcome> {
+        let classes = vec![AliasClass::ANY.0; input.memory.len()];
+        let mut machine = Machine { steps_left: MAX_STEPS, classes, ..Machine::new(self, input) };
+        let result = machine.call(self.routines.len() - 1, input.args.clone());
+        (result != Err(ABANDONED)).then_some(Outcome { result, memory: machine.memory, host_calls: machine.host_calls })
+    }
+
     /// What the program must do.
     pub fn evaluate(&self, input: &Input) -> Outcome {
         self.evaluate_past(input, usize::MAX).0
@@ -25,9 +40,7 @@ impl Program {
     }
 
     fn run(&self, input: &Input, edges_left: usize) -> (Result<Vec<Datum>, Trap>, Machine<'_>) {
-        let (memory, context, (host_calls, guards_met, arrival)) =
-            (input.memory.clone(), input.context, Default::default());
-        let mut machine = Machine { program: self, memory, context, host_calls, guards_met, edges_left, arrival };
+        let mut machine = Machine { edges_left, ..Machine::new(self, input) };
         (machine.call(self.routines.len() - 1, input.args.clone()), machine)
     }
 }
@@ -40,33 +53,45 @@ struct Machine<'a> {
     guards_met: Vec<u16>,
     edges_left: usize,
     arrival: Option<Arrival>,
+    /// The slots of every call so far.
+    slots: Vec<Vec<u8>>,
+    steps_left: usize,
+    /// If these are checked, the class in which each byte of memory has been touched.
+    classes: Vec<u8>,
 }
 
 struct Locals {
     variables: Vec<Option<Datum>>,
-    /// An address holds the slot's index in its high half.
-    slots: Vec<Vec<u8>>,
+    first_slot: usize,
     states: Vec<Vec<ExitFrame>>,
     function: usize,
     /// The state variable and reason of a guard that has failed.
     exit: Option<(usize, u16)>,
 }
 
-impl Machine<'_> {
+impl<'a> Machine<'a> {
+    fn new(program: &'a Program, input: &Input) -> Self {
+        let (memory, context, edges_left, steps_left) = (input.memory.clone(), input.context, usize::MAX, usize::MAX);
+        let (host_calls, guards_met, arrival, slots, classes) = Default::default();
+        Machine { program, memory, context, host_calls, guards_met, edges_left, arrival, slots, steps_left, classes }
+    }
+
     fn call(&mut self, callee: usize, mut passed: Vec<Datum>) -> Result<Vec<Datum>, Trap> {
         let routine = &self.program.routines[callee];
         let Some(mut block) = routine.blocks.first() else {
             return Ok(HostCall::answer(&passed, &routine.signature, &mut self.host_calls));
         };
-        let slots = routine.slots.iter().map(|&bytes| vec![0xaa; bytes as usize]).collect();
+        let first_slot = self.slots.len();
+        self.slots.extend(routine.slots.iter().map(|&bytes| vec![0xaa; bytes as usize]));
         let locals = &mut Locals {
             variables: vec![None; routine.variables.len()],
-            slots,
+            first_slot,
             states: vec![Vec::new(); routine.state_count],
             function: callee,
             exit: None,
         };
         loop {
+            self.steps_left = self.steps_left.checked_sub(1).ok_or(ABANDONED)?;
             block.params.iter().zip(passed).for_each(|(&param, value)| locals.variables[param] = Some(value));
             for statement in &block.statements {
                 self.execute(statement, locals)?;
@@ -112,7 +137,7 @@ impl Machine<'_> {
 
     fn call_with(&mut self, callee: &Callee, args: &[Expr], locals: &mut Locals) -> Result<Vec<Datum>, Trap> {
         let callee = match callee {
-            Callee::Direct(callee) | Callee::Inlined(callee) => *callee,
+            Callee::Direct(callee) | Callee::Inlined(callee) | Callee::Promised(callee, _) => *callee,
             Callee::Indirect(address, _) => self.value(address, locals)?.bits() as usize,
         };
         let args = self.values(args, locals)?;
@@ -124,7 +149,7 @@ impl Machine<'_> {
             Statement::Set(variable, expr) => locals.variables[*variable] = Some(self.value(expr, locals)?),
             Statement::Store(place, ty, expr) => {
                 let (address, value) = (self.value(&place.address, locals)?, self.value(expr, locals)?);
-                let bytes = self.bytes(place, *ty, address, locals)?;
+                let bytes = self.bytes(place, *ty, address)?;
                 bytes.iter_mut().zip(value.wide_bits().to_le_bytes()).for_each(|(byte, new)| *byte = new);
             }
             Statement::Call { callee, args, results } => {
@@ -135,24 +160,23 @@ impl Machine<'_> {
             Statement::TrapIf(condition, trap) if self.value(condition, locals)?.bits() != 0 => return Err(*trap),
             Statement::Atomic { op, ty, operands, narrow, old } => {
                 let values: Vec<_> = self.values(operands, locals)?.into_iter().map(Datum::bits).collect();
-                let slot = &mut locals.slots[(values[0] >> 32) as usize];
                 let bytes =
-                    &mut slot[values[0] as u32 as usize..][..narrow.map_or(ty.bits(), Narrow::bits) as usize / 8];
+                    self.bytes_at(true, values[0] as usize, narrow.map_or(ty.bits(), Narrow::bits) as usize / 8)?;
                 let bits = atomic(*op, bytes, &values[1..], narrow.is_some_and(Narrow::is_signed));
                 old.iter().for_each(|&old| locals.variables[old] = Some(Datum::new(*ty, bits)));
             }
             Statement::Bulk(op, operands, _) => {
                 let values = self.values(operands, locals)?;
                 let bytes = match op.is_copy() {
-                    true => self.run_of(values[1], values[2], locals)?.to_vec(),
+                    true => self.run_of(values[1], values[2])?.to_vec(),
                     false => vec![values[1].bits() as u8; values[2].bits() as usize],
                 };
-                self.run_of(values[0], values[2], locals)?.copy_from_slice(&bytes);
+                self.run_of(values[0], values[2])?.copy_from_slice(&bytes);
             }
             Statement::CompareBytes { operands, is_ordered, result } => {
                 let values = self.values(operands, locals)?;
-                let first = self.run_of(values[0], values[2], locals)?.to_vec();
-                let order = first[..].cmp(self.run_of(values[1], values[2], locals)?);
+                let first = self.run_of(values[0], values[2])?.to_vec();
+                let order = first[..].cmp(self.run_of(values[1], values[2])?);
                 locals.variables[*result] = Some(if *is_ordered { order as i32 } else { order.is_eq().into() }.into());
             }
             Statement::Fence => {}
@@ -207,7 +231,7 @@ impl Machine<'_> {
             Expr::Load(ty, place) => {
                 let address = self.value(&place.address, locals)?;
                 let mut word = [0; 16];
-                word.iter_mut().zip(self.bytes(place, *ty, address, locals)?).for_each(|(byte, read)| *byte = *read);
+                word.iter_mut().zip(self.bytes(place, *ty, address)?).for_each(|(byte, read)| *byte = *read);
                 let bits = u128::from_le_bytes(word);
                 let extended = match place.access.narrow {
                     Some(Narrow::S8) => bits as i8 as u128,
@@ -217,7 +241,7 @@ impl Machine<'_> {
                 };
                 Datum::from_wide_bits(*ty, extended)
             }
-            Expr::Slot(slot) => ((*slot as u64) << 32).into(),
+            Expr::Slot(slot) => (((locals.first_slot + slot) as u64) << SLOT_SHIFT).into(),
             Expr::Function(routine) => (*routine as u64).into(),
             Expr::Context => self.context.into(),
             Expr::DataByte(index) => u32::from(*index).into(),
@@ -226,33 +250,30 @@ impl Machine<'_> {
         })
     }
 
-    fn bytes<'a>(
-        &'a mut self,
-        place: &Place,
-        ty: Type,
-        address: Datum,
-        locals: &'a mut Locals,
-    ) -> Result<&'a mut [u8], Trap> {
+    fn bytes(&mut self, place: &Place, ty: Type, address: Datum) -> Result<&mut [u8], Trap> {
         let start = address.bits().wrapping_add(place.access.offset.into()) as usize;
-        self.bytes_at(place.is_raw, start, place.access.bits(ty) as usize / 8, locals)
+        let (length, class) = (place.access.bits(ty) as usize / 8, place.access.class);
+        if !place.is_raw && class != AliasClass::ANY {
+            for known in self.classes.get_mut(start..start + length).unwrap_or_default() {
+                if AliasClass(std::mem::replace(known, class.0)).excludes(class) {
+                    return Err(ABANDONED);
+                }
+            }
+        }
+        self.bytes_at(place.is_raw, start, length)
     }
 
-    fn run_of<'a>(&'a mut self, start: Datum, size: Datum, locals: &'a mut Locals) -> Result<&'a mut [u8], Trap> {
+    fn run_of(&mut self, start: Datum, size: Datum) -> Result<&mut [u8], Trap> {
         match size.bits() as usize {
             0 => Ok(&mut []),
-            length => self.bytes_at(size.ty() == Type::I64, start.bits() as usize, length, locals),
+            length => self.bytes_at(size.ty() == Type::I64, start.bits() as usize, length),
         }
     }
 
-    fn bytes_at<'a>(
-        &'a mut self,
-        is_raw: bool,
-        start: usize,
-        length: usize,
-        locals: &'a mut Locals,
-    ) -> Result<&'a mut [u8], Trap> {
+    fn bytes_at(&mut self, is_raw: bool, start: usize, length: usize) -> Result<&mut [u8], Trap> {
         if is_raw {
-            return Ok(&mut locals.slots[start >> 32][start as u32 as usize..][..length]);
+            let (slot, inside) = (self.slots.get_mut(start >> SLOT_SHIFT), start % (1 << SLOT_SHIFT));
+            return slot.and_then(|slot| slot.get_mut(inside..inside + length)).ok_or(ABANDONED);
         }
         self.memory.get_mut(start..start + length).ok_or(Trap::MemoryOutOfBounds)
     }

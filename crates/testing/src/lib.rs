@@ -17,6 +17,7 @@ mod evaluate;
 mod generate;
 mod kernels;
 mod outcome;
+mod patterns;
 mod plans;
 mod program;
 mod resume;

@@ -1,6 +1,6 @@
 //! A program as plain data: blocks of statements over variables, with expression trees.
 
-use sheerleg_ir::{Access, AliasClass, Datum, Narrow, Op, ShapedOp, Signature, Trap, Type};
+use sheerleg_ir::{Access, AliasClass, CallEffect, Datum, Narrow, Op, ShapedOp, Signature, Trap, Type};
 
 /// Functions that each call only earlier ones. Imports come first, and the entry last.
 #[derive(Clone, Debug)]
@@ -121,6 +121,8 @@ pub(crate) enum Callee {
     Direct(usize),
     /// Never in a tail call.
     Inlined(usize),
+    /// Never in a tail call.
+    Promised(usize, CallEffect),
     Indirect(Expr, Signature),
 }
 
