@@ -8,7 +8,7 @@ import wasmtime
 from .engines import WORK, Failed, Sheerleg, best_of, execute, peak_megabytes, peer_command, peer_timer
 from .markdown import Table, milliseconds, number, ratio
 from .setup import Setup
-from .shapes import SHAPES, module_text
+from .shapes import IR_SHAPES, SHAPES, module_text
 
 SIZES = 2_000, 20_000
 ARGUMENT = 5
@@ -22,7 +22,7 @@ def shapes(setup: Setup) -> None:
     ours = [f"ms, {small}", f"ms, {large}", "growth", f"MB, {small}", f"MB, {large}", "growth", "result"]
     theirs = [f"cranelift ms, {size}" for size in (small, large)] if "cranelift" in setup.peers else []
     table = Table("Compiling one large function", "shape", (ours if setup.sheerleg else []) + theirs)
-    for name in filter(setup.wants, SHAPES):
+    for name in filter(setup.wants, [*SHAPES, *IR_SHAPES]):
         modules = [generate(name, size, setup.limit) for size in SIZES]
         cells = []
         if setup.sheerleg:
@@ -31,16 +31,22 @@ def shapes(setup: Setup) -> None:
             except Failed as failure:
                 setup.faults.append(f"{name}: {failure}")
                 cells = ["failed"] * len(ours)
-        if theirs:
+        if name in IR_SHAPES:
+            cells += [""] * len(theirs)
+        elif theirs:
             times = map(peer_timer("cranelift", "compile", CRANELIFT_LIMIT), modules)
             cells += [milliseconds(t) if math.isfinite(t) else f"none in {CRANELIFT_LIMIT} s" for t in times]
         table.row(name, cells)
 
 
 def generate(name: str, size: int, limit: float) -> Path:
-    """Writes a module, and beside it Wasmtime's result. That comes from Winch, which is quick on every shape."""
-    module = WORK / f"shapes/{name}-{size}.wasm"
+    """Writes a module, and beside it the right result. For WebAssembly that comes from Winch, which is quick."""
+    module = WORK / f"shapes/{name}-{size}.{'sir' if name in IR_SHAPES else 'wasm'}"
     module.parent.mkdir(exist_ok=True)
+    if name in IR_SHAPES:
+        module.write_text(module_text(name, size))
+        module.with_suffix(".result").write_text(f"{ARGUMENT * size}\n")
+        return module
     module.write_bytes(wasmtime.wat2wasm(module_text(name, size)))
     result = execute([*peer_command("winch", f"invoke={ARGUMENT}"), module], limit).stdout
     module.with_suffix(".result").write_bytes(result)
@@ -55,7 +61,7 @@ def measure(setup: Setup, sheerleg: Sheerleg, modules: list[Path]) -> list[str]:
         found = execute([*sheerleg.command("run"), "--invoke", "main", module, str(ARGUMENT)], setup.limit).stdout
         expected = module.with_suffix(".result").read_bytes()
         if found != expected:
-            setup.faults.append(f"{module.name}: printed {found!r}, but Wasmtime printed {expected!r}")
+            setup.faults.append(f"{module.name}: printed {found!r}, not {expected!r}")
             verdict = "WRONG"
     growth = [ratio(large / small) for small, large in (times, peaks)]
     return [*map(milliseconds, times), growth[0], *map(number, peaks), growth[1], verdict]

@@ -1,5 +1,7 @@
-"""shapes.py [NAME SIZE]: prints a one-function module (WebAssembly text) of a shape that has made
-compilers take minutes or gigabytes on real programs. Without arguments, lists the shapes.
+"""shapes.py [NAME SIZE]: prints a module of a shape that has made compilers take minutes or gigabytes on real
+programs, or that strains one of the optimizer's analyses. Without arguments, lists the shapes.
+
+A module is WebAssembly text, or IR text where the shape needs stack slots.
 
 Each module exports main(i32) -> i32. Its text grows linearly with SIZE (at most 40,000), and so
 should compile time and memory.
@@ -11,6 +13,10 @@ from collections.abc import Callable, Iterator
 
 Lines = Iterator[str]
 SHAPES: dict[str, Callable[[int], Lines]] = {}
+# These print IR, whose main(x) gives x times the size.
+IR_SHAPES: dict[str, Callable[[int], Lines]] = {}
+# A line that starts so is a function of its own, and no part of main.
+FUNCTION = "(func "
 # A condition that no compiler can fold, and that is almost never true.
 RARELY = "local.get 1 local.get 0 i32.eq"
 
@@ -18,6 +24,20 @@ RARELY = "local.get 1 local.get 0 i32.eq"
 def shape(body: Callable[[int], Lines]) -> Callable[[int], Lines]:
     SHAPES[body.__name__.replace("_", "-")] = body
     return body
+
+
+def ir_shape(text: Callable[[int], Lines]) -> Callable[[int], Lines]:
+    IR_SHAPES[text.__name__.replace("_", "-")] = text
+    return text
+
+
+def function(name: str, body: str) -> str:
+    """A function of two numbers, with locals 2 and 3 to spare, that gives local 1."""
+    return f"{FUNCTION}${name} (param i32 i32) (result i32) (local i32 i32) {body} local.get 1)"
+
+
+def call(name: str) -> str:
+    return f"local.get 0 local.get 1 call ${name} local.set 1"
 
 
 def more_locals(count: int) -> str:
@@ -260,13 +280,145 @@ def irreducible_machine(size: int) -> Lines:
     yield "end end " + absorb(range(4, 12))
 
 
+@shape
+def chain_of_facts(size: int) -> Lines:
+    """Many tests of the same two values, each of which dominates all later ones."""
+    yield "local.get 0 i32.load local.set 2 block $out"
+    for i in range(size):
+        yield f"local.get 0 i32.const {i + 9} i32.eq br_if $out"
+        yield f"local.get 2 i32.const {i} i32.add local.get 0 i32.const 1 i32.shl i32.const {size} i32.add"
+        yield f"i32.gt_u br_if $out {mix(1, i)}"
+    yield "end"
+
+
+@shape
+def chain_of_writes(size: int) -> Lines:
+    """Many stores that are all apart, each followed by a load of what the first one wrote."""
+    for i in range(size):
+        yield f"local.get 0 local.get 1 i32.store offset={4 * i} {mix(1, i)}"
+        yield "local.get 0 i32.load local.get 1 i32.xor local.set 1"
+
+
+@shape
+def chain_of_merges(size: int) -> Lines:
+    """Many nested choices that store, each followed by a load that none of them changes."""
+    for i in range(size):
+        store = f"local.get 0 local.get 1 i32.store offset={8 + 4 * (i % 64)}"
+        yield f"{bit(i)} if {bit(i + 1)} if {store} end else {store} end"
+        yield f"local.get 0 i32.load local.get 1 i32.add local.set 1 {mix(1, i)}"
+
+
+@shape
+def chain_of_flags(size: int) -> Lines:
+    """Many tests of a flag that the paths before have just set, which are all threaded."""
+    for i in range(size):
+        yield f"{bit(i)} if (result i32) {mix(1, i)} i32.const 1 else i32.const 0 end if {mix(1, 1)} end"
+
+
+def counted_loop(index: int) -> str:
+    """Sums an array, with a bounds check and an invariant branch. It counts in local 2."""
+    return (
+        "i32.const 0 local.set 2 block loop local.get 2 local.get 0 i32.ge_u br_if 1"
+        f" local.get 2 i32.const {99 + index} i32.ge_u if unreachable end"
+        f" local.get 0 i32.const {1 << index % 8} i32.and if {mix(1, index)} end"
+        " local.get 2 i32.const 2 i32.shl i32.load local.get 1 i32.add local.set 1"
+        " local.get 2 i32.const 1 i32.add local.set 2 br 0 end end"
+    )
+
+
+@shape
+def small_loops(size: int) -> Lines:
+    """Many small loops in one function."""
+    yield from map(counted_loop, range(size))
+
+
+@shape
+def functions_of_loops(size: int) -> Lines:
+    """A loop for every ten of the size, in functions that are small enough for each loop pass to copy them."""
+    for first in range(0, size // 10, 50):
+        yield function(f"loops{first}", " ".join(map(counted_loop, range(first, first + 50))))
+        yield call(f"loops{first}")
+
+
+@shape
+def deep_wrappers(size: int) -> Lines:
+    """Each function does nothing but call the one before it."""
+    yield function("wrapper0", mix(1, 1))
+    for i in range(1, size):
+        yield function(f"wrapper{i}", call(f"wrapper{i - 1}"))
+    yield call(f"wrapper{min(size - 1, 500)}")
+
+
+@shape
+def wide_call_tree(size: int) -> Lines:
+    """Many calls in a loop of a small function, which calls a small function twice, and so on for ten levels."""
+    yield function("level0", mix(1, 1))
+    for i in range(1, 11):
+        yield function(f"level{i}", f"{call(f'level{i - 1}')} {call(f'level{i - 1}')}")
+    yield "loop " + " ".join(call(f"level{1 + i % 10}") for i in range(size)) + f" {take_fuel(2)} br_if 0 end"
+
+
+@shape
+def callers_of_a_call_tree(size: int) -> Lines:
+    """A function for every ten of the size, each of which calls such a tree in a loop."""
+    yield from filter(lambda line: line.startswith(FUNCTION), wide_call_tree(0))
+    for i in range(size // 10):
+        yield function(f"caller{i}", f"loop {mix(1, i)} {call('level10')} {take_fuel(2)} br_if 0 end")
+        yield call(f"caller{i}")
+
+
+@ir_shape
+def slots_in_a_loop(size: int) -> Lines:
+    """Many records on the stack, all of which a loop changes, and which all become registers."""
+    yield "function main(x: i32) -> i32 {"
+    for i in range(size):
+        yield f"p{i} = stack_slot 8\nstore p{i}, i64 0"
+    yield "jump again(x)\nagain(left: i32):"
+    for i in range(size):
+        yield f"a{i}: i32 = load p{i}, offset 4\nb{i} = add a{i}, 1\nstore p{i}, b{i}, offset 4"
+    yield "less = sub left, 1\nbranch less, again(less), done\ndone:\ns0: i32 = const 0"
+    for i in range(size):
+        yield f"c{i}: i32 = load p{i}, offset 4\ns{i + 1} = add s{i}, c{i}"
+    yield f"return s{size}\n}}"
+
+
+@ir_shape
+def slots_across_branches(size: int) -> Lines:
+    """Many records on the stack, each of which is changed on one side of its own branch."""
+    yield "function main(x: i32) -> i32 {\ns0: i32 = const 0"
+    for i in range(size):
+        yield f"p{i} = stack_slot 4\nstore p{i}, x\nc{i} = eq s{i}, -1\nbranch c{i}, set{i}, on{i}"
+        yield f"set{i}:\nstore p{i}, i32 {i}\njump on{i}\non{i}:\na{i}: i32 = load p{i}\ns{i + 1} = add s{i}, a{i}"
+    yield f"return s{size}\n}}"
+
+
+@ir_shape
+def inlined_slots(size: int) -> Lines:
+    """Many calls of a function whose slot stays in memory, in functions that are small enough to inline it."""
+    yield "function echo(x: i32, at: i64) -> i32 {\np = stack_slot 8\nq = add p, at"
+    yield "store q, x\ny: i32 = load p\nreturn y\n}"
+    firsts = range(0, size, 2000)
+    for first in firsts:
+        count = min(2000, size - first)
+        yield f"function part{first}(x: i32, at: i64) -> i32 {{\ns0: i32 = const 0"
+        yield from (f"y{i} = call echo(x, at)\ns{i + 1} = add s{i}, y{i}" for i in range(count))
+        yield f"return s{count}\n}}"
+    yield "function main(x: i32) -> i32 {\ns0: i32 = const 0"
+    yield from (f"y{i} = call part{first}(x, 0)\ns{i + 1} = add s{i}, y{i}" for i, first in enumerate(firsts))
+    yield f"return s{len(firsts)}\n}}"
+
+
 def module_text(name: str, size: int) -> str:
-    body = "\n".join(SHAPES[name](size))
+    if name in IR_SHAPES:
+        return "\n".join(["sir 1", *IR_SHAPES[name](size)])
+    lines = list(SHAPES[name](size))
+    body = "\n".join(line for line in lines if not line.startswith(FUNCTION))
+    functions = "".join(f"\n{line}" for line in lines if line.startswith(FUNCTION))
     # $opaque is recursive, so that it stays a call.
     return f"""(module (memory 3)
 (func $opaque (param i32 i32) (result i32)
   local.get 0 i32.eqz if i32.const 1 local.get 1 call $opaque return end
-  local.get 0 i32.const 5 i32.rotl local.get 1 i32.add)
+  local.get 0 i32.const 5 i32.rotl local.get 1 i32.add){functions}
 (func (export "main") (param i32) (result i32) (local i32 i32)
 {body}
 local.get 1))"""
@@ -276,4 +428,4 @@ if __name__ == "__main__":
     if len(sys.argv) == 3:
         print(module_text(sys.argv[1], int(sys.argv[2])))
     else:
-        print("\n".join(f"{name:24}{body.__doc__}" for name, body in SHAPES.items()))
+        print("\n".join(f"{name:24}{body.__doc__}" for name, body in (SHAPES | IR_SHAPES).items()))
