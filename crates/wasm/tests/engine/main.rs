@@ -15,6 +15,7 @@ mod linking;
 mod locals;
 mod memory_limit;
 mod objects;
+mod plain_code;
 #[cfg(feature = "rewrite")]
 mod rewrite;
 mod scale;
