@@ -2,10 +2,11 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use sheerleg::PassControls;
 use sheerleg::structured::wasm;
-use sheerleg_differential::{Route, compare, smith_module, state_machine, structured_module};
+use sheerleg_differential::{Route, compare, counted_module, smith_module, state_machine, structured_module};
 use sheerleg_testing::{Settings, for_each_seed, random_module, seeds};
-use sheerleg_wasm::{Error, Module};
+use sheerleg_wasm::{Error, Instance, Module, Options, Store, Val};
 
 fn smith(seed: u64) -> Vec<u8> {
     let mut entropy = vec![0; 16 << 10];
@@ -42,6 +43,44 @@ fn modules_from_wasm_smith() {
 #[test]
 fn structured_modules() {
     compare_all(60, 2, structured_module);
+}
+
+#[test]
+fn counted_loops_with_small_callees() {
+    compare_all(120, 6, counted_module);
+}
+
+/// The function and source positions of each frame.
+type Frames = Vec<(String, Vec<u32>)>;
+
+/// How each of some calls traps, if it does.
+fn backtraces(bytes: &[u8], passes: PassControls) -> Vec<(sheerleg_wasm::Trap, Frames)> {
+    let (module, store) =
+        (Module::with_options(bytes, Options { passes, ..Options::default() }).unwrap(), &mut Store::new(()));
+    let instance = Instance::new(store, &module, &[]).unwrap();
+    let traps = (0..24).filter_map(|call| {
+        let kernel = instance.func(store, &format!("kernel{}", call % 4)).unwrap();
+        let Err(Error::Run(error)) = kernel.call(store, &[Val::I32(7 * call), Val::I32(call * call * 97)]) else {
+            return None;
+        };
+        let frames = error.backtrace().frames.iter().map(|frame| (frame.name.clone(), frame.positions.clone()));
+        Some((error.trap().unwrap(), frames.collect()))
+    });
+    traps.collect()
+}
+
+#[test]
+fn backtraces_are_those_of_unoptimized_code() {
+    const COUNT: u64 = 100;
+    let deep = AtomicUsize::new(0);
+    for_each_seed(COUNT, |seed| {
+        let (bytes, mut none) = (counted_module(seed), PassControls::default());
+        PassControls::names().for_each(|pass| none.switch_off(pass).unwrap());
+        let right = backtraces(&bytes, none);
+        deep.fetch_add(right.iter().filter(|(_, frames)| frames.len() > 2).count(), Ordering::Relaxed);
+        assert_eq!(backtraces(&bytes, PassControls::default()), right, "seed {seed}");
+    });
+    assert!(seeds(COUNT).count() < COUNT as usize || deep.into_inner() > 20);
 }
 
 #[test]

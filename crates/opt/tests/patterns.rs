@@ -15,7 +15,7 @@ const INPUTS: u64 = 3;
 type Tally = BTreeMap<&'static str, u64>;
 
 fn check(seed: u64, optimizer: &mut Optimizer, tally: &Mutex<Tally>) {
-    let program = Program::patterned(seed, true);
+    let program = Program::patterned(seed);
     let inputs = (0..INPUTS).map(|index| Input::random(seed * INPUTS + index));
     let runs: Vec<_> = inputs.filter_map(|input| Some((program.try_evaluate(&input)?, input))).collect();
     let built = program.build(if seed % 2 == 1 { Order::Promised } else { Order::Any });

@@ -5,12 +5,16 @@
 #![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use sheerleg::{
-    Builder, Compiler, FuncId, GuardedMemory, Hosts, Module, Order, Pinned, Program, Signature, Type, visit_references,
+    Builder, Compiler, FuncId, GuardedMemory, Hosts, Module, Order, PassControls, Pinned, Program, Signature, Type,
+    visit_references,
 };
-use sheerleg_testing::{DISPLACEMENT, HostCall, Input, MEMORY_BYTES, Outcome, Settings, for_each_seed, interpret};
+use sheerleg_testing::{
+    DISPLACEMENT, HostCall, Input, MEMORY_BYTES, Outcome, Settings, for_each_seed, interpret, seeds,
+};
 
 #[test]
 fn tiny_programs() {
@@ -70,6 +74,38 @@ fn an_entry_at_any_block_finishes_the_run() {
     });
 }
 
+/// The judge is the evaluator that uses no IR. Backtraces are held to those of code that no pass has touched.
+#[test]
+fn programs_in_the_shapes_that_passes_rewrite() {
+    const COUNT: u64 = 500;
+    let deep_traps = AtomicUsize::new(0);
+    for_each_seed(COUNT, |seed| {
+        let mut source = sheerleg_testing::Program::patterned(seed + (1 << 32));
+        source.has_positions = seed % 4 < 2;
+        let (mut module, entry) = source.build(if seed % 2 == 1 { Order::Promised } else { Order::Any }).unwrap();
+        let (launcher, log) = (add_launcher(&mut module, entry), Arc::default());
+        let [optimized, plain] = [true, false].map(|is_optimized| {
+            let mut compiler = Compiler::default();
+            compiler.check_allocation = true;
+            PassControls::names()
+                .filter(|_| !is_optimized)
+                .for_each(|pass| compiler.passes().switch_off(pass).unwrap());
+            Program::with_compiler(&module, &logging_hosts(&module, &log), &mut compiler, &mut ())
+                .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{module}"))
+        });
+        for input in [seed, seed + 1, seed + 2].map(Input::random) {
+            let Some(right) = source.try_evaluate(&input) else { continue };
+            let (outcome, frames) = run(&optimized, launcher, &input, &log);
+            assert_eq!(outcome.difference(&right), None, "seed {seed}\n{module}");
+            if right.result.is_err() {
+                assert_eq!(frames, run(&plain, launcher, &input, &log).1, "seed {seed}\n{module}");
+                deep_traps.fetch_add(usize::from(frames.len() > 3), Ordering::Relaxed);
+            }
+        }
+    });
+    assert!(seeds(COUNT).count() < COUNT as usize || deep_traps.into_inner() >= 5);
+}
+
 /// Three inputs, and more on which each guard fails the first, second and last time that it is met.
 fn inputs(seed: u64, source: &sheerleg_testing::Program) -> Vec<Input> {
     let mut inputs = Vec::from([seed, seed + 1, seed + 2].map(Input::random));
@@ -114,7 +150,8 @@ fn compare(seed: u64, mut module: Module, entry: FuncId, inputs: Vec<Input>) {
     let program = Program::with_compiler(&module, &logging_hosts(&module, &log), &mut compiler, &mut ())
         .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{module}"));
     for input in inputs {
-        if let Some(difference) = run(&program, launcher, &input, &log).difference(&interpret(&module, entry, &input)) {
+        if let Some(difference) = run(&program, launcher, &input, &log).0.difference(&interpret(&module, entry, &input))
+        {
             panic!("seed {seed}: {difference}\narguments {:?}\n{module}", input.args);
         }
     }
@@ -154,7 +191,10 @@ fn logging_hosts(module: &Module, log: &Arc<Mutex<Vec<HostCall>>>) -> Hosts {
     hosts
 }
 
-fn run(program: &Program, launcher: FuncId, input: &Input, log: &Mutex<Vec<HostCall>>) -> Outcome {
+/// The function and source positions of each frame of a trap.
+type Frames = Vec<(FuncId, Vec<u32>)>;
+
+fn run(program: &Program, launcher: FuncId, input: &Input, log: &Mutex<Vec<HostCall>>) -> (Outcome, Frames) {
     let memory = GuardedMemory::reserve().unwrap();
     memory.grow_to(MEMORY_BYTES).unwrap();
     // SAFETY: that many bytes were just made accessible.
@@ -166,10 +206,13 @@ fn run(program: &Program, launcher: FuncId, input: &Input, log: &Mutex<Vec<HostC
     let result = unsafe { program.dynamic_unchecked(launcher) }.unwrap().call(&args);
     // SAFETY: the word is in both memories. It goes back to what it was, since the interpreter moves nothing.
     unsafe { memory.base().add(DISPLACEMENT).copy_from(input.memory[DISPLACEMENT..].as_ptr(), 8) };
-    Outcome {
+    let frames = result.as_ref().err().into_iter().flat_map(|error| &error.backtrace().frames);
+    let frames = frames.map(|frame| (frame.function, frame.positions.clone())).collect();
+    let outcome = Outcome {
         result: result.map_err(|error| error.trap().expect("the hosts never fail")),
         // SAFETY: the bytes are still accessible, and the program has ended.
         memory: unsafe { std::slice::from_raw_parts(memory.base(), MEMORY_BYTES) }.to_vec(),
         host_calls: std::mem::take(&mut log.lock().unwrap()),
-    }
+    };
+    (outcome, frames)
 }

@@ -104,8 +104,18 @@ impl<'a> Emitter<'a> {
                 _ => self.b.bind(label).to_vec(),
             };
             self.set_all(&block.params, received);
-            block.statements.iter().for_each(|statement| self.statement(statement));
+            for (number, statement) in block.statements.iter().enumerate() {
+                self.mark(index, number);
+                self.statement(statement);
+            }
+            self.mark(index, block.statements.len());
             self.exit(&block.exit);
+        }
+    }
+
+    fn mark(&mut self, block: usize, statement: usize) {
+        if self.program.has_positions {
+            self.b.set_position((1000 * block + statement) as u32);
         }
     }
 

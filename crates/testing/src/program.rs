@@ -7,6 +7,8 @@ use sheerleg_ir::{Access, AliasClass, CallEffect, Datum, Narrow, Op, ShapedOp, S
 pub struct Program {
     pub(crate) routines: Vec<Routine>,
     pub(crate) has_data: bool,
+    /// Whether each statement and exit is built with a source position of its own.
+    pub has_positions: bool,
 }
 
 /// An index into [`Routine::variables`].

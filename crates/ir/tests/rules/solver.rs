@@ -20,7 +20,7 @@ fn z3_proves_instances_of_every_integer_rule() {
     let mut script = String::new();
     let mut claims = Vec::new();
     for &(rule, pattern) in CASES {
-        let fired = instances(rule, pattern, 600).filter(|instance| instance.has_fired);
+        let fired = instances(rule, pattern).filter(|instance| instance.has_fired);
         let spelled = fired.filter_map(|it| Some((formula(&it.term)?, formula(&result_of(&it.function))?, it.term)));
         for (before, after, term) in spelled.take(PROOFS_PER_PATTERN) {
             for (index, ty) in PARAMS.iter().enumerate() {

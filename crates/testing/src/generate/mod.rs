@@ -157,7 +157,7 @@ impl Program {
             routines.push(routine);
             costs.push(cost);
         }
-        Program { routines, has_data: settings.data }
+        Program { routines, has_data: settings.data, has_positions: false }
     }
 }
 

@@ -51,8 +51,8 @@ impl Writer {
                 0 | 4 if promise == Promise::Writes => {
                     self.push(Statement::Store(word(&pointer, offset), I64, Expr::Get(x)))
                 }
-                5 if promise == Promise::Writes => {
-                    let fails = Expr::Get(x).with(Op::And, I64, 63).with(Op::Eq, I64, 9);
+                1 | 5 if promise == Promise::Writes => {
+                    let fails = Expr::Get(x).with(Op::And, I64, 15).with(Op::Eq, I64, 9);
                     self.push(Statement::TrapIf(fails, Trap::User(earlier.len() as u8)));
                 }
                 6 => {

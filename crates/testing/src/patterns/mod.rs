@@ -25,8 +25,8 @@ const SHOWN_AT: u32 = 8192;
 const TESTS: [Op; 10] = [Op::Eq, Op::Ne, Op::LtS, Op::LeS, Op::GtS, Op::GeS, Op::LtU, Op::LeU, Op::GtU, Op::GeU];
 
 impl Program {
-    /// The program of a seed, made of what the optimizer rewrites. Without `guards` it can be written as WebAssembly.
-    pub fn patterned(seed: u64, guards: bool) -> Program {
+    /// The program of a seed, made of what the optimizer rewrites.
+    pub fn patterned(seed: u64) -> Program {
         let mut rng = Rng::with_seed(seed);
         let mut routines = Vec::new();
         let mut promises = Vec::new();
@@ -35,12 +35,12 @@ impl Program {
             routines.push(routine);
             promises.push(promise);
         }
-        let mut kernel = Writer { promises, has_guards: guards && rng.bool(), ..Writer::new(rng.fork()) };
+        let mut kernel = Writer { promises, has_guards: rng.bool(), ..Writer::new(rng.fork()) };
         kernel.kernel();
         let args = std::mem::take(&mut kernel.args);
         routines.push(kernel.finish("kernel".into()));
         routines.push(Writer::new(rng.fork()).entry(routines.len() - 1, args));
-        Program { routines, has_data: false }
+        Program { routines, has_data: false, has_positions: false }
     }
 }
 
@@ -107,22 +107,23 @@ impl Writer {
         ENTRY_PARAMS.into_iter().for_each(|ty| _ = self.parameter(ty));
         self.routine.slots = vec![ARRAY_BYTES as u32; 3];
         let result = self.variable(I64);
-        self.move_arrays(|array, memory| (array, memory(0)));
+        self.move_arrays(true);
         self.push(Statement::Call { callee: Callee::Direct(kernel), args, results: vec![result] });
-        self.move_arrays(|array, memory| (memory(SHOWN_AT), array));
+        self.move_arrays(false);
         self.close(Exit::Return(vec![Expr::Get(result)]));
         self.finish("entry".into())
     }
 
-    /// Copies between the arrays and memory, word by word. `order` gives the destination and the source.
-    fn move_arrays(&mut self, order: fn(Place, &dyn Fn(u32) -> Place) -> (Place, Place)) {
+    /// Fills the arrays from the start of memory, or else copies them to where they are shown.
+    fn move_arrays(&mut self, is_filling: bool) {
         let (at, again, done) = (self.variable_with(I32, Expr::int(I32, 0)), self.block(), self.block());
         self.enter(again);
         for slot in 0..3 {
             let address = Expr::Slot(slot).binary(Op::Add, Expr::Get(at).unary(Op::ExtendU, I64));
-            let access = |start| Access::at(start + slot as u32 * ARRAY_BYTES as u32);
-            let memory = |start| Place { is_raw: false, address: Expr::Get(at), access: access(start) };
-            let (to, from) = order(Place { is_raw: true, address, access: Access::default() }, &memory);
+            let array = Place { is_raw: true, address, access: Access::default() };
+            let start = slot as u32 * ARRAY_BYTES as u32 + if is_filling { 0 } else { SHOWN_AT };
+            let memory = Place { is_raw: false, address: Expr::Get(at), access: Access::at(start) };
+            let (to, from) = if is_filling { (array, memory) } else { (memory, array) };
             self.push(Statement::Store(to, Type::V128, Expr::Load(Type::V128, from.into())));
         }
         self.set(at, Expr::Get(at).with(Op::Add, I32, 16));
@@ -133,10 +134,10 @@ impl Writer {
     /// Writes a statement, or a construct that is at most so deep.
     fn item(&mut self, depth: u32) {
         match self.between(0, 15) {
+            _ if !self.promises.is_empty() && self.one_in(4) => self.call(),
             0..6 => self.touch_memory(),
             6..9 => self.reduce(),
             9 | 10 if !self.loops.is_empty() => self.check_counter(),
-            9..12 if !self.promises.is_empty() => self.call(),
             9 | 11 => self.check_subjects(),
             15 if self.loops.len() == 1 && depth > 0 && self.one_in(2) => self.counted_loop(),
             _ if depth > 0 => self.choice(depth - 1),
