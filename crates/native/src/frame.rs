@@ -9,7 +9,6 @@ use crate::registers::{Reg, RegSet, RegisterFile};
 
 /// A function that calls another, or has a large frame, first reads the stack this far down. So it overflows while
 /// there is still room for a signal's handler, which runs on whatever stack it interrupts.
-// It is half a page off a whole number of them, lest the processor take the read to depend on the latest pushes.
 pub const STACK_MARGIN: u32 = 62 << 10;
 
 const MAX_BYTES: u64 = 1 << 29;

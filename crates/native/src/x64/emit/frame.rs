@@ -11,6 +11,11 @@ use crate::x64::assembler::{Memory, Prefix, extension};
 use crate::x64::rule::{Alu, Cond};
 
 const PAGE: u32 = 4096;
+/// A read at a round distance from the stack pointer stalls on a Zen 5, as if it depended on the latest push. With a
+/// distance of 62 KiB in their prologues, QuickJS and SQLite ran about 15% slower. With these low bits in the
+/// displacement, no loss could be measured.
+const QUIET_OFFSET: u32 = 0x1a8;
+const ALIAS_PERIOD: u32 = 1024;
 const ENDBR64: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
 
 impl Emitter<'_> {
@@ -87,8 +92,14 @@ impl Emitter<'_> {
 
     fn keep_margin(&mut self, frame_bytes: u32) {
         if self.p.frame.has_margin {
-            self.touch(Memory::at(RSP, -((frame_bytes + STACK_MARGIN) as i32)));
+            self.touch_ahead(frame_bytes + STACK_MARGIN);
         }
+    }
+
+    /// Reads the stack so many bytes down, or less than [`ALIAS_PERIOD`] further.
+    pub(super) fn touch_ahead(&mut self, bytes: u32) {
+        let distance = (bytes + QUIET_OFFSET).next_multiple_of(ALIAS_PERIOD) - QUIET_OFFSET;
+        self.touch(Memory::at(RSP, -(distance as i32)));
     }
 
     pub(super) fn touch(&mut self, memory: Memory) {

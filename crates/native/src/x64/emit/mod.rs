@@ -183,7 +183,7 @@ impl Emitter<'_> {
                 (Pinned::Context, x) => self.out.mov(true, CONTEXT, x),
                 (Pinned::MemoryBase, x) => self.out.prefixed(Prefix::F3, true, 0x0fae, extension(3), x.into()),
             },
-            Rule::ProbeStack(bytes) => self.touch(Memory::at(RSP, -(bytes as i32))),
+            Rule::ProbeStack(bytes) => self.touch_ahead(bytes),
             Rule::Vector(ref rule) => self.vector(rule),
             Rule::TailCall(callee, kept) => self.tail_call(callee, kept),
             Rule::Call(callee, convention, popped) => {
