@@ -30,6 +30,7 @@ pub(super) struct Locals {
     pub are_variables: bool,
     /// The locals that the body names, in order.
     homes: Vec<(u32, Home)>,
+    /// `Value::NONE` if no local is in memory.
     slot: Value,
 }
 
@@ -41,6 +42,10 @@ enum Home {
 }
 
 impl Locals {
+    pub fn are_any_in_memory(&self) -> bool {
+        self.slot != Value::NONE
+    }
+
     /// The variables of those among some locals that have one.
     #[cold]
     pub fn variables(&self, locals: &[Variable]) -> Vec<Variable> {
@@ -56,6 +61,7 @@ impl Locals {
 impl<E: Environment> Translator<'_, E> {
     pub(super) fn declare_locals(&mut self, body: &FunctionBody, param_count: usize, in_memory: InMemory) {
         let local_count = self.locals.types.len();
+        self.locals.slot = Value::NONE;
         self.locals.are_variables =
             in_memory == InMemory::None && local_count <= param_count + body.as_bytes().len() + SPARE_LOCALS;
         if !self.locals.are_variables {

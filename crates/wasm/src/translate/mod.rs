@@ -57,7 +57,6 @@ pub(crate) struct Translator<'m, E> {
     /// How many constructs are open that began in dead code. They have no frames.
     dead_depth: u32,
     locals: Locals,
-    in_memory: InMemory,
     loops: loops::LoopScan,
     dispatcher: dispatch::Dispatcher,
     cases: Vec<Label>,
@@ -81,7 +80,6 @@ impl<'m, E: Environment> Translator<'m, E> {
             live: false,
             dead_depth: 0,
             locals: Locals::default(),
-            in_memory: InMemory::None,
             loops: loops::LoopScan::default(),
             dispatcher: dispatch::Dispatcher::default(),
             cases: Vec::new(),
@@ -137,7 +135,7 @@ impl<'m, E: Environment> Translator<'m, E> {
 
     /// Tells of the fallbacks that the last function needed.
     pub fn count_fallbacks(&self, observer: &mut dyn Observer) {
-        if self.in_memory != InMemory::None {
+        if self.locals.are_any_in_memory() {
             observer.count("fallback: functions with locals in memory", 1);
         }
         if self.dispatcher.was_too_large {
@@ -164,9 +162,8 @@ impl<'m, E: Environment> Translator<'m, E> {
     ) -> Result<Result<Function, BuildError>> {
         let (unvalidated, body) = bodies.get(function);
         let mut validator = unvalidated.into_validator(mem::take(&mut self.allocations));
-        self.in_memory = in_memory;
         self.builder.limit_size(max_size);
-        self.read_body(&mut validator, body).map_err(decode::refusal)?;
+        self.read_body(&mut validator, body, in_memory).map_err(decode::refusal)?;
         self.allocations = validator.into_allocations();
         let built = self.builder.finish();
         self.builder.limit_size(Builder::MAX_SIZE);
@@ -174,7 +171,12 @@ impl<'m, E: Environment> Translator<'m, E> {
         Ok(built)
     }
 
-    fn read_body(&mut self, validator: &mut Validator, body: &FunctionBody) -> wasmparser::Result<()> {
+    fn read_body(
+        &mut self,
+        validator: &mut Validator,
+        body: &FunctionBody,
+        in_memory: InMemory,
+    ) -> wasmparser::Result<()> {
         let ty = self.module.functions[validator.index() as usize];
         let signature = &self.module.signatures[ty as usize];
         let mut reader = body.get_binary_reader();
@@ -189,7 +191,7 @@ impl<'m, E: Environment> Translator<'m, E> {
             if self.locals.types.len() > MANY_LOCALS { PHI_BUDGET_PER_BYTE / 4 } else { PHI_BUDGET_PER_BYTE };
         let budget = PHI_BUDGET + per_byte * body.as_bytes().len() as u64;
         self.builder.start(signature, Order::Promised);
-        if self.in_memory == InMemory::None {
+        if in_memory == InMemory::None {
             self.builder.limit_phis(budget);
         }
         self.loops.start(self.locals.types.len(), Builder::MAX_SIZE.min(budget as usize));
@@ -197,7 +199,7 @@ impl<'m, E: Environment> Translator<'m, E> {
         self.inliner = self.callees.map(|callees| Inliner::new(callees, id, nodes));
         self.builder.keep_pinned();
         self.environment.enter(&mut self.builder);
-        self.declare_locals(body, signature.params.len(), self.in_memory);
+        self.declare_locals(body, signature.params.len(), in_memory);
         self.open_function(signature.results.len());
         visitor::visit(self, validator, reader, body)
     }
