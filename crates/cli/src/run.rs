@@ -139,7 +139,7 @@ fn run_ir(module: &sheerleg::Module, args: &Args, deadline: Option<Deadline>) ->
     }
     match function.call(&params) {
         Ok(results) => print_results(results.iter().map(Datum::to_string), deadline),
-        Err(error) => stopped(error, deadline),
+        Err(error) => stopped(error, |error| error, deadline),
     }
 }
 
@@ -163,7 +163,7 @@ fn run_wasm(bytes: &[u8], args: &Args, deadline: Option<Deadline>) -> Result<Exi
         Ok(results) => print_results(results.into_iter().map(numbers::show), deadline),
         // The system keeps only the low byte, which must not turn a failure into a success.
         Err(Error::Exit(status)) => Ok((status as u8).max(u8::from(status != 0)).into()),
-        Err(Error::Run(error)) => stopped(error, deadline),
+        Err(Error::Run(error)) => stopped(error, Error::Run, deadline),
         Err(error) => Err(error.into()),
     }
 }
@@ -207,11 +207,15 @@ fn print_results(results: impl Iterator<Item = String>, deadline: Option<Deadlin
     output::print(results.map(|result| result + "\n").collect::<String>()).map(|()| ExitCode::SUCCESS)
 }
 
-fn stopped(error: RunError, deadline: Option<Deadline>) -> Result<ExitCode> {
+fn stopped<D: std::fmt::Display>(
+    error: RunError,
+    show: fn(RunError) -> D,
+    deadline: Option<Deadline>,
+) -> Result<ExitCode> {
     match (error.cause(), &deadline) {
         (Cause::Setup(_), _) => return Err(error.into()),
-        (Cause::Trap(Trap::Interrupted), Some(deadline)) if deadline.has_passed() => deadline.report(&error),
-        _ => output::report(format_args!("trap: {error:#}")),
+        (Cause::Trap(Trap::Interrupted), Some(deadline)) if deadline.has_passed() => deadline.report(show(error)),
+        _ => output::report(format_args!("trap: {:#}", show(error))),
     }
     Ok(TRAPPED.into())
 }

@@ -5,7 +5,7 @@ use std::ops::{Index, Range};
 use sheerleg_flow::{Graph, IdMap, define_id};
 
 use crate::slots::Slots;
-use crate::{Datum, Effect, Node, Op, Positions, ShapedOp, Signature, Type};
+use crate::{Datum, Effect, Node, NodePositions, Op, ShapedOp, Signature, Type};
 
 define_id! {
     /// A node of a function, and the value that it computes.
@@ -63,7 +63,7 @@ pub struct Function {
     pub(crate) sets_pinned: bool,
     pub(crate) has_guards: bool,
     pub(crate) has_late_constants: bool,
-    pub(crate) positions: Positions,
+    pub(crate) positions: NodePositions,
 }
 
 impl Function {
@@ -102,7 +102,7 @@ impl Function {
 
     /// The source position of each node, by its index.
     #[inline]
-    pub fn positions(&self) -> &Positions {
+    pub fn positions(&self) -> &NodePositions {
         &self.positions
     }
 

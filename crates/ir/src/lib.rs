@@ -49,7 +49,7 @@ pub use memory::{Access, AliasClass, Narrow};
 pub use module::{Declaration, Module, ModuleError};
 pub use node::Node;
 pub use op::{Effect, Op, Pinned, Typing};
-pub use positions::{PositionId, PositionPart, Positions};
+pub use positions::{InlinedCall, NodePositions, PositionId, PositionPart};
 pub use sheerleg_flow::Variable;
 pub use slots::StackSlot;
 pub use speculation::StateParts;

@@ -1,18 +1,41 @@
-//! The client's source positions, kept as runs so that code without any pays nothing.
+//! The client's source positions. A function without any pays nothing, and copying one takes an addition for each node.
+
+use std::num::NonZeroU64;
 
 use crate::FuncId;
 
-/// A source position together with the inlined calls around it, as one [`Positions`] numbers them.
+/// A source position together with the inlined calls around it, as one function numbers those.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct PositionId(u32);
+pub struct PositionId(NonZeroU64);
 
-/// The source position of each index: of a node in a function, or of a byte in its machine code.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Positions {
-    /// Where each run starts, in order.
-    runs: Vec<(u32, Option<PositionId>)>,
-    /// Each location's innermost part, and the location around that.
-    locations: Vec<(PositionPart, Option<PositionId>)>,
+/// The bits of an `Option<PositionId>`: the position in the low half, then whether there is one, then the call.
+const HAS_POSITION: u64 = 1 << 32;
+const ONE_CALL: u64 = 1 << 33;
+
+#[inline]
+fn bits(location: Option<PositionId>) -> u64 {
+    location.map_or(0, |location| location.0.get())
+}
+
+#[inline]
+fn from_bits(bits: u64) -> Option<PositionId> {
+    NonZeroU64::new(bits).map(PositionId)
+}
+
+impl PositionId {
+    /// A location as two numbers, for packing it: a context that seldom changes, and the position if that is odd.
+    #[doc(hidden)]
+    #[inline]
+    pub fn split(location: Option<Self>) -> (u32, u32) {
+        ((bits(location) >> 32) as u32, bits(location) as u32)
+    }
+
+    /// Undoes [`split`](Self::split).
+    #[doc(hidden)]
+    #[inline]
+    pub fn join(context: u32, position: u32) -> Option<Self> {
+        from_bits(u64::from(context) << 32 | u64::from(if context & 1 == 1 { position } else { 0 }))
+    }
 }
 
 /// One step of the way from an instruction out to the function that holds its code.
@@ -24,74 +47,134 @@ pub enum PositionPart {
     InlinedFrom(FuncId),
 }
 
-impl Positions {
+impl PositionPart {
+    /// The position, if it is one.
+    pub fn position(self) -> Option<u32> {
+        if let PositionPart::At(position) = self { Some(position) } else { None }
+    }
+}
+
+/// A call that was inlined. A location names one by its place in a list, counted from one.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InlinedCall {
+    /// The call's own location, [split](PositionId::split).
+    at: (u32, u32),
+    /// None if the client inlined it.
+    callee: FuncId,
+}
+
+impl InlinedCall {
+    /// The way out from a location, through these calls.
+    pub fn parts(calls: &[Self], location: Option<PositionId>) -> impl Iterator<Item = PositionPart> {
+        let call = |context: u32| calls.get((context as usize >> 1).checked_sub(1)?);
+        std::iter::successors(Some(PositionId::split(location)), move |&(context, _)| Some(call(context)?.at)).flat_map(
+            move |(context, position)| {
+                let callee = call(context).map(|call| call.callee).filter(|&callee| callee != FuncId::NONE);
+                let position = (context & 1 == 1).then_some(PositionPart::At(position));
+                position.into_iter().chain(callee.map(PositionPart::InlinedFrom))
+            },
+        )
+    }
+}
+
+/// The source position of each node of a function.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NodePositions {
+    /// The locations of the nodes up to the last change.
+    earlier: Vec<Option<PositionId>>,
+    /// That of all later nodes.
+    current: Option<PositionId>,
+    calls: Vec<InlinedCall>,
+}
+
+impl NodePositions {
     /// Whether nothing has a position.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.runs.is_empty()
+        self.earlier.is_empty() && self.current.is_none()
     }
 
-    /// The position at an index, if it has one, and then that of each inlined call around it, innermost first.
+    /// The position of the node with an index, if it has one, and then that of each inlined call around it, innermost
+    /// first.
     pub fn at(&self, index: u32) -> impl Iterator<Item = u32> {
-        self.parts(index).filter_map(|part| if let PositionPart::At(position) = part { Some(position) } else { None })
+        InlinedCall::parts(&self.calls, self.location(index)).filter_map(PositionPart::position)
     }
 
-    /// What [`at`](Self::at) gives, and between those the functions that the optimizer inlined.
-    pub fn parts(&self, index: u32) -> impl Iterator<Item = PositionPart> {
-        let location = |id: Option<PositionId>| self.locations.get(id?.0 as usize);
-        std::iter::successors(location(self.location(index)), move |inner| location(inner.1)).map(|entry| entry.0)
-    }
-
-    /// The location at an index.
+    /// The location of the node with an index.
+    #[inline]
     pub fn location(&self, index: u32) -> Option<PositionId> {
-        self.runs[..self.runs.partition_point(|run| run.0 <= index)].last()?.1
+        *self.earlier.get(index as usize).unwrap_or(&self.current)
     }
 
-    /// The same locations at other indices, which each start a run and come in order.
     #[doc(hidden)]
-    pub fn moved(&self, runs: impl IntoIterator<Item = (u32, Option<PositionId>)>) -> Positions {
-        let mut moved = Positions { runs: Vec::new(), locations: self.locations.clone() };
-        runs.into_iter().for_each(|(start, location)| moved.start_run(start, location));
-        moved
-    }
-
-    /// The bytes that the tables take.
-    pub fn size(&self) -> usize {
-        size_of_val(&self.runs[..]) + size_of_val(&self.locations[..])
+    pub fn inlined_calls(&self) -> &[InlinedCall] {
+        &self.calls
     }
 
     pub(crate) fn clear(&mut self) {
-        self.runs.clear();
-        self.locations.clear();
+        self.earlier.clear();
+        self.current = None;
+        self.calls.clear();
+    }
+
+    /// Follows the nodes into a new order, given the old index of each.
+    pub(crate) fn reorder(&mut self, old_indices: impl Iterator<Item = u32>) {
+        self.earlier = old_indices.map(|old| self.location(old)).collect();
     }
 
     pub(crate) fn current(&self) -> Option<PositionId> {
-        self.runs.last()?.1
+        self.current
     }
 
+    /// Gives a location to the nodes from an index on.
+    #[inline]
     pub(crate) fn start_run(&mut self, start: u32, location: Option<PositionId>) {
-        while self.runs.pop_if(|run| run.0 >= start).is_some() {}
-        if self.current() != location {
-            self.runs.push((start, location));
+        if location != self.current {
+            self.change_at(start as usize, location);
         }
     }
 
+    #[inline]
+    fn change_at(&mut self, start: usize, location: Option<PositionId>) {
+        // Most runs are this short, and writing a fixed number takes no loop.
+        const SHORT_RUN: usize = 8;
+        let ended = std::mem::replace(&mut self.current, location);
+        self.earlier.extend_from_slice(&[ended; SHORT_RUN]);
+        if start > self.earlier.len() {
+            self.end_long_run(start, ended);
+        }
+        self.earlier.truncate(start);
+    }
+
+    #[inline(never)]
+    fn end_long_run(&mut self, end: usize, location: Option<PositionId>) {
+        self.earlier.resize(end, location);
+    }
+
+    #[inline]
     pub(crate) fn start_position(&mut self, start: u32, position: u32) {
-        if self.locations.last() != Some(&(PositionPart::At(position), None)) {
-            self.locations.push((PositionPart::At(position), None));
+        self.change_at(start as usize, from_bits(HAS_POSITION | u64::from(position)));
+    }
+
+    pub(crate) fn start_call(&mut self, start: u32, callee: FuncId) {
+        self.calls.push(InlinedCall { at: PositionId::split(self.current), callee });
+        self.start_run(start, from_bits(self.last_call()));
+    }
+
+    fn last_call(&self) -> u64 {
+        self.calls.len() as u64 * ONE_CALL
+    }
+
+    /// Takes over the inlined calls of a function whose nodes are about to be copied here, within the current location.
+    pub(crate) fn adopt(&mut self, source: &NodePositions) -> Adoption {
+        // The source's calls are numbered on from the one that stands for the source itself, which must be the last.
+        if bits(self.current) != self.last_call() {
+            self.calls.push(InlinedCall { at: PositionId::split(self.current), callee: FuncId::NONE });
         }
-        self.start_run(start, Some(PositionId(self.locations.len() as u32 - 1)));
-    }
-
-    pub(crate) fn start_call(&mut self, start: u32, function: FuncId) {
-        self.locations.push((PositionPart::InlinedFrom(function), self.current()));
-        self.start_run(start, Some(PositionId(self.locations.len() as u32 - 1)));
-    }
-
-    /// Takes over the locations of a function whose nodes are about to be copied here, within the current location.
-    pub(crate) fn adopt(&mut self, source: &Positions) -> Adoption {
-        let adoption = Adoption { first: self.locations.len() as u32, call: self.current() };
-        self.locations.extend(source.locations.iter().map(|&(position, call)| (position, adoption.of(call))));
+        let adoption = Adoption { shift: self.last_call(), call: self.current };
+        let adopted = |(context, position)| PositionId::split(adoption.of(PositionId::join(context, position)));
+        self.calls.extend(source.calls.iter().map(|call| InlinedCall { at: adopted(call.at), ..*call }));
         adoption
     }
 }
@@ -99,12 +182,13 @@ impl Positions {
 /// What the locations of a copied function have become.
 #[derive(Clone, Copy)]
 pub(crate) struct Adoption {
-    first: u32,
+    shift: u64,
     pub call: Option<PositionId>,
 }
 
 impl Adoption {
+    #[inline]
     pub fn of(self, original: Option<PositionId>) -> Option<PositionId> {
-        original.map(|location| PositionId(self.first + location.0)).or(self.call)
+        from_bits(bits(original) + self.shift)
     }
 }

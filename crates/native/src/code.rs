@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use sheerleg_ir::{DataId, FuncId, Positions};
+use sheerleg_ir::{DataId, FuncId};
 use sheerleg_opt::{OptimizeError, Stopped};
 
-use crate::{SavedRegisters, Speculation, Target};
+use crate::{Positions, SavedRegisters, Speculation, Target};
 
 /// One function's machine code. It may be placed at any multiple of 16.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -112,16 +112,20 @@ pub(crate) enum Unwind {
 
 /// Appends a row to an unwind table: `step` bytes after the previous row, one of its two distances becomes `bytes`.
 pub(crate) fn push_unwind_row(unwind: &mut Vec<u8>, step: u32, which: Unwind, bytes: u32) {
-    for mut number in [2 * step + which as u32, bytes / 8] {
-        while number >= 0x80 {
-            unwind.push(number as u8 | 0x80);
-            number >>= 7;
-        }
-        unwind.push(number as u8);
-    }
+    push_number(unwind, 2 * step + which as u32);
+    push_number(unwind, bytes / 8);
 }
 
-fn take_number(bytes: &mut &[u8]) -> Option<u32> {
+#[inline]
+pub(crate) fn push_number(bytes: &mut Vec<u8>, mut number: u32) {
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+}
+
+pub(crate) fn take_number(bytes: &mut &[u8]) -> Option<u32> {
     let number = bytes.split_off(..=bytes.iter().position(|byte| byte & 0x80 == 0)?)?;
     Some(number.iter().rev().fold(0, |high, byte| high << 7 | u32::from(byte & 0x7f)))
 }

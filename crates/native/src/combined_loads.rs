@@ -38,7 +38,7 @@ impl<R: Lowering> Selector<'_, R> {
             };
             loads.iter().enumerate().all(is_part).then_some((whole, is_swapped))
         })?;
-        loads.iter().for_each(|&load| self.absorb_load(load));
+        let first = loads.iter().copied().min().filter(|&first| self.faults_in_turn(first, loads))?;
         self.def(or);
         if is_swapped {
             let loaded = self.fresh(whole.ty);
@@ -46,6 +46,9 @@ impl<R: Lowering> Selector<'_, R> {
             self.emit(R::swap_bytes(count as u32));
             self.def_fresh(loaded, Reg::NONE);
         }
+        // The load that is absorbed first gives the instruction its source position.
+        self.absorb_load(first);
+        loads.iter().filter(|&&load| load != first).for_each(|&load| self.absorb_load(load));
         let rule = R::load_piece(self, &whole);
         self.emit(rule);
         Some(())
@@ -66,7 +69,7 @@ impl<R: Lowering> Selector<'_, R> {
             };
             let load = if f[byte].op == Op::ExtendU && self.can_absorb(byte) { f[byte].x() } else { byte };
             let place = &mut bytes[shift as usize / 8];
-            let fits = self.can_absorb_load(load) && f[load].access().narrow == Some(Narrow::U8) && shift % 8 == 0;
+            let fits = self.can_delay_load(load) && f[load].access().narrow == Some(Narrow::U8) && shift % 8 == 0;
             (fits && std::mem::replace(place, load) == Value::NONE).then_some(())?;
         }
         Some(())

@@ -20,6 +20,7 @@ mod lane_products;
 mod layout;
 mod machine;
 mod origins;
+mod positions;
 mod registers;
 mod remainders;
 mod select;
@@ -33,6 +34,8 @@ pub use code::{Code, CompileError, Relocation, depth_at, popped_at};
 use emit::Isa;
 pub use exits::{Location, RuntimeWord, Speculation};
 pub use frame::STACK_MARGIN;
+use origins::Detail;
+pub use positions::Positions;
 use select::Lowering;
 use sheerleg_ir::{FuncId, Function, Module};
 use sheerleg_opt::{Limits, Member, Meter, Observer, Optimizer, PassControls, Schedule};
@@ -56,6 +59,9 @@ pub struct Compiler {
     pub omit_stack_margin: bool,
     /// Whether indirect branches must pass Intel's IBT and Arm's BTI.
     pub landing_pads: bool,
+    /// Whether [`Code::positions`] need only be true of the instructions that can trap or that call. That is quicker and
+    /// smaller, but a frame that is interrupted between those shows no position and no inlined function.
+    pub sparse_positions: bool,
     /// What may end a compilation early.
     pub limits: Limits,
     optimizer: Optimizer,
@@ -71,6 +77,7 @@ struct Common {
     frame: frame::Frame,
     layout: layout::Layout,
     code: Code,
+    sparse_positions: bool,
 }
 
 /// Those of one target.
@@ -118,6 +125,7 @@ impl Compiler {
         self.common.frame.is_exact = self.exact_unwind;
         self.common.frame.has_margin = !self.omit_stack_margin;
         self.common.frame.has_landing_pads = self.landing_pads;
+        self.common.sparse_positions = self.sparse_positions;
         let (function, schedule) = self.optimizer.run_within(function, member, &mut meter, observer)?;
         match self.target {
             Target::X86_64 => {
@@ -145,8 +153,12 @@ impl Common {
             return Err(CompileError::Limit("native code cannot express `intrinsic`".into()));
         }
         let follows_values = observer.follows_values();
-        let traces = follows_values || !function.positions().is_empty();
-        (selection.roots, emitter.stretches) = (traces.then(Vec::new), traces.then(Vec::new));
+        selection.roots.reset(match function.positions().is_empty() {
+            _ if follows_values => Detail::Values,
+            true => Detail::Nothing,
+            false if self.sparse_positions => Detail::Traps,
+            false => Detail::Positions,
+        });
         (selection.machine.cancel, selection.machine.room) =
             (meter.flag().clone(), meter.room().min(MAX_TRACKING_STEPS));
         selection.run(function, schedule, usage);
@@ -184,6 +196,7 @@ impl Common {
             function,
             schedule,
             blocks: &selection.order.blocks,
+            roots: &selection.roots,
             usage,
             machine,
             allocation,
@@ -192,12 +205,10 @@ impl Common {
         };
         meter.spend(0)?;
         emitter.emit(&program, &selection.rules, &mut self.code)?;
-        let traced = emitter.stretches.as_ref().filter(|_| !function.positions().is_empty());
-        self.code.positions =
-            traced.map(|stretches| origins::positions(function, selection, (&emitter.stream, stretches)).into());
-        if let Some(stretches) = emitter.stretches.as_ref().filter(|_| follows_values) {
+        self.code.positions = emitter.tracer.positions(function, &emitter.stream).map(Into::into);
+        if follows_values {
             observer.scheduled(schedule);
-            origins::report(function, selection, (&emitter.stream, stretches), observer);
+            emitter.tracer.report(function, selection, &emitter.stream, observer);
         }
         self.code.work = meter.work();
         observer.phase_done("encoding", function);

@@ -13,8 +13,12 @@ use crate::flags::FlagSource;
 use crate::machine::{
     BlockInfo, EdgeArg, EdgeInfo, Inst, Machine, NEVER, Operand, Origin, Rules, Span, Vreg, VregInfo,
 };
+use crate::origins::Roots;
 use crate::registers::{Reg, RegSet, RegisterFile};
 use crate::switch::{MAX_COMPARISONS, comparisons};
+
+/// A load with a source position waits for at most this many nodes, which bounds the search for other loads.
+const MAX_LOAD_DELAY: usize = 48;
 
 /// A target's rule: what its emitter needs to know of one instruction.
 pub(crate) trait Lowering: Sized {
@@ -68,8 +72,7 @@ pub(crate) struct Selection<R> {
     pub rules: Vec<R>,
     /// The most that any call passes on the stack.
     pub outgoing_bytes: u32,
-    /// If present, gets the node that each instruction was selected for, last first.
-    pub roots: Option<Vec<Value>>,
+    pub roots: Roots,
     pub popped: Popped,
     nodes: IdMap<Value, NodeState>,
 }
@@ -81,7 +84,7 @@ impl<R> Default for Selection<R> {
             order: BlockOrder::default(),
             rules: Vec::new(),
             outgoing_bytes: 0,
-            roots: None,
+            roots: Roots::default(),
             popped: Popped::default(),
             nodes: IdMap::default(),
         }
@@ -243,7 +246,8 @@ impl<'a, R: Lowering> Selector<'a, R> {
             self.lower_params();
         }
 
-        let Selection { machine, order, .. } = &mut self.out;
+        let Selection { machine, order, roots, .. } = &mut self.out;
+        roots.end_block();
         let first_incoming = machine.incoming.len();
         function.incoming(block).for_each(|edge| machine.incoming.push(order.departure(function, edge).index() as u32));
         let headed = loops.innermost(block).map(|id| &loops[id]).filter(|info| info.header == block);
@@ -272,9 +276,7 @@ impl<'a, R: Lowering> Selector<'a, R> {
 
     #[inline]
     fn note_root(&mut self, value: Value) {
-        if let Some(roots) = &mut self.out.roots {
-            roots.resize(self.out.machine.insts.len(), value);
-        }
+        self.out.roots.note(self.function[value].op, value, self.out.machine.insts.len());
     }
 
     fn is_read_in_place(&self, get: Value) -> bool {
@@ -329,16 +331,43 @@ impl<'a, R: Lowering> Selector<'a, R> {
     /// Whether a value is a load that can wait for the instruction being selected, its only user.
     #[inline]
     pub fn can_absorb_load(&self, value: Value) -> bool {
+        self.can_delay_load(value) && (self.earlier.last() == Some(&value) || self.faults_in_turn(value, &[]))
+    }
+
+    /// The same, but for the order of its fault among those of other loads.
+    #[inline]
+    pub fn can_delay_load(&self, value: Value) -> bool {
         matches!(self.function[value].op, Op::Load | Op::MemoryLoad)
             && self.function.use_count(value) == 1
             && self.out.nodes[value].epoch == self.epoch
             && !self.is_needed(value)
     }
 
+    /// Whether a `memory_load` that waits still faults before any later one that a backtrace could tell from it,
+    /// besides those that it is joined with.
+    #[inline(never)]
+    pub fn faults_in_turn(&self, load: Value, joined: &[Value]) -> bool {
+        let positions = self.function.positions();
+        let position = |value: Value| positions.location(value.index() as u32);
+        let would_overtake = |other: Value| {
+            self.function[other].op == Op::MemoryLoad
+                && self.out.nodes[other].epoch != COVERED
+                && position(other) != position(load)
+                && !joined.contains(&other)
+        };
+        let mut between = self.earlier.iter().rev().take(MAX_LOAD_DELAY);
+        positions.is_empty()
+            || self.function[load].op == Op::Load
+            || between.find(|&&other| other == load || would_overtake(other)) == Some(&load)
+    }
+
     /// Says that the instruction being selected performs this load.
     #[inline]
     pub fn absorb_load(&mut self, load: Value) {
         self.out.nodes[load].epoch = COVERED;
+        if self.function[load].op == Op::MemoryLoad {
+            self.out.roots.note_absorbed(load, self.out.machine.insts.len());
+        }
     }
 
     /// The reference of an `address_of` that no call has followed, which serves as the address. Else the value itself.

@@ -222,7 +222,7 @@ unsafe fn conclude(stack: &'static Stack, ended: &Activation, outer_links: *cons
     let addresses = &trace.addresses[..trace.len.get()];
     // SAFETY: the caller's promise.
     let sites = addresses.iter().filter_map(|pc| unsafe { Site::at(pc.get()) });
-    let frames = sites.flat_map(|site| site.frames()).collect();
+    let frames = sites.flat_map(|site| site.frames(trace.is_cut.get())).collect();
     Err(error.through(Backtrace { frames, truncated: trace.is_cut.get() || addresses.len() > Backtrace::MAX_FRAMES }))
 }
 

@@ -327,9 +327,10 @@ impl Site<'_> {
     }
 
     /// The frame of each function that was inlined here, innermost first, and then that of the function itself.
-    pub fn frames(&self) -> Vec<Frame> {
+    pub fn frames(&self, was_interrupted: bool) -> Vec<Frame> {
         let own = self.function();
-        let parts = self.tables.positions.get(&own).into_iter().flat_map(|table| table.parts(self.offset));
+        let table = self.tables.positions.get(&own).filter(|table| !(was_interrupted && table.is_sparse()));
+        let parts = table.into_iter().flat_map(|table| table.parts(self.offset));
         let (mut frames, mut positions) = (Vec::new(), Vec::new());
         for part in parts.chain([PositionPart::InlinedFrom(own)]) {
             match part {

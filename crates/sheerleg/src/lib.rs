@@ -60,12 +60,12 @@ pub use sheerleg_ir::{
     Access, AliasClass, ArmResult, Block, BuildError, BuildErrorKind, Builder, CallEffect, Cancel, Convention, Data,
     DataDeclaration, DataId, Datum, Declaration, Deoptimization, Edge, Effect, Effects, ExitFrame, FrameState, FuncId,
     Function, If, Interpreter, Intrinsic, IntrinsicEffect, JumpTarget, Label, Listing, Loop, Module, ModuleError,
-    Narrow, Node, Op, Operand, Order, ParseError, Pinned, Pointee, PositionId, PositionPart, Positions, Shape,
+    Narrow, Node, NodePositions, Op, Operand, Order, ParseError, Pinned, Pointee, PositionId, PositionPart, Shape,
     ShapedOp, Signature, StackSlot, StateParts, StateVariable, Stop, Token, Trap, Type, Typing, Value, Variable,
     VectorOp, VerifyError, Wide, eval,
 };
 pub use sheerleg_native::c::{CError, CFunction, CType};
-pub use sheerleg_native::{Code, CompileError, Compiler, FrameRow, Relocation, STACK_MARGIN, Target};
+pub use sheerleg_native::{Code, CompileError, Compiler, FrameRow, Positions, Relocation, STACK_MARGIN, Target};
 pub use sheerleg_opt::{
     Callees, Candidate, Inliner, Limits, Observer, PassControls, Schedule, Site, Stopped, Timings, UnknownPass,
 };

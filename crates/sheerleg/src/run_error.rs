@@ -95,6 +95,18 @@ impl RunError {
 impl Backtrace {
     /// The most frames that are kept.
     pub const MAX_FRAMES: usize = 64;
+
+    /// Displays it with each frame as a front end writes it, which knows what its names and positions mean.
+    pub fn display_with(&self, write_frame: impl Fn(&mut fmt::Formatter, &Frame) -> fmt::Result) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            f.write_str("backtrace:")?;
+            for (depth, frame) in self.frames.iter().enumerate() {
+                write!(f, "\n{depth:4}: ")?;
+                write_frame(f, frame)?;
+            }
+            if self.truncated { f.write_str("\n      ...") } else { Ok(()) }
+        })
+    }
 }
 
 impl From<Cause> for RunError {
@@ -144,13 +156,13 @@ impl std::error::Error for RunError {}
 
 impl fmt::Display for Backtrace {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("backtrace:")?;
-        for (depth, frame) in self.frames.iter().enumerate() {
-            write!(f, "\n{depth:4}: {} + {:#x}", frame.name.escape_debug(), frame.offset)?;
+        let listing = self.display_with(|f, frame| {
+            write!(f, "{} + {:#x}", frame.name.escape_debug(), frame.offset)?;
             for (index, position) in frame.positions.iter().enumerate() {
                 write!(f, "{} at {position}", if index == 0 { "" } else { ", inlined" })?;
             }
-        }
-        if self.truncated { f.write_str("\n      ...") } else { Ok(()) }
+            Ok(())
+        });
+        listing.fmt(f)
     }
 }

@@ -158,6 +158,7 @@ impl<'m> Worker<'m> {
         let mut compiler = Compiler::default();
         compiler.target = job.options.target;
         compiler.check_allocation = job.options.check_allocation;
+        compiler.sparse_positions = true;
         compiler.limits = Limits { cancel: job.options.cancel.clone(), ..job.budget.limits() };
         let mut translator = Translator::new(job.module, job.lowering.clone()).with_budget(job.budget);
         translator.callees = job.options.passes.is_on("inline").then_some(callees);

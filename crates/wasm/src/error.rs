@@ -94,6 +94,9 @@ impl fmt::Display for Error {
             Error::Unlinkable { module, name, reason } => {
                 write!(f, "cannot link the import `{}.{}`: {reason}", module.escape_debug(), name.escape_debug())
             }
+            Error::Run(error) if f.alternate() && !error.backtrace().frames.is_empty() => {
+                write!(f, "{error}\n{}", error.backtrace().display_with(crate::backtrace::write_frame))
+            }
             Error::Run(error) => error.fmt(f),
             Error::Exit(status) => write!(f, "the guest exited with status {status}"),
             Error::Usage(message) | Error::Limit(message) => f.write_str(message),

@@ -24,6 +24,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod backtrace;
 mod batches;
 mod budget;
 mod compile;
@@ -42,6 +43,7 @@ mod types;
 #[cfg(target_os = "linux")]
 pub mod wasi;
 
+pub use backtrace::demangle;
 pub use budget::Budget;
 pub use compile::Options;
 pub use error::{Error, Result};

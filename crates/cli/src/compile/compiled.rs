@@ -40,6 +40,11 @@ impl Compiled {
         }
     }
 
+    pub fn listing<'a>(&'a self, functions: &'a [FuncId]) -> impl std::fmt::Display {
+        let name = |id| sheerleg_wasm::demangle(&self.name(id)).into_owned();
+        crate::disassemble::listing(self.image(), functions, name, matches!(self, Compiled::Wasm(_)))
+    }
+
     pub fn name(&self, id: FuncId) -> String {
         match self {
             Compiled::Wasm(module) => module.function_name(id),

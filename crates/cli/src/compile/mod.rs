@@ -19,7 +19,7 @@ use sheerleg_wasm::{Budget, Options};
 
 use self::compiled::Compiled;
 use crate::input::{Input, Source};
-use crate::{disassemble, html, output, passes, progress};
+use crate::{html, output, passes, progress};
 
 /// Compile every function of a program, and print a summary or what --emit names
 #[derive(clap::Args)]
@@ -116,11 +116,11 @@ pub fn main(args: Args) -> Result<()> {
                 Some(name) => vec![compiled.find(name).ok_or_else(|| input.no_function(name))?],
                 None => compiled.image().functions().collect(),
             };
-            output::save(destination, disassemble::listing(compiled.image(), &functions, |id| compiled.name(id)))
+            output::save(destination, compiled.listing(&functions))
         }
         Some(Emit::Html) => {
             let (compiled, (module, id)) = (compiled()?, &*ManuallyDrop::new(input.one_function(function)?));
-            let assembly = disassemble::listing(compiled.image(), &[*id], |id| compiled.name(id)).to_string();
+            let assembly = compiled.listing(&[*id]).to_string();
             let is_ir = matches!(*compiled, Compiled::Ir { .. });
             output::save(destination, html::page(module, *id, &mut compiler(&args), is_ir, &assembly)?)
         }

@@ -7,17 +7,23 @@ mod x64;
 use std::fmt::{self, Display};
 use std::rc::Rc;
 
-use sheerleg::{FuncId, Image, Target, Trap};
+use sheerleg::{FuncId, Image, PositionPart, Target, Trap};
 
-/// The listing of some of an image's functions.
-pub fn listing<'a>(image: &'a Image, functions: &'a [FuncId], name: impl Fn(FuncId) -> String) -> impl Display {
+/// The listing of some of an image's functions. The source positions of WebAssembly are offsets in its bytes.
+pub fn listing<'a>(
+    image: &'a Image,
+    functions: &'a [FuncId],
+    name: impl Fn(FuncId) -> String,
+    is_wasm: bool,
+) -> impl Display {
     let mut names = vec![String::new(); image.functions().map(|id| id.index() + 1).max().unwrap_or(0)];
     image.functions().for_each(|id| names[id.index()] = name(id).escape_debug().to_string());
     let names = Rc::<[String]>::from(names);
     fmt::from_fn(move |f| {
         functions.iter().enumerate().try_for_each(|(index, &id)| {
             f.write_str(if index == 0 { "" } else { "\n" })?;
-            write_function(f, Symbols { image: image.clone(), names: names.clone(), within: id })
+            let starts = image.positions(id).into_iter().flat_map(|positions| positions.starts()).collect();
+            write_function(f, Symbols { image: image.clone(), names: names.clone(), within: id, starts, is_wasm })
         })
     })
 }
@@ -45,10 +51,19 @@ fn write_line(f: &mut fmt::Formatter, symbols: &Symbols, offset: usize, text: &s
     trap.iter().try_for_each(|trap| write!(f, "  ; {}", trap.name()))?;
     // A source position is shown where its code starts.
     if let (Some(positions), Ok(offset)) = (symbols.image.positions(symbols.within), u32::try_from(offset))
-        && (offset == 0 || positions.location(offset) != positions.location(offset - 1))
+        && symbols.starts.binary_search(&offset).is_ok()
     {
-        for (index, position) in positions.at(offset).enumerate() {
-            write!(f, "{} at {position}", if index == 0 { "  ;" } else { ", inlined" })?;
+        let mut lead = "  ;";
+        for part in positions.parts(offset) {
+            match part {
+                PositionPart::At(position) if symbols.is_wasm => write!(f, "{lead} at byte {position:#x}")?,
+                PositionPart::At(position) => write!(f, "{lead} at {position}")?,
+                PositionPart::InlinedFrom(callee) => {
+                    let lead = if lead == "  ;" { lead } else { "" };
+                    write!(f, "{lead} in {}", symbols.names.get(callee.index()).map_or("?", String::as_str))?;
+                }
+            }
+            lead = ", inlined";
         }
     }
     writeln!(f)
@@ -60,6 +75,9 @@ struct Symbols {
     image: Image,
     names: Rc<[String]>,
     within: FuncId,
+    /// The offsets at which its source position changes.
+    starts: Rc<[u32]>,
+    is_wasm: bool,
 }
 
 impl Symbols {

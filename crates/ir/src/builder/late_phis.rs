@@ -99,8 +99,7 @@ impl LatePhis {
         mem::swap(&mut function.nodes, &mut self.nodes);
         mem::swap(&mut function.homes, &mut self.homes);
         if !function.positions.is_empty() {
-            let locations = self.order.iter().map(|old| function.positions.location(old.index() as u32));
-            function.positions = function.positions.moved((0..).zip(locations));
+            function.positions.reorder(self.order.iter().map(|old| old.index() as u32));
         }
     }
 

@@ -14,6 +14,7 @@ impl Builder {
         self.keep_position(position);
     }
 
+    #[inline]
     pub(crate) fn keep_position(&mut self, position: u32) {
         self.out.function.positions.start_position(self.out.function.nodes.len() as u32, position);
     }
@@ -29,6 +30,7 @@ impl Builder {
         (!source.positions.is_empty()).then(|| self.out.function.positions.adopt(&source.positions))
     }
 
+    #[inline]
     pub(crate) fn resume_position(&mut self, position: Option<PositionId>) {
         self.out.function.positions.start_run(self.out.function.nodes.len() as u32, position);
     }

@@ -19,9 +19,9 @@ const RARE_RETURN: f32 = 0.2;
 impl<T: Isa> Emitter<'_, T> {
     /// Where to jump in order to trap.
     pub fn trap_label(&mut self, trap: Trap) -> Label {
-        let own = (!self.p.function.positions().is_empty()).then_some(self.index);
-        let site = (trap, self.depth, own);
-        let known = self.traps.iter().rev().take_while(|known| known.0.2 == own).find(|known| known.0 == site);
+        let location = self.tracer.trap_location(self.p.function);
+        let site = (trap, self.depth, location);
+        let known = self.traps.iter().rev().take_while(|known| known.0.2 == location).find(|known| known.0 == site);
         known.map(|known| known.1).unwrap_or_else(|| {
             let label = self.out.label();
             self.traps.push((site, label));
@@ -67,6 +67,7 @@ impl<T: Isa> Emitter<'_, T> {
     pub fn take_edge(&mut self, edge: usize) {
         let (frame, info) = (self.p.frame, &self.p.machine.edges[edge]);
         if frame.covers(info.to) && !frame.covers(info.from) {
+            self.tracer.start_other(self.out.mark(), Some(self.block), None);
             T::prologue(self);
         }
         for step in &self.p.allocation.moves[self.p.allocation.on_edge[edge].range()] {

@@ -2,7 +2,7 @@
 
 mod jumps;
 
-use sheerleg_ir::{Block, Function, Trap, Value};
+use sheerleg_ir::{Block, Function, PositionId, Trap, Value};
 use sheerleg_opt::{Schedule, Stopped};
 
 use crate::allocate::{Allocation, Move};
@@ -11,7 +11,7 @@ use crate::exits::{Sites, Speculation};
 use crate::frame::Frame;
 use crate::layout::{Layout, Piece};
 use crate::machine::{Inst, Machine};
-use crate::origins::Stretch;
+use crate::origins::{Roots, Tracer};
 use crate::registers::Reg;
 use crate::select::Lowering;
 use crate::stream::{Encoding, Label, Mark, Stream};
@@ -50,6 +50,7 @@ pub(crate) struct Program<'a> {
     pub schedule: &'a Schedule,
     /// The block at each position.
     pub blocks: &'a [Block],
+    pub roots: &'a Roots,
     pub usage: Usage,
     pub machine: &'a Machine,
     pub allocation: &'a Allocation,
@@ -65,14 +66,13 @@ impl Program<'_> {
     }
 }
 
-/// A trap, the depth of the stack, and the instruction if its source position must be told from the others.
-type TrapSite = (Trap, u32, Option<u32>);
+/// A trap, the depth of the stack, and the source position to report.
+type TrapSite = (Trap, u32, Option<PositionId>);
 
 #[derive(Default)]
 pub(crate) struct Buffers<T: Isa> {
     pub stream: Stream<T>,
-    /// If present, gets the start of each stretch of code.
-    pub stretches: Option<Vec<(Mark, Stretch)>>,
+    pub tracer: Tracer,
     /// The out-of-line instruction for each trap, at each depth of the stack.
     traps: Vec<(TrapSite, Label)>,
     tables: Vec<(Value, u32)>,
@@ -84,7 +84,8 @@ pub(crate) struct Emitter<'a, T: Isa> {
     rules: &'a [T::Rule],
     pub out: &'a mut Stream<T>,
     pub own: &'a mut T,
-    stretches: Option<&'a mut Vec<(Mark, Stretch)>>,
+    /// Owned for the while, since a borrow would add a load to every instruction.
+    tracer: Tracer,
     traps: &'a mut Vec<(TrapSite, Label)>,
     /// As in [`SavedRegisters`](crate::SavedRegisters).
     pub toggles: Vec<Mark>,
@@ -117,14 +118,14 @@ impl<T: Isa> Buffers<T> {
         let machine = program.machine;
         self.stream.reset(machine.blocks.len() + machine.edges.len());
         self.traps.clear();
-        self.stretches.iter_mut().for_each(Vec::clear);
+        self.tracer.reset(program.roots, machine.insts.len());
         self.tables.clear();
         let mut emitter = Emitter {
             p: *program,
             rules,
             out: &mut self.stream,
             own: &mut self.own,
-            stretches: self.stretches.as_mut(),
+            tracer: std::mem::take(&mut self.tracer),
             traps: &mut self.traps,
             toggles: Vec::new(),
             tables: &mut self.tables,
@@ -145,15 +146,14 @@ impl<T: Isa> Buffers<T> {
             emitter.following = order.get(index + 1).copied().unwrap_or(Piece(u32::MAX));
             emitter.piece(piece, frame_depth);
         }
-        emitter.start_stretch(Stretch::Stubs);
+        emitter.tracer.start_other(emitter.out.mark(), None, None);
         if !machine.exits.list.is_empty() {
             emitter.exit_stubs(frame_depth);
         }
-        let Emitter { sites, toggles, .. } = emitter;
-        for &((trap, depth, own), label) in &self.traps {
-            if let Some(stretches) = &mut self.stretches {
-                stretches.push((self.stream.mark(), own.map_or(Stretch::Stubs, Stretch::Trap)));
-            }
+        let Emitter { sites, toggles, tracer, .. } = emitter;
+        self.tracer = tracer;
+        for &((trap, depth, location), label) in &self.traps {
+            self.tracer.start_other(self.stream.mark(), None, location);
             self.stream.bind(label);
             self.stream.set_depth(depth);
             T::trap(&mut self.stream, trap);
@@ -182,7 +182,7 @@ impl<'a, T: Isa> Emitter<'a, T> {
             self.out.align();
         }
         self.out.bind(Label(piece.0));
-        self.start_stretch(Stretch::Glue(self.block));
+        self.tracer.moves(self.out, self.block);
         let (is_covered, is_entry) = (self.p.frame.covers(self.block), piece == Piece(0));
         self.set_depth(if is_covered && !is_entry { frame_depth } else { 0 });
         T::start_piece(self, piece);
@@ -196,22 +196,16 @@ impl<'a, T: Isa> Emitter<'a, T> {
     }
 
     fn instructions(&mut self) {
+        self.tracer.start_block(self.p.roots, self.block);
         for index in self.p.machine.blocks[self.block as usize].insts.range() {
             for step in self.p.allocation.before(index) {
-                self.start_stretch(Stretch::Glue(self.block));
+                self.tracer.moves(self.out, self.block);
                 T::step(self, step);
             }
             (self.inst, self.index) = (self.p.machine.insts[index], index as u32);
             self.cursor = self.inst.first_operand as usize;
-            self.start_stretch(Stretch::Instruction(self.block, index as u32));
+            self.tracer.instruction((self.p.function, self.p.roots), self.out, self.block, index as u32);
             T::rule(self, self.rule_at(index));
-        }
-    }
-
-    #[inline]
-    fn start_stretch(&mut self, stretch: Stretch) {
-        if let Some(stretches) = &mut self.stretches {
-            stretches.push((self.out.mark(), stretch));
         }
     }
 

@@ -171,6 +171,7 @@ impl<E: Environment> Translator<'_, E> {
     }
 
     pub(super) fn visit_unreachable(&mut self) {
+        self.note_position();
         self.builder.trap(Trap::Unreachable);
         self.live = false;
     }

@@ -3,6 +3,7 @@
 //! Locals become the builder's variables and blocks its labels. Wasm's structure keeps the promise of
 //! [`Order::Promised`], so the function is optimized as it is read.
 
+mod accessed;
 mod callees;
 mod control;
 mod dispatch;
@@ -50,6 +51,9 @@ pub(crate) struct Translator<'m, E> {
     module: &'m Declarations,
     pub environment: E,
     allocations: FuncValidatorAllocations,
+    /// Where the current operator lies in the module.
+    offset: u64,
+    accessed: accessed::Accessed,
     stack: Vec<Value>,
     frames: Vec<control::Frame>,
     /// Whether the next operator may run. If so the builder has an open block, and otherwise none.
@@ -75,6 +79,8 @@ impl<'m, E: Environment> Translator<'m, E> {
             module,
             environment,
             allocations: FuncValidatorAllocations::default(),
+            offset: 0,
+            accessed: accessed::Accessed::default(),
             stack: Vec::new(),
             frames: Vec::new(),
             live: false,
@@ -197,6 +203,7 @@ impl<'m, E: Environment> Translator<'m, E> {
         self.loops.start(self.locals.types.len(), Builder::MAX_SIZE.min(budget as usize));
         let (id, nodes) = (FuncId::new(validator.index() as usize), body.as_bytes().len() / BYTES_PER_NODE);
         self.inliner = self.callees.map(|callees| Inliner::new(callees, id, nodes));
+        self.accessed.leave(0);
         self.builder.keep_pinned();
         self.environment.enter(&mut self.builder);
         self.declare_locals(body, signature.params.len(), in_memory);

@@ -1,31 +1,34 @@
 //! The operators that leave control flow and locals alone. Each method has the name of wasmparser's.
 
 use sheerleg::Narrow::*;
-use sheerleg::{Access, Datum, FuncId, Op, Site, Type};
+use sheerleg::{Access, Datum, Effect, FuncId, Op, Site, Type, Value};
 use wasmparser::{HeapType, Ieee32, Ieee64, MemArg, ValType};
 
 use super::{Environment, Rare, Translator};
+use crate::layout::PAGE_BITS;
 
 macro_rules! operators {
     (
         binary { $($binary:ident: $($_operands:ident $combine:ident),*;)* }
         unary { $($unary:ident: $($_from:ident $to:ident $apply:ident),*;)* }
         loads { $($loaded:ident: $($load_width:expr => $load:ident),*;)* }
-        stores { $($_stored:ident: $($store_width:expr => $store:ident),*;)* }
+        stores { $($stored:ident: $($store_width:expr => $store:ident),*;)* }
     ) => {
         pastey::paste! {
             impl<E: Environment> Translator<'_, E> {
                 $($(#[inline] pub(super) fn [<visit_ $combine>](&mut self) {
+                    self.note_position_of(Op::$binary);
                     self.binary(Op::$binary);
                 })*)*
                 $($(#[inline] pub(super) fn [<visit_ $apply>](&mut self) {
+                    self.note_position_of(Op::$unary);
                     self.unary(Op::$unary, Type::$to);
                 })*)*
                 $($(#[inline] pub(super) fn [<visit_ $load>](&mut self, immediates: MemArg) {
                     self.load(Type::$loaded, Access { narrow: $load_width, ..Access::at(immediates.offset as u32) });
                 })*)*
                 $($(#[inline] pub(super) fn [<visit_ $store>](&mut self, immediates: MemArg) {
-                    self.store(Access { narrow: $store_width, ..Access::at(immediates.offset as u32) });
+                    self.store(Type::$stored, Access { narrow: $store_width, ..Access::at(immediates.offset as u32) });
                 })*)*
             }
         }
@@ -38,6 +41,7 @@ macro_rules! rare_operators {
     ($($rare:ident($($immediate:tt),*) $operands:literal $instruction:expr;)*) => {
         impl<E: Environment> Translator<'_, E> {
             $(pub(super) fn $rare(&mut self, $($immediate: u32),*) {
+                self.note_position();
                 let operands = self.pop_array::<$operands>();
                 self.stack.extend(self.environment.rare(&mut self.builder, $instruction, &operands));
             })*
@@ -58,6 +62,34 @@ rare_operators! {
 }
 
 impl<E: Environment> Translator<'_, E> {
+    /// Called by each operator that can trap or that calls, so that backtraces can give its offset.
+    #[inline]
+    pub(super) fn note_position(&mut self) {
+        self.builder.set_position(self.offset as u32);
+    }
+
+    #[inline]
+    fn note_position_of(&mut self, op: Op) {
+        if op.effect() == Effect::Traps {
+            self.note_position();
+        }
+    }
+
+    #[inline]
+    fn note_access(&mut self, address: Value, access: Access, ty: Type) {
+        let end = u64::from(access.offset) + u64::from(access.bits(ty) / 8);
+        let is_inside = match self.builder.constant_of(address) {
+            Some(start) => {
+                self.module.memory.is_some_and(|pages| start.bits() + end <= u64::from(pages.minimum) << PAGE_BITS)
+            }
+            None => self.accessed.covers(address, end, self.frames.len()),
+        };
+        // Loads of bytes may be joined into one, which takes the position of the first.
+        if !is_inside || access.narrow == Some(U8) {
+            self.note_position();
+        }
+    }
+
     fn binary(&mut self, op: Op) {
         let [x, y] = self.pop_array();
         let result = self.builder.binary(op, x, y);
@@ -72,12 +104,14 @@ impl<E: Environment> Translator<'_, E> {
 
     pub(super) fn load(&mut self, ty: Type, access: Access) {
         let address = self.pop();
+        self.note_access(address, access, ty);
         let value = self.environment.load(&mut self.builder, ty, address, access);
         self.push(value);
     }
 
-    pub(super) fn store(&mut self, access: Access) {
+    pub(super) fn store(&mut self, ty: Type, access: Access) {
         let [address, value] = self.pop_array();
+        self.note_access(address, access, ty);
         self.environment.store(&mut self.builder, address, value, access);
     }
 
@@ -134,6 +168,7 @@ impl<E: Environment> Translator<'_, E> {
     }
 
     pub(super) fn visit_call(&mut self, function: u32) {
+        self.note_position();
         let first = self.stack.len() - self.module.signature_of(function).params.len();
         let (args, site) = (&self.stack[first..], Site { loop_depth: self.open_loops, is_cold: false });
         let (b, id) = (&mut self.builder, FuncId::new(function as usize));
@@ -146,6 +181,7 @@ impl<E: Environment> Translator<'_, E> {
     }
 
     pub(super) fn visit_call_indirect(&mut self, type_index: u32, table: u32) {
+        self.note_position();
         let (index, ty) = (self.pop(), self.module.distinct_type(type_index));
         let first = self.stack.len() - self.module.signatures[ty as usize].params.len();
         let results = self.environment.call_indirect(&mut self.builder, table, ty, index, &self.stack[first..]);
@@ -160,6 +196,7 @@ impl<E: Environment> Translator<'_, E> {
     }
 
     pub(super) fn visit_return_call_indirect(&mut self, type_index: u32, table: u32) {
+        self.note_position();
         let (index, ty) = (self.pop(), self.module.distinct_type(type_index));
         let first = self.stack.len() - self.module.signatures[ty as usize].params.len();
         self.environment.tail_call_indirect(&mut self.builder, table, ty, index, &self.stack[first..]);
@@ -195,16 +232,19 @@ impl<E: Environment> Translator<'_, E> {
     }
 
     pub(super) fn visit_memory_copy(&mut self, _: u32, _: u32) {
+        self.note_position();
         let operands = self.pop_array();
         self.environment.memory_copy(&mut self.builder, operands);
     }
 
     pub(super) fn visit_memory_fill(&mut self, _: u32) {
+        self.note_position();
         let operands = self.pop_array();
         self.environment.memory_fill(&mut self.builder, operands);
     }
 
     pub(super) fn visit_table_get(&mut self, table: u32) {
+        self.note_position();
         let index = self.pop();
         self.stack.push(self.environment.table_get(&mut self.builder, table, index));
     }

@@ -46,7 +46,7 @@ macro_rules! lane_accesses {
             }
             pub(super) fn $store_lane(&mut self, immediates: MemArg, lane: u8) {
                 self.vector(VectorOp::Extract.on(Shape::$part).at(lane));
-                self.store(lane_access(Shape::$part, immediates));
+                self.store(Shape::$part.lane_type(), lane_access(Shape::$part, immediates));
             }
             $(pub(super) fn $load_zero(&mut self, immediates: MemArg) {
                 self.load_first_lane(Shape::$part, immediates);

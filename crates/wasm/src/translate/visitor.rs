@@ -10,9 +10,9 @@ pub(super) fn visit<'a, E: Environment>(
     mut reader: BinaryReader<'a>,
     body: &FunctionBody<'a>,
 ) -> Result<()> {
-    let mut visitor = Visitor { translator, validator, body, offset: 0 };
+    let mut visitor = Visitor { translator, validator, body };
     while !reader.eof() {
-        visitor.offset = reader.original_position();
+        visitor.translator.offset = reader.original_position();
         reader.visit_operator(&mut visitor)??;
     }
     reader.finish_expression(&visitor)
@@ -22,7 +22,6 @@ struct Visitor<'v, 'm, 'r, E> {
     translator: &'v mut Translator<'m, E>,
     validator: &'v mut Validator<'r>,
     body: &'v FunctionBody<'v>,
-    offset: u64,
 }
 
 impl<E> FrameStack for Visitor<'_, '_, '_, E> {
@@ -35,7 +34,7 @@ impl<E> FrameStack for Visitor<'_, '_, '_, E> {
 macro_rules! visit_vector_methods {
     ($(@$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident $arity:tt)*) => {$(
         fn $visit(&mut self $($(, $arg: $ty)*)?) -> Result<()> {
-            self.validator.simd_visitor(self.offset).$visit($($($arg),*)?)?;
+            self.validator.simd_visitor(self.translator.offset).$visit($($($arg),*)?)?;
             translate!(self $proposal $op $visit($($($arg),*)?))
         }
     )*};
@@ -46,7 +45,7 @@ macro_rules! visit_methods {
         #[inline]
         #[allow(clippy::clone_on_copy, reason = "a few immediates are not `Copy`")]
         fn $visit(&mut self $($(, $arg: $ty)*)?) -> Result<()> {
-            self.validator.visitor(self.offset).$visit($($($arg.clone()),*)?)?;
+            self.validator.visitor(self.translator.offset).$visit($($($arg.clone()),*)?)?;
             translate!(self $proposal $op $visit($($($arg),*)?))
         }
     )*};
@@ -56,11 +55,11 @@ macro_rules! translate {
     ($self:ident mvp Block $($call:tt)*) => { translate!(@opens $self $($call)*) };
     ($self:ident mvp If $($call:tt)*) => { translate!(@opens $self $($call)*) };
     ($self:ident mvp Loop $visit:ident($ty:ident)) => {{
-        let rest = &$self.body.as_bytes()[($self.offset - $self.body.range().start) as usize..];
-        translate!(@opens $self $visit($ty, $self.offset, rest))
+        let rest = &$self.body.as_bytes()[($self.translator.offset - $self.body.range().start) as usize..];
+        translate!(@opens $self $visit($ty, $self.translator.offset, rest))
     }};
-    ($self:ident mvp Else $($call:tt)*) => { Ok($self.translator.$($call)*) };
-    ($self:ident mvp End $visit:ident()) => { Ok($self.translator.$visit($self.offset)) };
+    ($self:ident mvp Else $($call:tt)*) => { translate!(@closes $self $($call)*) };
+    ($self:ident mvp End $visit:ident()) => { translate!(@closes $self $visit($self.translator.offset)) };
     ($self:ident reference_types TypedSelectMulti $($call:tt)*) => { translate!(@refused) };
 
     ($self:ident mvp $op:ident $($call:tt)*) => { translate!(@if_live $self $($call)*) };
@@ -75,6 +74,10 @@ macro_rules! translate {
     (@opens $self:ident $($call:tt)*) => {
         Ok(if $self.translator.live { $self.translator.$($call)* } else { $self.translator.dead_depth += 1 })
     };
+    (@closes $self:ident $($call:tt)*) => {{
+        $self.translator.accessed.leave($self.translator.frames.len());
+        Ok($self.translator.$($call)*)
+    }};
     (@if_live $self:ident $($call:tt)*) => { Ok(if $self.translator.live { $self.translator.$($call)* }) };
     (@refused) => { unreachable!("validation refuses this operator") };
 }

@@ -1,6 +1,7 @@
 //! The engine, through its public API.
 
 mod addresses;
+mod backtraces;
 mod bad_input;
 mod budget;
 mod bulk_memory;
