@@ -108,6 +108,11 @@ impl Module {
         let declared = self.data(id).ok_or_else(|| ModuleError(format!("data {} is not declared", id.index())))?;
         self.check_contents(declared, &contents)
             .map_err(|fault| ModuleError(format!("`{}` {fault}", declared.name)))?;
+        for &(_, pointee) in &contents.pointers {
+            if let Pointee::Function(function) = pointee {
+                self.note_address(function);
+            }
+        }
         self.data.bytes += contents.bytes.len();
         self.data.declared[id].contents = Some(contents);
         Ok(())

@@ -31,6 +31,8 @@ use crate::{FuncId, Function, Op, Signature, Value};
 pub struct Module {
     functions: IdMap<FuncId, Declaration>,
     by_name: HashMap<String, FuncId>,
+    /// The functions whose addresses some body or data object takes, by signature.
+    addressed: HashMap<Signature, Vec<FuncId>>,
     pub(crate) data: DataObjects,
 }
 
@@ -40,6 +42,7 @@ pub struct Declaration {
     name: String,
     signature: Signature,
     body: Option<Function>,
+    is_addressed: bool,
 }
 
 impl Declaration {
@@ -73,14 +76,14 @@ impl Module {
             name = format!("{name}.{}", id.index());
         }
         self.by_name.insert(name.clone(), id);
-        self.functions.push(Declaration { name, signature, body: None })
+        self.functions.push(Declaration { name, signature, body: None, is_addressed: false })
     }
 
     /// Gives a declared function its body, once. The functions that it refers to must be declared already.
     pub fn define(&mut self, id: FuncId, body: Function) -> Result<(), ModuleError> {
         let declared = self.get(id).ok_or_else(|| ModuleError(format!("function {} is not declared", id.index())))?;
         self.check_body(declared, &body).map_err(|fault| ModuleError(format!("`{}` {fault}", declared.name)))?;
-        self.functions[id].body = Some(body);
+        self.set_body(id, body);
         Ok(())
     }
 
@@ -89,7 +92,7 @@ impl Module {
         let name = name.into();
         self.check_references(&body).map_err(|fault| ModuleError(format!("`{name}` {fault}")))?;
         let id = self.declare(name, body.signature().clone());
-        self.functions[id].body = Some(body);
+        self.set_body(id, body);
         Ok(id)
     }
 
@@ -120,6 +123,24 @@ impl Module {
     /// Whether nothing is declared.
     pub fn is_empty(&self) -> bool {
         self.functions.is_empty()
+    }
+
+    /// The functions with a signature whose addresses some body or data object takes.
+    pub fn addressed_functions(&self, signature: &Signature) -> &[FuncId] {
+        self.addressed.get(signature).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn note_address(&mut self, id: FuncId) {
+        let declared = &mut self.functions[id];
+        if !std::mem::replace(&mut declared.is_addressed, true) {
+            self.addressed.entry(declared.signature.clone()).or_default().push(id);
+        }
+    }
+
+    fn set_body(&mut self, id: FuncId, body: Function) {
+        let addresses = body.nodes().iter().filter(|node| node.op == Op::FunctionAddress);
+        addresses.for_each(|address| self.note_address(address.callee()));
+        self.functions[id].body = Some(body);
     }
 
     fn check_body(&self, declared: &Declaration, body: &Function) -> Result<(), String> {

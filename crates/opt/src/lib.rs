@@ -18,7 +18,7 @@ mod schedule;
 
 pub use controls::{PassControls, UnknownPass};
 pub use goal::Goal;
-pub use inline::{Callees, Candidate, Inliner, Member, Site};
+pub use inline::{Callees, Candidate, Inliner, LikelyTarget, Member, Site};
 pub use limits::{Limits, Meter, Stopped};
 pub use observer::{Observer, Timings};
 pub use optimizer::{OptimizeError, Optimizer};

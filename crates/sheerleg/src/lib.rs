@@ -67,7 +67,8 @@ pub use sheerleg_ir::{
 pub use sheerleg_native::c::{CError, CFunction, CType};
 pub use sheerleg_native::{Code, CompileError, Compiler, FrameRow, Positions, Relocation, STACK_MARGIN, Target};
 pub use sheerleg_opt::{
-    Callees, Candidate, Inliner, Limits, Observer, PassControls, Schedule, Site, Stopped, Timings, UnknownPass,
+    Callees, Candidate, Inliner, LikelyTarget, Limits, Observer, PassControls, Schedule, Site, Stopped, Timings,
+    UnknownPass,
 };
 pub use sheerleg_structured as structured;
 pub use speculation::{Slot, visit_references};

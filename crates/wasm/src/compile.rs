@@ -6,8 +6,8 @@ use std::num::NonZero;
 use std::sync::{Mutex, PoisonError};
 
 use sheerleg::{
-    Callees, Cancel, Code, CompileError, Compiler, FuncId, Function, Limits, Linker, Observer, PassControls, Stopped,
-    Target, Timings,
+    Cancel, Code, CompileError, Compiler, FuncId, Function, Limits, Linker, Observer, PassControls, Stopped, Target,
+    Timings,
 };
 
 use crate::batches::{self, Batch, Queue};
@@ -15,7 +15,7 @@ use crate::budget::{self, Spending};
 use crate::declarations::Declarations;
 use crate::decode::Bodies;
 use crate::lower::{Lowering, Symbol};
-use crate::translate::{SmallFunctions, Translator};
+use crate::translate::{ModuleCallees, SmallFunctions, Translator};
 use crate::{Budget, Error, Result};
 
 /// How to compile a [`Module`](crate::Module).
@@ -121,7 +121,7 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn small_functions(&self) -> impl Callees {
+    fn small_functions(&self) -> impl ModuleCallees {
         SmallFunctions::new(self.module, self.bodies, self.lowering.clone())
     }
 
@@ -147,14 +147,14 @@ impl Job<'_> {
 /// One thread's state.
 struct Worker<'m> {
     job: &'m Job<'m>,
-    callees: &'m dyn Callees,
+    callees: &'m dyn ModuleCallees,
     translator: Translator<'m, Lowering<'m>>,
     compiler: Compiler,
     timings: Option<Timings>,
 }
 
 impl<'m> Worker<'m> {
-    fn new(job: &'m Job, callees: &'m dyn Callees) -> Self {
+    fn new(job: &'m Job, callees: &'m dyn ModuleCallees) -> Self {
         let mut compiler = Compiler::default();
         compiler.target = job.options.target;
         compiler.check_allocation = job.options.check_allocation;

@@ -271,6 +271,12 @@ impl Builder {
         self.out.function.nodes.get(self.accept(value))?.constant()
     }
 
+    /// The function whose address a value is known to be.
+    pub fn function_at(&self, address: Value) -> Option<crate::FuncId> {
+        let node = self.out.function.nodes.get(self.accept(address))?;
+        (node.op == crate::Op::FunctionAddress).then(|| node.callee())
+    }
+
     /// Whether a value is known to be a number, a vector, or the address of a function or stack slot.
     #[inline]
     pub fn is_constant(&self, value: Value) -> bool {

@@ -4,9 +4,11 @@
 //! and with the constants that have reached them. So a wrapper costs nothing by itself, what becomes of a function
 //! depends on no order of compilation, and threads need share nothing but the callees.
 
+mod indirect;
 mod weight;
 
-use sheerleg_ir::{Builder, Copying, FuncId, Function, Module, Op, Rewrite, Value};
+pub use indirect::LikelyTarget;
+use sheerleg_ir::{Builder, Copying, FuncId, Function, Module, Op, Rewrite, Signature, Value};
 pub use weight::Candidate;
 
 /// A callee of at most this [weight](Candidate) takes no more code than its call, and is inlined even where cold.
@@ -28,11 +30,29 @@ const BUDGET_PER_NODE: usize = 6;
 pub trait Callees: Sync {
     /// A function that may be inlined. One that is likely to weigh more than `most` need not be looked at.
     fn candidate(&self, id: FuncId, most: u32) -> Option<Candidate<&Function>>;
+
+    /// A function's signature, if a call of its constant address may become direct.
+    fn signature(&self, _id: FuncId) -> Option<&Signature> {
+        None
+    }
+
+    /// The functions with a signature whose addresses are taken.
+    fn addressed(&self, _signature: &Signature) -> &[FuncId] {
+        &[]
+    }
 }
 
 impl Callees for Module {
     fn candidate(&self, id: FuncId, most: u32) -> Option<Candidate<&Function>> {
         Candidate::weigh(self.get(id)?.body()?, most)
+    }
+
+    fn signature(&self, id: FuncId) -> Option<&Signature> {
+        Some(self.get(id)?.signature())
+    }
+
+    fn addressed(&self, signature: &Signature) -> &[FuncId] {
+        self.addressed_functions(signature)
     }
 }
 
@@ -120,14 +140,17 @@ impl Rewrite for Inliner<'_> {
 
     fn node(&mut self, copy: &mut Copying, call: Value) -> bool {
         let source = copy.source();
-        if source[call].op != Op::Call {
+        if !matches!(source[call].op, Op::Call | Op::CallIndirect) {
             return false;
         }
         let is_cold = source.home(call).is_some_and(|block| source.is_cold(block) || source.ends_in_a_trap(block));
         let site = Site { loop_depth: self.site.loop_depth + copy.loop_depth(), is_cold: self.site.is_cold || is_cold };
         let args: Vec<_> = source.operands(call).iter().map(|&arg| copy.value(arg)).collect();
-        let Some(results) = self.inline(copy.builder(), source[call].callee(), &args, site) else { return false };
-        let results = results.to_vec();
+        let results = match source[call].op {
+            Op::Call => self.inline(copy.builder(), source[call].callee(), &args, site).map(<[Value]>::to_vec),
+            _ => self.rewrite_indirect(copy, call, &args, site),
+        };
+        let Some(results) = results else { return false };
         source.results(call).zip(results).for_each(|(result, value)| copy.define(result, value));
         true
     }

@@ -5,6 +5,7 @@
 mod atomics;
 mod c_calls;
 mod data;
+mod indirect_calls;
 #[cfg(feature = "object")]
 mod objects;
 mod positions;

@@ -7,6 +7,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use sheerleg::{Callees, Candidate, FuncId, Function};
 
+use super::fixed_tables::FixedTables;
 use super::{Environment, Translator};
 use crate::declarations::Declarations;
 use crate::decode::Bodies;
@@ -17,18 +18,24 @@ const SPARE_BYTES: usize = 16;
 /// Translating a body stops at this size, far past any that is inlined, since no budget pays for it.
 const MAX_SIZE: usize = 2000;
 
+/// What a module's calls may reach.
+pub(crate) trait ModuleCallees: Callees {
+    fn fixed_tables(&self) -> &FixedTables;
+}
+
 pub(crate) struct SmallFunctions<'m, E> {
     module: &'m Declarations,
     bodies: &'m Bodies<'m>,
     environment: E,
     known: Vec<OnceLock<Option<Box<Candidate<Function>>>>>,
+    fixed_tables: OnceLock<FixedTables>,
     idle: Mutex<Vec<Translator<'m, E>>>,
 }
 
 impl<'m, E: Environment + Clone> SmallFunctions<'m, E> {
     pub fn new(module: &'m Declarations, bodies: &'m Bodies, environment: E) -> Self {
         let known = module.functions.iter().map(|_| OnceLock::new()).collect();
-        SmallFunctions { module, bodies, environment, known, idle: Mutex::default() }
+        SmallFunctions { module, bodies, environment, known, fixed_tables: OnceLock::new(), idle: Mutex::default() }
     }
 
     /// An invalid function is left to be reported in its own turn.
@@ -42,6 +49,12 @@ impl<'m, E: Environment + Clone> SmallFunctions<'m, E> {
         translator.builder.recycle(body);
         idle().push(translator);
         candidate
+    }
+}
+
+impl<E: Environment + Clone + Send + Sync> ModuleCallees for SmallFunctions<'_, E> {
+    fn fixed_tables(&self) -> &FixedTables {
+        self.fixed_tables.get_or_init(|| FixedTables::find(self.module, self.bodies))
     }
 }
 

@@ -8,6 +8,7 @@ mod callees;
 mod control;
 mod dispatch;
 mod environment;
+mod fixed_tables;
 mod locals;
 mod loops;
 mod operators;
@@ -17,12 +18,10 @@ mod visitor;
 
 use std::mem;
 
-use sheerleg::{
-    BuildError, BuildErrorKind, Builder, Callees, FuncId, Function, Inliner, Label, Observer, Order, Value,
-};
+use sheerleg::{BuildError, BuildErrorKind, Builder, FuncId, Function, Inliner, Label, Observer, Order, Value};
 use wasmparser::{FuncValidator, FuncValidatorAllocations, FunctionBody, ValidatorResources};
 
-pub(crate) use callees::SmallFunctions;
+pub(crate) use callees::{ModuleCallees, SmallFunctions};
 pub(crate) use environment::{Environment, Rare};
 use locals::{InMemory, Locals};
 
@@ -68,7 +67,7 @@ pub(crate) struct Translator<'m, E> {
     budget: Budget,
     light_steps: u64,
     /// Without these, nothing is inlined.
-    pub callees: Option<&'m dyn Callees>,
+    pub callees: Option<&'m dyn ModuleCallees>,
     inliner: Option<Inliner<'m>>,
 }
 

@@ -170,7 +170,7 @@ impl<E: Environment> Translator<'_, E> {
     pub(super) fn visit_call(&mut self, function: u32) {
         self.note_position();
         let first = self.stack.len() - self.module.signature_of(function).params.len();
-        let (args, site) = (&self.stack[first..], Site { loop_depth: self.open_loops, is_cold: false });
+        let (args, site) = (&self.stack[first..], self.site());
         let (b, id) = (&mut self.builder, FuncId::new(function as usize));
         let results = match self.inliner.as_mut().and_then(|inliner| inliner.inline(b, id, args, site)) {
             Some(results) => results,
@@ -183,10 +183,35 @@ impl<E: Environment> Translator<'_, E> {
     pub(super) fn visit_call_indirect(&mut self, type_index: u32, table: u32) {
         self.note_position();
         let (index, ty) = (self.pop(), self.module.distinct_type(type_index));
+        if let Some(function) = self.known_callee(table, ty, index) {
+            return self.visit_call(function);
+        }
         let first = self.stack.len() - self.module.signatures[ty as usize].params.len();
-        let results = self.environment.call_indirect(&mut self.builder, table, ty, index, &self.stack[first..]);
+        let (args, site, environment) = (&self.stack[first..], self.site(), &self.environment);
+        let targets = self.callees.map_or(&[][..], |callees| callees.fixed_tables().targets(table, ty));
+        let b = &mut self.builder;
+        let inlined = self.inliner.as_mut().and_then(|inliner| {
+            inliner.inline_likely(b, (index, targets), args, site, |b| {
+                environment.call_indirect(b, table, ty, index, args)
+            })
+        });
+        let results = match inlined {
+            Some(results) => results,
+            None => environment.call_indirect(&mut self.builder, table, ty, index, args),
+        };
         self.stack.truncate(first);
         self.stack.extend(results.iter().copied());
+    }
+
+    fn site(&self) -> Site {
+        Site { loop_depth: self.open_loops, is_cold: false }
+    }
+
+    /// The function that an indirect call is sure to reach without a trap.
+    fn known_callee(&self, table: u32, ty: u32, index: Value) -> Option<u32> {
+        let index = self.builder.constant_of(index)?.bits() as u32;
+        let function = self.callees?.fixed_tables().function_at(table, index)?;
+        (self.module.functions[function as usize] == ty).then_some(function)
     }
 
     pub(super) fn visit_return_call(&mut self, function: u32) {
@@ -198,6 +223,9 @@ impl<E: Environment> Translator<'_, E> {
     pub(super) fn visit_return_call_indirect(&mut self, type_index: u32, table: u32) {
         self.note_position();
         let (index, ty) = (self.pop(), self.module.distinct_type(type_index));
+        if let Some(function) = self.known_callee(table, ty, index) {
+            return self.visit_return_call(function);
+        }
         let first = self.stack.len() - self.module.signatures[ty as usize].params.len();
         self.environment.tail_call_indirect(&mut self.builder, table, ty, index, &self.stack[first..]);
         self.live = false;

@@ -17,7 +17,7 @@ const WIDE_TYPE: usize = 64;
 const LOOP_WEIGHT: u64 = 4;
 const MAX_WEIGHT: u64 = 1 << 12;
 
-fn operators<'a>(body: &FunctionBody<'a>) -> impl Iterator<Item = Operator<'a>> {
+pub(super) fn operators<'a>(body: &FunctionBody<'a>) -> impl Iterator<Item = Operator<'a>> {
     body.get_operators_reader().into_iter().flatten().map_while(Result::ok)
 }
 
