@@ -62,6 +62,17 @@ fn a_byte_that_a_loop_reads_with_and_without_its_sign_follows_the_store() {
     assert_eq!(result(&module, &[10.into(), 4.into()]), (2 * (10 + 11 + 12 + 13)).into());
 }
 
+#[test]
+fn an_offset_does_not_wrap_around_as_a_sum_does() {
+    let module = parse(
+        "function f(p: i32) -> i32 {
+            q = add p, 8; memory_store q, i32 1; r: i32 = memory_load p, offset 8; return r; }",
+    );
+    let mut interpreter = Interpreter::new(&module);
+    interpreter.memory = vec![0; 16];
+    assert_eq!(interpreter.call(module.find("f").unwrap(), &[(-8).into()]), Err(Trap::MemoryOutOfBounds.into()));
+}
+
 /// Both keep their slots in memory, and `outer` reads its own after the call.
 const NESTED_SLOTS: &str = "
     function inner(x: i64) -> i64 {
@@ -123,7 +134,7 @@ fn a_store_that_waits_for_the_end_of_a_loop_spares_a_slot_that_shares_its_space(
             p = stack_slot 16; q = add p, at; store q, x, class 1; return x; }
         function second(x: i64, at: i64) -> i64 {
             p = stack_slot 16; high = shr_u x, 62; q = add p, high; store q, i64 100, class 2
-            last = eq x, 5; branch last, out, on
+            last = eq x, 50; branch last, out, on
         out:; r: i64 = load p, class 2; wrong = ne r, 100; trap_if wrong, user1; trap user0
         on:; return x; }",
     );
@@ -135,7 +146,7 @@ fn a_store_that_waits_for_the_end_of_a_loop_spares_a_slot_that_shares_its_space(
     });
     let id = module.add("f", f).unwrap();
     let optimized = common::optimize(&module, &mut Optimizer::default()).0;
-    assert_eq!(Interpreter::new(&optimized).call(id, &[9u64.into()]), Err(Trap::User(0).into()));
+    assert_eq!(Interpreter::new(&optimized).call(id, &[99u64.into()]), Err(Trap::User(0).into()));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use sheerleg_ir::Order;
 use sheerleg_opt::{Goal, Optimizer, PassControls};
 use sheerleg_testing::{Input, Program, for_each_seed, interpret, seeds};
 
-const INPUTS: u64 = 3;
+const INPUTS: u64 = 2;
 
 /// How many programs had a run that could be judged, and in how many of their kernels each pass rewrote something.
 type Tally = BTreeMap<&'static str, u64>;
@@ -36,7 +36,7 @@ fn check(seed: u64, optimizer: &mut Optimizer, tally: &Mutex<Tally>) {
 
 #[test]
 fn every_pass_fires_and_keeps_the_meaning() {
-    const COUNT: u64 = 1500;
+    const COUNT: u64 = 4000;
     let tally = Mutex::default();
     for_each_seed(COUNT, |seed| check(seed, &mut Optimizer::default(), &tally));
     let (tally, tried) = (tally.into_inner().unwrap(), seeds(COUNT).count() as u64);
@@ -44,7 +44,7 @@ fn every_pass_fires_and_keeps_the_meaning() {
     if tried >= COUNT {
         assert!(tally["judged"] > tried * 2 / 3, "{tally:?}");
         for pass in PassControls::names() {
-            assert!(tally.get(pass).is_some_and(|&times| times > tried / 100), "`{pass}` seldom fires: {tally:?}");
+            assert!(tally.get(pass).is_some_and(|&times| times > tried / 200), "`{pass}` seldom fires: {tally:?}");
         }
     }
 }

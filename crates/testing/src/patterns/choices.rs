@@ -3,17 +3,18 @@
 use sheerleg_ir::Type::I32;
 use sheerleg_ir::{Op, Type};
 
-use super::{TESTS, Writer, edge};
+use super::{Focus, TESTS, Writer, edge};
 use crate::program::{Exit, Expr};
 
 impl Writer {
     pub fn choice(&mut self, depth: u32) {
         let (first, second, join) = (self.block(), self.block(), self.block());
-        match self.between(0, 9) {
+        match self.between(if self.focus == Focus::Facts { 6 } else { 0 }, 9) {
             0 | 1 => {
                 self.branch(self.condition(), first, second);
                 let (ty, place) = self.place();
-                let other = if self.one_in(4) { self.place() } else { (ty, place.clone()) };
+                let mut other = if self.one_in(4) { self.place() } else { (ty, place.clone()) };
+                other.1.access.offset += u32::from(self.one_in(8));
                 self.arm(first, join, |w| w.store(ty, place));
                 self.arm(second, join, |w| w.store(other.0, other.1));
             }
@@ -25,10 +26,15 @@ impl Writer {
                 };
                 let tested = Expr::Get(self.variable_with(ty, tested));
                 let [low, high] = [(); 2].map(|()| self.test_near(ty, tested.clone(), anchor));
+                let way = self.variable_with(I32, Expr::int(I32, 1));
                 self.branch(low, first, join);
                 self.open(first);
+                // The two ways out may bring different values.
+                self.set(way, Expr::int(I32, self.pick(&[1, 1, 2])));
                 self.branch(high, second, join);
                 self.arm(second, join, |w| w.item(depth));
+                self.open(join);
+                return self.absorb(I32, Expr::Get(way));
             }
             4 | 5 => self.flag(depth, [first, second, join]),
             6 | 7 => {
@@ -60,7 +66,7 @@ impl Writer {
             true => self.close(Exit::Switch(
                 tested,
                 [first, second, join].map(edge).into(),
-                vec![1, 0, 2, self.pick(&[0, 1])],
+                vec![1, 0, 2, self.pick(&[0, 0, 1, 2])],
             )),
             false => self.branch(tested, first, second),
         }
@@ -104,7 +110,11 @@ impl Writer {
     /// An `i32` that is about as often zero as not.
     pub fn condition(&self) -> Expr {
         let ty = self.int_type();
-        match self.between(0, 7) {
+        match self.between(if self.focus == Focus::Facts { 2 } else { 0 }, 7) {
+            4 if !self.loops.is_empty() => {
+                let counter = self.pick(&self.loops);
+                Expr::Get(counter.variable).binary(self.pick(&TESTS), counter.on_trip(self.between(0, 9)))
+            }
             0..3 => self.value(ty, 1).with(Op::And, ty, self.pick(&[1, 2, 3])).with(Op::Ne, ty, 0),
             3 => self.relation(ty).binary(self.pick(&[Op::And, Op::Or]), self.relation(ty)),
             _ => self.relation(ty),
@@ -113,6 +123,13 @@ impl Writer {
 
     /// A test of the subjects. There are so few that one often settles another.
     fn relation(&self, ty: Type) -> Expr {
+        let is_new = self.relations.borrow().is_empty() || !self.one_in(3);
+        let relation = if is_new { self.new_relation(ty) } else { self.pick(&self.relations.borrow()) };
+        self.relations.borrow_mut().push(relation.clone());
+        relation
+    }
+
+    fn new_relation(&self, ty: Type) -> Expr {
         // Mostly of one type, so that they meet.
         let ty = if self.one_in(4) { ty } else { self.favourite_type };
         let (x, anchor, step) = (self.subject(ty), self.anchors[ty as usize], self.between(-2, 2));

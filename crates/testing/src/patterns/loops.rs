@@ -3,7 +3,7 @@
 use sheerleg_ir::Type::{I32, I64};
 use sheerleg_ir::{Op, Type};
 
-use super::{TESTS, Writer};
+use super::{Focus, TESTS, Writer};
 use crate::program::{Expr, Statement, Var};
 
 /// Around each factor by which a loop is unrolled, and the most trips of one that is expanded.
@@ -21,7 +21,7 @@ pub(super) struct Counter {
 }
 
 impl Counter {
-    fn on_trip(&self, trip: i64) -> Expr {
+    pub fn on_trip(&self, trip: i64) -> Expr {
         Expr::int(self.ty, self.start.wrapping_add(self.stride.wrapping_mul(trip)))
     }
 }
@@ -52,7 +52,10 @@ impl Writer {
         };
         let stride = ty.signed(i64::wrapping_mul(size, self.pick(&[1, 1, -1])) as u64 & ty.mask());
         // The counter starts, ends or passes where its type wraps around.
-        let before = self.pick(&[0, 0, trips, trips, trips + 1, self.between(0, 40)]);
+        let before = match self.focus {
+            Focus::Counters => self.pick(&[trips, trips + 1, 7, 8, 15, self.between(0, trips)]),
+            _ => self.pick(&[0, 0, 0, trips, trips + 1, self.between(0, 40)]),
+        };
         let start = self.extreme(ty).wrapping_sub(stride.wrapping_mul(before)).wrapping_add(self.pick(&[0, 0, -1, 1]));
         let first = self.hidden(ty, Expr::int(ty, start), 0);
         let (variable, done) = (self.variable_with(ty, first), self.block());
@@ -86,7 +89,7 @@ impl Writer {
                 ),
             );
         }
-        (0..self.between(1, 3)).for_each(|_| self.item(2));
+        (0..self.between(1, if self.focus == Focus::Cells { 4 } else { 3 })).for_each(|_| self.item(2));
 
         let go_around = |w: &mut Self, stride: i64| {
             // A test of the counter as it was before this trip's step.
@@ -104,7 +107,7 @@ impl Writer {
         if self.one_in(6) {
             let (early, rest) = (self.block(), self.block());
             self.branch(self.condition(), early, rest);
-            self.arm(early, header, |w| go_around(w, if w.one_in(4) { stride.wrapping_mul(2) } else { stride }));
+            self.arm(early, header, |w| go_around(w, if w.one_in(2) { stride.wrapping_mul(2) } else { stride }));
             self.open(rest);
             self.item(0);
         }
@@ -181,8 +184,8 @@ impl Writer {
 
     pub fn check_counter(&mut self) {
         let counter = self.pick(&self.loops);
-        let trip = self.pick(&[counter.trips + 1, counter.trips, self.between(0, 40), 50, -1, -3]);
-        if self.one_in(5) {
+        let trip = self.pick(&[counter.trips + 1, counter.trips, self.between(0, 40), 50, -1, -1, -3]);
+        if self.one_in(4) {
             let added = Expr::int(counter.ty, self.between(-9, 9));
             let op = self.pick(&[Op::Add, Op::Sub]);
             let sum = self.without_overflow(op, counter.ty, Expr::Get(counter.variable), added);
@@ -195,7 +198,7 @@ impl Writer {
     fn step(&mut self, counter: &Counter, stride: i64) {
         let (op, amount) = self.pick(&[(Op::Add, stride), (Op::Sub, stride.wrapping_neg())]);
         let (x, y) = (Expr::Get(counter.variable), Expr::int(counter.ty, amount));
-        let next = if self.one_in(4) { self.without_overflow(op, counter.ty, x, y) } else { x.binary(op, y) };
+        let next = if self.one_in(6) { self.without_overflow(op, counter.ty, x, y) } else { x.binary(op, y) };
         self.set(counter.variable, next);
     }
 
@@ -232,7 +235,7 @@ impl Writer {
         let conversions = match (from, to) {
             (I32, I64) => vec![extend],
             (I64, I32) => vec![wrap],
-            (I64, I64) if self.one_in(5) => vec![wrap, extend],
+            (I64, I64) if self.one_in(3) => vec![wrap, extend],
             _ => Vec::new(),
         };
         let steps: Vec<_> = arithmetic(from).into_iter().chain(conversions).chain(arithmetic(to)).collect();

@@ -3,7 +3,7 @@
 use sheerleg_ir::Type::{F32, F64, I32, I64, V128};
 use sheerleg_ir::{Access, AliasClass, Narrow, Op, Shape, Type, VectorOp};
 
-use super::{ARRAY_BYTES, Writer};
+use super::{ARRAY_BYTES, Focus, Writer};
 use crate::program::{Expr, Place, Statement, Var};
 
 /// The class of the first array, which callees may touch.
@@ -39,8 +39,15 @@ impl Writer {
         self.memory.shared = self.argument(I64, middle(0));
         self.memory.constants = self.argument(I64, middle(2));
         let shared = Expr::Get(self.memory.shared);
-        for _ in 0..self.between(1, 3) {
-            let (is_raw, base, class, is_walkable) = match self.between(0, 10) {
+        let is_crowded = matches!(self.focus, Focus::Overlaps | Focus::Fields | Focus::Cells | Focus::Calls);
+        for _ in 0..if is_crowded && !self.one_in(3) { 1 } else { self.between(1, 3) } {
+            let kind = match self.focus {
+                Focus::Fields => 10,
+                Focus::Calls => 0,
+                _ => self.between(0, 10),
+            };
+            let is_walkable = !is_crowded || self.one_in(4);
+            let (is_raw, base, class, has_room) = match kind {
                 0..3 => (true, shared.clone(), SHARED_CLASS, true),
                 3 => {
                     let near = middle(0).binary(Op::Add, self.noise(I64, self.pick(&[1, 4, 8, 15])));
@@ -66,11 +73,11 @@ impl Writer {
                 ),
                 _ => (true, self.own_slot(), self.pick(&[AliasClass::ANY, AliasClass(6)]), false),
             };
-            self.memory.objects.push(Object { is_raw, base, class, is_walkable });
+            self.memory.objects.push(Object { is_raw, base, class, is_walkable: is_walkable && has_room });
         }
-        for _ in 0..self.between(1, 3) {
+        for _ in 0..self.between(1, if is_crowded { 2 } else { 3 }) {
             let (object, ty) = (self.between(0, self.memory.objects.len() as i64 - 1) as usize, self.stored_type());
-            let access = Access { narrow: self.narrow(ty), ..Access::at(self.pick(&[0, 0, 8, 8, 4, 16])) };
+            let access = Access { narrow: self.narrow(ty), ..Access::at(self.pick(&[0, 0, 8, 8, 4, 7])) };
             self.memory.cells.push((object, ty, access));
         }
     }
@@ -107,12 +114,19 @@ impl Writer {
                 let new = old.with(Op::Mul, int, self.pick(&[1, 3])).binary(Op::Add, self.value(int, 0));
                 self.push(Statement::Store(place, ty, from_integer(ty, new)));
             }
-            9 if place.is_raw => {
+            9 | 10 if place.is_raw && (self.focus == Focus::Fields || self.one_in(3)) => {
                 let (other, size) = (self.place().1, Expr::int(I64, self.between(1, 17)));
-                let (op, what) =
-                    if other.is_raw { (Op::CopyBytes, other.address) } else { (Op::FillBytes, self.value(I32, 0)) };
+                let (op, what) = if other.is_raw {
+                    (Op::CopyBytes, other.address.with(Op::Add, I64, other.access.offset.into()))
+                } else {
+                    (Op::FillBytes, self.value(I32, 0))
+                };
                 let class = if op == Op::FillBytes { place.access.class } else { AliasClass::ANY };
-                self.push(Statement::Bulk(op, [place.address, what, size], class));
+                self.push(Statement::Bulk(
+                    op,
+                    [place.address.with(Op::Add, I64, place.access.offset.into()), what, size],
+                    class,
+                ));
             }
             _ => self.store(ty, place),
         }
@@ -145,13 +159,13 @@ impl Writer {
         let (object, mut ty, mut access) = self.pick(&self.memory.cells);
         let Object { is_raw, base: mut address, class, is_walkable } = self.memory.objects[object].clone();
         let width = if is_raw { I64 } else { I32 };
-        match self.between(0, 11) {
+        match self.between(0, if matches!(self.focus, Focus::Overlaps | Focus::Fields) { 5 } else { 9 }) {
             0 => (ty, access.narrow) = (self.stored_type(), None),
             1 | 2 if ty.is_int() => {
                 let with_other_sign = |narrow: Narrow| Narrow::ALL[narrow as usize ^ 1];
-                access.narrow = access.narrow.map(with_other_sign).filter(|_| self.one_in(2)).or(self.narrow(ty));
+                access.narrow = access.narrow.map(with_other_sign).filter(|_| !self.one_in(4)).or(self.narrow(ty));
             }
-            3 => access.offset += self.pick(&[1, 2, 3, 4, 7, 8]),
+            3 => access.offset += self.pick(&[1, 2, 3, 4, 7, 8, (access.bits(ty) / 8 - 1).min(8)]),
             _ => {}
         }
         if ty.is_int() && access.narrow.is_none() && self.one_in(12) {
@@ -170,7 +184,7 @@ impl Writer {
                 };
                 address = address.binary(Op::Add, index.with(Op::Mul, width, scale));
             }
-            None if self.one_in(12) => {
+            None if self.one_in(if self.focus == Focus::Overlaps { 4 } else { 20 }) => {
                 let index = self.subject(width).with(Op::And, width, 1).with(Op::Mul, width, self.pick(&[1, 4, 3]));
                 address = address.binary(Op::Add, index);
             }
@@ -180,12 +194,13 @@ impl Writer {
             let moved = self.pick(&[access.offset.into(), -4, -8]);
             (address, access.offset) = (address.with(Op::Add, width, moved), (i64::from(access.offset) - moved) as u32);
         }
-        access.class = if self.one_in(8) { AliasClass::ANY } else { class };
+        access.class =
+            if self.one_in(if self.focus == Focus::Cells { 24 } else { 8 }) { AliasClass::ANY } else { class };
         (ty, Place { is_raw, address, access })
     }
 
     fn stored_type(&self) -> Type {
-        self.pick(&[I32, I32, I32, I64, I64, I64, F32, F64, V128])
+        self.pick(&[I32, I32, I32, I32, I64, I64, I64, I64, F32, F64, V128])
     }
 
     fn narrow(&self, ty: Type) -> Option<Narrow> {

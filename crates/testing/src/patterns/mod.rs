@@ -24,18 +24,46 @@ const ARRAY_BYTES: i64 = 512;
 const SHOWN_AT: u32 = 8192;
 const TESTS: [Op; 10] = [Op::Eq, Op::Ne, Op::LtS, Op::LeS, Op::GtS, Op::GeS, Op::LtU, Op::LeU, Op::GtU, Op::GeU];
 
+/// What a kernel is mostly made of. A fault tends to need several things of one kind to meet, which an even mixture
+/// of everything seldom brings about (Groce and others, "Swarm testing", 2012).
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Focus {
+    #[default]
+    Everything,
+    /// Conditions that may imply each other.
+    Facts,
+    /// Accesses that overlap, with no loop.
+    Overlaps,
+    /// The same in a slot that does not escape.
+    Fields,
+    /// Loops over memory at addresses that do not change.
+    Cells,
+    /// Loops that check their counters where those wrap around.
+    Counters,
+    /// Loops with branches that may be removed.
+    Choices,
+    Calls,
+}
+
 impl Program {
     /// The program of a seed, made of what the optimizer rewrites.
     pub fn patterned(seed: u64) -> Program {
         let mut rng = Rng::with_seed(seed);
         let mut routines = Vec::new();
         let mut promises = Vec::new();
-        for _ in 0..if rng.u8(..3) == 0 { rng.usize(1..5) } else { 0 } {
+        use Focus::*;
+        let focus = [Everything, Everything, Facts, Overlaps, Fields, Cells, Cells, Counters, Counters, Choices, Calls];
+        let focus = focus[rng.usize(..focus.len())];
+        for _ in 0..if focus == Calls || matches!(focus, Everything | Cells) && rng.u8(..4) == 0 {
+            rng.usize(1..5)
+        } else {
+            0
+        } {
             let (routine, promise) = Writer::new(rng.fork()).callee(&routines, &promises);
             routines.push(routine);
             promises.push(promise);
         }
-        let mut kernel = Writer { promises, has_guards: rng.bool(), ..Writer::new(rng.fork()) };
+        let mut kernel = Writer { focus, promises, has_guards: rng.bool(), ..Writer::new(rng.fork()) };
         kernel.kernel();
         let args = std::mem::take(&mut kernel.args);
         routines.push(kernel.finish("kernel".into()));
@@ -48,6 +76,7 @@ impl Program {
 #[derive(Default)]
 struct Writer {
     rng: RefCell<Rng>,
+    focus: Focus,
     routine: Routine,
     current: usize,
     /// What the entry passes for each parameter.
@@ -63,6 +92,8 @@ struct Writer {
     subjects: [[Var; 2]; 2],
     anchors: [i64; 2],
     favourite_type: Type,
+    /// The tests of them so far.
+    relations: RefCell<Vec<Expr>>,
     memory: memory::Objects,
     /// The loops around the open block, innermost last.
     loops: Vec<loops::Counter>,
@@ -95,8 +126,12 @@ impl Writer {
         if self.has_guards {
             self.state();
         }
-        let has_loops = !self.one_in(4);
-        for index in 0..self.between(1, if has_loops { 2 } else { 7 }) {
+        let has_loops = match self.focus {
+            Focus::Facts | Focus::Overlaps => false,
+            Focus::Cells | Focus::Counters | Focus::Choices => true,
+            Focus::Everything | Focus::Fields | Focus::Calls => !self.one_in(3),
+        };
+        for index in 0..if has_loops { self.between(1, 2) } else { self.between(3, 9) } {
             if has_loops && (index == 0 || self.one_in(2)) { self.counted_loop() } else { self.item(2) }
         }
         self.show_own_slot();
@@ -133,8 +168,17 @@ impl Writer {
 
     /// Writes a statement, or a construct that is at most so deep.
     fn item(&mut self, depth: u32) {
-        match self.between(0, 15) {
-            _ if !self.promises.is_empty() && self.one_in(4) => self.call(),
+        let kind = match self.focus {
+            _ if self.one_in(8) => self.between(0, 15),
+            Focus::Facts => self.pick(&[6, 11, 12, 12, 16, 16]),
+            Focus::Overlaps | Focus::Fields | Focus::Cells | Focus::Calls => self.pick(&[0, 0, 0, 0, 0, 0, 0, 11, 12]),
+            Focus::Counters => self.pick(&[6, 9, 9, 9]),
+            Focus::Choices => self.pick(&[0, 6, 12, 12, 12]),
+            Focus::Everything => self.between(0, 16),
+        };
+        match kind {
+            _ if !self.promises.is_empty() && self.one_in(3) => self.call(),
+            16 => self.absorb(I32, self.condition().select(Expr::int(I32, 3), Expr::int(I32, 5))),
             0..6 => self.touch_memory(),
             6..9 => self.reduce(),
             9 | 10 if !self.loops.is_empty() => self.check_counter(),
@@ -169,8 +213,13 @@ impl Writer {
             0..4 => self.subject(ty),
             4 => Expr::Get(self.sums[ty as usize]),
             5 | 6 => Expr::int(ty, self.between(-3, 300)),
-            7..11 => self.load(ty),
-            _ => self.value(ty, depth - 1).binary(self.pick(&[Op::Add, Op::Xor, Op::Mul]), self.value(ty, depth - 1)),
+            7..10 if !matches!(self.focus, Focus::Counters | Focus::Facts) => self.load(ty),
+            _ => {
+                let (op, [x, y]) =
+                    (self.pick(&[Op::Add, Op::Sub, Op::Mul, Op::Shl]), [(); 2].map(|()| self.value(ty, depth - 1)));
+                let forward = x.clone().binary(op, y.clone());
+                if self.one_in(2) { forward } else { forward.with(Op::Rotl, ty, 1).binary(Op::Xor, y.binary(op, x)) }
+            }
         }
     }
 
@@ -180,6 +229,9 @@ impl Writer {
 
     /// A number at which integers of a type, or their lower halves, wrap around.
     fn extreme(&self, ty: Type) -> i64 {
+        if self.focus == Focus::Counters {
+            return self.pick(&[0, 1 << (ty.bits() - 1), 1 << (ty.bits() - 1), 1 << 31]);
+        }
         self.pick(&[0, 0, 1 << (ty.bits() - 1), 1 << (ty.bits() - 1), 1 << 31, 1 << 32, 40])
     }
 
