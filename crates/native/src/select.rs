@@ -3,6 +3,9 @@
 //! Nodes are visited backward, users before operands. A target's rule may cover several nodes; a pure node gets an
 //! instruction of its own only if some rule has asked for its value.
 
+mod operands;
+
+use operands::Pending;
 use sheerleg_flow::{IdMap, Loops};
 use sheerleg_ir::{Block, Convention, Effect, FuncId, Function, Node, Op, Pinned, Type, Value};
 use sheerleg_opt::Schedule;
@@ -10,11 +13,9 @@ use sheerleg_opt::Schedule;
 use crate::block_order::BlockOrder;
 use crate::calls::{Abi, Area, Popped, Usage};
 use crate::flags::FlagSource;
-use crate::machine::{
-    BlockInfo, EdgeArg, EdgeInfo, Inst, Machine, NEVER, Operand, Origin, Rules, Span, Vreg, VregInfo,
-};
+use crate::machine::{BlockInfo, EdgeArg, EdgeInfo, Machine, NEVER, Origin, Span, Vreg, VregInfo};
 use crate::origins::Roots;
-use crate::registers::{Reg, RegSet, RegisterFile};
+use crate::registers::{Reg, RegisterFile};
 use crate::switch::{MAX_COMPARISONS, comparisons};
 
 /// A load with a source position waits for at most this many nodes, which bounds the search for other loads.
@@ -110,16 +111,6 @@ pub(crate) struct Selector<'a, R> {
     flag_source: Option<FlagSource>,
     /// Two nodes that will both be computed where the earlier one stands, such as the halves of a product.
     pub partners: Option<[Value; 2]>,
-}
-
-/// The instruction being selected. Its counts are wide, since a load of several narrow stores would stall.
-#[derive(Default)]
-struct Pending {
-    first_operand: usize,
-    defs: usize,
-    temps: usize,
-    is_call: bool,
-    clobbers: RegSet,
 }
 
 impl<R> Selection<R> {
@@ -442,114 +433,5 @@ impl<'a, R: Lowering> Selector<'a, R> {
     pub fn padded_length(&self, switch: Value) -> Option<u16> {
         let length = u16::try_from(self.function.possible_bits(self.function[switch].x()) + 1).ok();
         length.filter(|&length| usize::from(length) <= 2 * self.function.cases(switch).len())
-    }
-
-    #[inline]
-    fn push(&mut self, value: Vreg, rules: Rules, fixed: Reg) {
-        self.out.machine.operands.push(Operand {
-            value,
-            next_use: NEVER,
-            rules,
-            fixed,
-            at: Reg::NONE,
-            spans_call: false,
-        });
-    }
-
-    /// Adds a result. Results come before temporaries, and those before uses.
-    #[inline]
-    pub fn def(&mut self, value: Value) {
-        self.def_in(value, Reg::NONE);
-    }
-
-    #[inline]
-    pub fn def_in(&mut self, value: Value, reg: Reg) {
-        debug_assert!(self.pending.temps == 0 && self.pending_uses() == 0);
-        let vreg = self.define(value);
-        self.push(vreg, Rules::REGISTER, reg);
-        self.pending.defs += 1;
-        self.pending.clobbers |= reg;
-    }
-
-    /// A value that is no node's, and lives within the block.
-    pub fn fresh(&mut self, ty: Type) -> Vreg {
-        self.out.machine.values.push(VregInfo { ty, origin: Origin::Block(self.block) })
-    }
-
-    pub fn def_fresh(&mut self, value: Vreg, reg: Reg) {
-        self.push(value, Rules::REGISTER, reg);
-        self.pending.defs += 1;
-        self.pending.clobbers |= reg;
-    }
-
-    pub fn read_fresh(&mut self, value: Vreg, rules: Rules) {
-        self.push(value, rules, Reg::NONE);
-    }
-
-    /// Keeps the result out of the registers of the uses added so far.
-    pub fn read_all_late(&mut self) {
-        let (uses, operands) = (self.pending_uses(), &mut self.out.machine.operands);
-        operands.iter_mut().rev().take(uses).for_each(|operand| operand.rules = operand.rules.and(Rules::LATE));
-    }
-
-    /// Adds an integer register that no other operand has.
-    pub fn temp(&mut self) {
-        debug_assert!(self.pending_uses() == 0);
-        self.push(Vreg::NONE, Rules::REGISTER, Reg::NONE);
-        self.pending.temps += 1;
-    }
-
-    #[inline]
-    pub fn read(&mut self, value: Value, rules: Rules) {
-        let vreg = self.vreg(value);
-        self.push(vreg, rules, Reg::NONE);
-    }
-
-    /// Adds a use in a register that the instruction may then destroy.
-    #[inline]
-    pub fn read_in(&mut self, value: Value, reg: Reg) {
-        let vreg = self.vreg(value);
-        self.push(vreg, Rules::REGISTER, reg);
-        self.pending.clobbers |= reg;
-    }
-
-    /// Gives the instruction being selected the exit of a guard or of checked arithmetic, and gives that exit's index.
-    pub fn exit(&mut self, check: Value) -> u32 {
-        let (mut exits, place) =
-            (std::mem::take(&mut self.out.machine.exits), (self.block, self.out.machine.insts.len() as u32));
-        let index = exits.add(self.function, check, place, |value| self.vreg(value));
-        self.out.machine.exits = exits;
-        index
-    }
-
-    pub fn clobber(&mut self, regs: RegSet) {
-        self.pending.clobbers |= regs;
-    }
-
-    #[inline]
-    pub fn popped(&mut self) -> &mut Popped {
-        &mut self.out.popped
-    }
-
-    pub fn mark_call(&mut self, outgoing_bytes: u32) {
-        self.out.outgoing_bytes = self.out.outgoing_bytes.max(outgoing_bytes);
-        self.pending.is_call = true;
-        self.out.machine.blocks[self.block as usize].has_call = true;
-    }
-
-    /// Ends an instruction, which has the operands added since the last.
-    #[inline]
-    pub fn emit(&mut self, rule: R) {
-        let (uses, next) = (self.pending_uses(), self.out.machine.operands.len());
-        let Pending { first_operand, defs, temps, is_call, clobbers } =
-            std::mem::replace(&mut self.pending, Pending { first_operand: next, ..Pending::default() });
-        let [defs, temps, uses] = [defs, temps, uses].map(|count| count as u8);
-        self.out.machine.insts.push(Inst { first_operand: first_operand as u32, defs, temps, uses, is_call, clobbers });
-        self.out.rules.push(rule);
-    }
-
-    #[inline]
-    fn pending_uses(&self) -> usize {
-        self.out.machine.operands.len() - self.pending.first_operand - self.pending.defs - self.pending.temps
     }
 }

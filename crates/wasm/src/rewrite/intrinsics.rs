@@ -63,7 +63,8 @@ impl Environment for Intrinsics<'_> {
         }
     }
 
-    fn enter(&mut self, _: &mut Builder) {
+    fn enter(&mut self, b: &mut Builder) {
+        b.keep_idioms(true);
         self.instructions.get_mut().clear();
     }
 

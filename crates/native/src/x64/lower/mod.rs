@@ -2,6 +2,7 @@
 
 mod address;
 mod atomics;
+mod choice;
 mod condition;
 mod exits;
 mod flags;
