@@ -91,7 +91,7 @@ impl Pass {
         }
         let is_complete = self.height() <= SCANNED_HEIGHT;
         self.a.partly_planned_loops += u64::from(!is_complete);
-        let calls = self.weigh_uses(&mut candidates, is_complete);
+        let (calls, clobbered) = self.weigh_uses(&mut candidates, is_complete);
         self.weigh_back_edges(&mut candidates, calls);
 
         // What the loop does not use is idle, unless part of the loop went unseen.
@@ -110,7 +110,7 @@ impl Pass {
         candidates.iter().for_each(|candidate| self.a.status[candidate.value].tally = NEVER);
 
         self.header = self.block;
-        self.choose_homes(&mut candidates, calls);
+        self.choose_homes(&mut candidates, calls, clobbered);
         self.reserved = self.assign_homes(&mut candidates);
         self.a.open_loops.push(OpenLoop { header: self.block, end: self.info.loop_end, homes: self.reserved });
         self.a.candidates = candidates;
@@ -137,11 +137,12 @@ impl Pass {
         heights[self.block as usize]
     }
 
-    /// Adds up the uses of the header's phis and of values from outside. Returns the frequency of calls.
-    fn weigh_uses(&mut self, candidates: &mut Vec<Candidate>, is_complete: bool) -> f32 {
+    /// Adds up the uses of the header's phis and of values from outside. Returns the frequency of calls, and the
+    /// registers that the other instructions of hot blocks overwrite, as a multiplication or division may.
+    fn weigh_uses(&mut self, candidates: &mut Vec<Candidate>, is_complete: bool) -> (f32, RegSet) {
         let is_innermost = self.height() == 1;
         let (machine, a) = (&self.machine, &mut self.a);
-        let (mut block, mut calls) = (self.block, 0.0);
+        let (mut block, mut calls, mut clobbered) = (self.block, 0.0, RegSet::EMPTY);
         while block < self.info.loop_end {
             let info = &machine.blocks[block as usize];
             if !is_complete && block != self.block && info.loop_end != 0 {
@@ -151,6 +152,10 @@ impl Pass {
             // An inner loop loads what it needs once, on its way in.
             let frequency = info.frequency.min(2.0 * self.info.frequency);
             calls += if info.has_call { frequency } else { 0.0 };
+            if frequency >= HOT * self.info.frequency {
+                let others = machine.insts[info.insts.range()].iter().filter(|inst| !inst.is_call);
+                others.for_each(|inst| clobbered |= inst.clobbers);
+            }
             for operand in machine.operands_of(info).iter().filter(|operand| operand.value != Vreg::NONE) {
                 let (value, tally) = (operand.value, &mut a.status[operand.value].tally);
                 if *tally == NEVER {
@@ -170,7 +175,7 @@ impl Pass {
             }
             block += 1;
         }
-        calls
+        (calls, clobbered)
     }
 
     /// A phi in a slot also costs a store wherever it changes, and a phi may miss the loop's calls altogether.
@@ -193,7 +198,7 @@ impl Pass {
     }
 
     /// Keeps the winners, each with the registers that would suit it.
-    fn choose_homes(&self, candidates: &mut Vec<Candidate>, calls: f32) {
+    fn choose_homes(&self, candidates: &mut Vec<Candidate>, calls: f32, clobbered: RegSet) {
         candidates.sort_unstable_by(|a, b| b.weight.total_cmp(&a.weight).then(a.value.cmp(&b.value)));
         let trip = self.info.frequency;
         let saved = self.file.callee_saved;
@@ -220,6 +225,7 @@ impl Pass {
                 } else {
                     class
                 };
+            candidate.allowed -= clobbered;
             *left -= 1;
             true
         });

@@ -21,3 +21,11 @@ fn in_a_loop_arithmetic_reads_memory_only_through_an_index() {
     assert!(endless("8").contains("mov xor mov"), "{}", endless("8"));
     assert!(!endless("i").contains("mov xor mov"), "{}", endless("i"));
 }
+
+#[test]
+fn a_loops_values_keep_clear_of_the_registers_that_it_multiplies_in() {
+    let body = "i64 => jump top(x, y); top(t: i64, i: i64):; l: i64 = load i; h = mul_high_u l, x2; u = xor t, h; \
+                n = rotl i, 8; fence; c = gt_s u, n; branch c, top(u, n), end; end:; return n";
+    let listing = mnemonics(body);
+    assert!(listing.contains("nop mov mov mul xor rorx or cmp jg"), "{listing}");
+}
