@@ -44,6 +44,7 @@ ON_THE_HOST = [
     ("sheerleg-ir", "random", "copying_along_any_plan_keeps_the_meaning", 0.5),
     ("sheerleg-ir", "rules", "every_rule_fires_and_keeps_the_value_at_the_boundaries", 0.5),
     ("sheerleg-ir", "rules", "facts::known_bits_and_ranges_hold", 0.5),
+    ("sheerleg-ir", "rules", "conditions::what_checks_imply_is_true", 0.5),
     ("sheerleg-ir", "speculation", "building_printing_and_parsing_keep_the_frames", 1),
     ("sheerleg-ir", "misuse", "whatever_both_orders_accept_is_sound_and_means_the_same", 0.5),
     ("sheerleg-lua", "lua", "programs::generated_programs_agree_with_lua", 2),

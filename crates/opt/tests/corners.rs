@@ -73,6 +73,24 @@ fn an_offset_does_not_wrap_around_as_a_sum_does() {
     assert_eq!(interpreter.call(module.find("f").unwrap(), &[(-8).into()]), Err(Trap::MemoryOutOfBounds.into()));
 }
 
+#[test]
+fn a_loop_notices_the_very_trip_on_which_an_extended_counter_wraps_around() {
+    for (extend, lowest) in [("extend_u", 0), ("extend_s", i32::MIN)] {
+        for (step, passes, last) in [(1, "ge_s", lowest.wrapping_sub(1)), (-1, "le_s", lowest)] {
+            let module = parse(&format!(
+                "function f(start: i32, n: i32) -> i32 {{; first = {extend} start; jump test(start, 0)
+                test(i: i32, trips: i32):; more = lt_u trips, n; branch more, body, done
+                body:; wide = {extend} i; ok = {passes} wide, first; branch ok, on, done
+                on:; j = add i, {step}; next = add trips, 1; jump test(j, next)
+                done:; return trips; }}"
+            ));
+            for distance in 0..20 {
+                assert_eq!(result(&module, &[(last - step * distance).into(), 99.into()]), (distance + 1).into());
+            }
+        }
+    }
+}
+
 /// Both keep their slots in memory, and `outer` reads its own after the call.
 const NESTED_SLOTS: &str = "
     function inner(x: i64) -> i64 {

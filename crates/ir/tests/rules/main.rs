@@ -1,6 +1,7 @@
 //! Each named rule keeps the meaning of what it rewrites, and so does the builder where a rule just fails to match.
 
 mod cases;
+mod conditions;
 mod facts;
 mod solver;
 mod terms;

@@ -52,7 +52,7 @@ impl Term {
         b.finish().unwrap_or_else(|error| panic!("{self}: {error}"))
     }
 
-    fn build(&self, b: &mut Builder) -> Value {
+    pub fn build(&self, b: &mut Builder) -> Value {
         match self {
             Term::Param(index) => b.param(*index),
             Term::Const(datum) => b.constant(*datum),
