@@ -78,14 +78,16 @@ fn a_loop_notices_the_very_trip_on_which_an_extended_counter_wraps_around() {
     for (extend, lowest) in [("extend_u", 0), ("extend_s", i32::MIN)] {
         for (step, passes, last) in [(1, "ge_s", lowest.wrapping_sub(1)), (-1, "le_s", lowest)] {
             let module = parse(&format!(
-                "function f(start: i32, n: i32) -> i32 {{; first = {extend} start; jump test(start, 0)
+                "function f(start: i32, first: i64, n: i32) -> i32 {{; jump test(start, 0)
                 test(i: i32, trips: i32):; more = lt_u trips, n; branch more, body, done
                 body:; wide = {extend} i; ok = {passes} wide, first; branch ok, on, done
                 on:; j = add i, {step}; next = add trips, 1; jump test(j, next)
                 done:; return trips; }}"
             ));
             for distance in 0..20 {
-                assert_eq!(result(&module, &[(last - step * distance).into(), 99.into()]), (distance + 1).into());
+                let start = last - step * distance;
+                let first = if lowest == 0 { i64::from(start.cast_unsigned()) } else { start.into() };
+                assert_eq!(result(&module, &[start.into(), first.into(), 99.into()]), (distance + 1).into());
             }
         }
     }

@@ -50,7 +50,7 @@ pub const CASES: &[(&str, &str)] = &[
     ("wrap-ignores-upper-half", "(wrap (or|xor|add|and w (shl y 32|31|A)))"),
     ("wrap-ignores-mask", "(wrap (and w A))"),
     ("extend-undoes-wrap", "(extend_u (wrap W))"),
-    ("extend-undoes-wrap", "(extend_u (wrap (add (and w 4294967295) 0|1|-1)))"),
+    ("extend-undoes-wrap", "(extend_u (wrap (add (shr_u w 32) 0|1|-1)))"),
     ("signed-extend-undoes-wrap", "(extend_s (wrap (sub (and w 4294967295) 2147483647|2147483648|2147483649)))"),
     ("signed-extend-undoes-wrap", "(extend_s (wrap W))"),
     ("extend-without-sign", "(extend_s P)"),

@@ -1,7 +1,7 @@
 //! Small functions of a pointer and a number: for the inliner, for calls with promises, and for slots that share space.
 
 use sheerleg_ir::Type::{I32, I64};
-use sheerleg_ir::{Access, AliasClass, CallEffect, Op, Trap};
+use sheerleg_ir::{Access, AliasClass, CallEffect, Op, Signature, Trap};
 
 use super::Writer;
 use super::memory::SHARED_CLASS;
@@ -83,7 +83,14 @@ impl Writer {
 
     pub fn call(&mut self) {
         let chosen = self.between(0, self.promises.len() as i64 - 1) as usize;
-        let callee = match (self.between(0, 3), self.promises[chosen]) {
+        let callee = match (self.between(0, 4), self.promises[chosen]) {
+            (4, _) => {
+                let other = Expr::Function(self.between(0, self.promises.len() as i64 - 1) as usize);
+                Callee::Indirect(
+                    self.condition().select(Expr::Function(chosen), other),
+                    Signature::new(&[I64; 2], &[I64]),
+                )
+            }
             (0, _) => Callee::Direct(chosen),
             (1, _) => Callee::Inlined(chosen),
             (_, Promise::Pure) => Callee::Promised(chosen, CallEffect::Pure),
