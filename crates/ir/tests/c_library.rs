@@ -35,6 +35,17 @@ fn short_runs_need_no_call() {
     }
 }
 
+/// The order of this many bytes takes a loop, which here lies within another.
+#[test]
+fn a_longer_comparison_keeps_the_values_around_it() {
+    let body = "s = stack_slot 40; t = stack_slot 40; call memset(s, 1, 40); jump top(0, 0); top(i: i32, total: i32):; \
+                call memset(t, 1, 40); store t, i, offset 37, u8; r = call memcmp(s, t, 40); m = mul total, 3; \
+                sum = add m, r; next = add i, 1; more = lt_s next, 3; branch more, top(next, sum), end; end:; return sum";
+    let module = module(IMPORTS, body).with_c_library().unwrap();
+    let results = Interpreter::new(&module).call(module.find("f").unwrap(), &[0i64.into()]);
+    assert_eq!(results, Ok(vec![Datum::from(9 - 1)]));
+}
+
 #[test]
 fn other_sizes_stay_calls() {
     for size in ["n", "129"] {
