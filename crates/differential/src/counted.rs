@@ -41,7 +41,11 @@ fn callee(rng: &mut Rng, index: usize) -> String {
 
 fn call(rng: &mut Rng, callees: usize) -> String {
     let chosen = rng.usize(..callees);
-    if rng.u8(..5) == 0 { format!("i32.const {chosen} call_indirect (type $leaf)") } else { format!("call {chosen}") }
+    match rng.u8(..6) {
+        0 => format!("i32.const {chosen} call_indirect (type $leaf)"),
+        1 => format!("global.get $g local.get 1 i32.add i32.const {callees} i32.rem_u call_indirect (type $leaf)"),
+        _ => format!("call {chosen}"),
+    }
 }
 
 /// One loop, whose counter starts or ends near where it would wrap around.
