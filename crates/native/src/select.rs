@@ -320,13 +320,13 @@ impl<'a, R: Lowering> Selector<'a, R> {
     }
 
     /// Whether a value is a load that can wait for the instruction being selected, its only user.
-    #[inline]
+    #[inline(always)]
     pub fn can_absorb_load(&self, value: Value) -> bool {
         self.can_delay_load(value) && (self.earlier.last() == Some(&value) || self.faults_in_turn(value, &[]))
     }
 
     /// The same, but for the order of its fault among those of other loads.
-    #[inline]
+    #[inline(always)]
     pub fn can_delay_load(&self, value: Value) -> bool {
         matches!(self.function[value].op, Op::Load | Op::MemoryLoad)
             && self.function.use_count(value) == 1

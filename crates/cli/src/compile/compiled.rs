@@ -7,6 +7,7 @@ use sheerleg::{Compiler, FuncId, Hosts, Image, Observer, Program, Timings};
 
 use crate::input::find_in_ir;
 
+#[allow(clippy::large_enum_variant, reason = "the command makes only one")]
 pub enum Compiled {
     Wasm(sheerleg_wasm::Module),
     Ir { module: sheerleg::Module, program: Program, timings: Timings },

@@ -64,6 +64,18 @@ fn lines_reach_backtraces_and_listings() {
 }
 
 #[test]
+fn a_listing_and_a_backtrace_name_an_inlined_function_and_give_its_bytes() {
+    let wat = r#"(module (memory 1) (func $_Z4readi (param i32) (result i32) local.get 0 i32.load)
+                 (func (export "f") (param i32) (result i32) local.get 0 call 0))"#;
+    let stderr = sheerleg(&["run", "--invoke", "f", "-", "70000"], wat).stderr;
+    let bytes: Vec<_> = stderr.lines().filter_map(|line| Some(line.rsplit_once(" at byte ")?.1)).collect();
+    assert!(stderr.contains("0: read(int) + ") && bytes.len() == 2, "{stderr}");
+    let listing = sheerleg(&["compile", "--emit", "asm", "-"], wat).ok();
+    let note = format!("  ; at byte {} in read(int), inlined at byte {}\n", bytes[0], bytes[1]);
+    assert!(listing.contains(&note), "{listing}");
+}
+
+#[test]
 fn an_object_needs_a_whole_sir_module() {
     sheerleg(&["compile", "--emit", "object", "-"], ADD_WAT).refuses("only a .sir file");
     sheerleg(&["compile", "--emit", "object", "--function", "add", "-"], ADD_SIR).refuses("whole module");

@@ -21,6 +21,11 @@ impl LikelyTarget {
     pub const MOST: usize = 2;
 }
 
+/// The call stays, so unlike other inlining this always adds code. That pays only in a loop.
+fn is_worth_tests(targets: usize, site: Site) -> bool {
+    targets <= LikelyTarget::MOST && site.loop_depth > 0
+}
+
 impl Inliner<'_> {
     /// Inlines those of an indirect call's targets that are worth it, each behind a test of `selector`, and gives the
     /// results. `call` builds the call for all other cases. With `None`, nothing was built.
@@ -34,7 +39,7 @@ impl Inliner<'_> {
     ) -> Option<&'b [Value]> {
         let constants = args.iter().filter(|&&arg| b.is_constant(arg)).count();
         let (mut done, mut left) = (None, targets.len());
-        for target in targets.iter().filter(|_| targets.len() <= LikelyTarget::MOST) {
+        for target in targets.iter().filter(|_| is_worth_tests(targets.len(), site)) {
             let Some(body) = self.choose(target.function, site, constants) else { continue };
             let done = *done.get_or_insert_with(|| b.label_with(&body.signature().results));
             let (hit, miss) = (b.label(), b.label());
@@ -69,7 +74,7 @@ impl Inliner<'_> {
         let address = f.operands(call).last().map(|&address| &f[address]);
         match address.filter(|address| address.op == Op::FunctionAddress) {
             Some(address) => self.callees.signature(address.callee()) == Some(&signature),
-            None if targets.len() > LikelyTarget::MOST => false,
+            None if !is_worth_tests(targets.len(), site) => false,
             None => targets.iter().any(|&target| self.choose(target, site, constants).is_some()),
         }
     }

@@ -1,11 +1,12 @@
 //! The functions in those tables that never change after instantiation.
 //!
-//! Such a table is the module's own and not exported, its segments are constants that fit, and no instruction writes to it.
+//! Such a table is the module's own and not exported, its segments are constants that fit, and no instruction writes
+//! to it.
 
 use std::collections::BTreeMap;
 
 use sheerleg::{FuncId, LikelyTarget};
-use wasmparser::Operator;
+use wasmparser::{BinaryReader, Operator};
 
 use super::survey;
 use crate::declarations::{Declarations, Item, Mode};
@@ -13,8 +14,11 @@ use crate::decode::Bodies;
 
 const TABLE_SET: u8 = 0x26;
 const PREFIX: u8 = 0xfc;
-/// What follows the prefix in `table.init`, `table.copy`, `table.grow` and `table.fill`.
-const WRITERS: [u8; 4] = [12, 14, 15, 17];
+/// The numbers that follow the prefix.
+const TABLE_INIT: u32 = 12;
+const TABLE_COPY: u32 = 14;
+const TABLE_GROW: u32 = 15;
+const TABLE_FILL: u32 = 17;
 
 #[derive(Default)]
 pub(crate) struct FixedTables {
@@ -89,9 +93,15 @@ fn initial_functions(module: &Declarations) -> Option<(BTreeMap<(u32, u32), u32>
 /// Looks for the bytes of such instructions, which is far quicker than decoding and rules out nearly every body.
 fn may_write_tables(body: &[u8], tables: usize) -> bool {
     memchr::memchr2_iter(TABLE_SET, PREFIX, body).any(|at| {
-        // A number may be padded with further bytes, but its first has its low bits.
-        let number = body.get(at + 1).map_or(0, |byte| byte & 0x7f);
-        if body[at] == TABLE_SET { usize::from(number) < tables } else { WRITERS.contains(&number) }
+        let mut reader = BinaryReader::new(&body[at + 1..], 0);
+        let mut number = || reader.read_var_u32().ok();
+        let table = match (body[at], number()) {
+            (TABLE_SET, table) => table,
+            (_, Some(TABLE_INIT)) => number().and_then(|_segment| number()),
+            (_, Some(TABLE_COPY | TABLE_GROW | TABLE_FILL)) => number(),
+            _ => None,
+        };
+        table.is_some_and(|table| (table as usize) < tables)
     })
 }
 

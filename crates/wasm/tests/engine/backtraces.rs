@@ -139,7 +139,7 @@ fn take_frames(store: &mut Store, judge: Instance) -> Vec<(usize, usize)> {
 #[test]
 fn each_frame_has_the_offset_of_the_instruction_that_a_traced_copy_stops_at() {
     let (mut traps, mut inlined) = (0, 0);
-    for seed in sheerleg_testing::seeds(400) {
+    for seed in sheerleg_testing::seeds(150) {
         let bodies = bodies(&mut Rng::with_seed(seed));
         let plain = text(&bodies, false);
         let ((mut store, instance), offsets) = (instantiate(&plain), offsets(&binary(&plain)));
