@@ -1,5 +1,6 @@
 //! The order of the code: blocks in the loop order with the cold ones last, and a stub for each critical edge that
-//! has moves. Blocks that only jump are left out.
+//! has moves. Blocks that only jump are left out. A loop that is tested at the top is rotated: its header goes last,
+//! so that a trip takes one branch and no jump.
 
 use crate::allocate::Allocation;
 use crate::frame::Frame;
@@ -7,6 +8,9 @@ use crate::machine::Machine;
 
 /// A stub for an edge with less than this fraction of an even share of its block's frequency goes with the cold code.
 const RARE: f32 = 0.04;
+
+/// Only loops of a few blocks are rotated, which keeps that linear. In a longer one a jump does not show.
+const MAX_ROTATED_BLOCKS: usize = 32;
 
 /// A block by its position, or else an edge's stub by the block count plus the edge's index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +23,8 @@ pub(crate) struct Layout {
     landings: Vec<u32>,
     has_stub: Vec<bool>,
     blocks: Vec<u32>,
+    /// For each block, the header of the loop whose code starts there, or else any block that heads none.
+    loop_tops: Vec<u32>,
     /// Stubs that wait for a place where nothing falls through, and those that wait for the end.
     waiting: Vec<u32>,
     rare: Vec<u32>,
@@ -69,12 +75,45 @@ impl Layout {
                 .filter(|&(block, info)| info.cold == cold && self.landings[block as usize] == block);
             self.blocks.extend(kept.map(|(block, _)| block));
         }
+        self.rotate_loops(machine);
         self.order.clear();
         for index in 0..self.blocks.len() {
             self.place(machine, self.blocks[index], Piece(self.blocks.get(index + 1).copied().unwrap_or(u32::MAX)));
         }
         while let Some(edge) = self.rare.pop() {
             self.order.push(self.stub(edge));
+        }
+    }
+
+    /// The block whose loop, if it heads one, has its code start at this block.
+    #[inline]
+    pub fn header_at(&self, block: u32) -> u32 {
+        self.loop_tops[block as usize]
+    }
+
+    fn rotate_loops(&mut self, machine: &Machine) {
+        self.loop_tops.clear();
+        self.loop_tops.extend(0..machine.blocks.len() as u32);
+        for index in (0..self.blocks.len()).rev() {
+            let (header, info) = (self.blocks[index], &machine.blocks[self.blocks[index] as usize]);
+            if info.loop_end == 0 || info.outgoing.len() != 2 || info.cold {
+                continue;
+            }
+            let is_member =
+                |block: u32| (header..info.loop_end).contains(&block) && !machine.blocks[block as usize].cold;
+            let length = self.blocks[index..].iter().take(MAX_ROTATED_BLOCKS).take_while(|&&it| is_member(it)).count();
+            let members = &self.blocks[index..index + length];
+            let (Some(&first), Some(&last)) = (members.get(1), members.last()) else { continue };
+            let targets =
+                |block: u32| machine.blocks[block as usize].outgoing.range().map(|edge| self.end_of(machine, edge).0);
+            let is_top_test = targets(header).any(|to| to == first) && !targets(header).all(is_member);
+            if is_top_test && targets(last).eq([header]) {
+                self.blocks[index..index + length].rotate_left(1);
+                self.loop_tops[header as usize] = 0;
+                if machine.blocks[first as usize].loop_end == 0 && self.loop_tops[first as usize] == first {
+                    self.loop_tops[first as usize] = header;
+                }
+            }
         }
     }
 

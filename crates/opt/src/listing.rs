@@ -1,7 +1,10 @@
 //! The live nodes of each block, in the order in which they run.
 
 use sheerleg_flow::{CodeMotion, IdMap};
-use sheerleg_ir::{Block, Effect, Function, Op, Value};
+use sheerleg_ir::{Block, Edge, Effect, Function, Op, Value};
+
+/// How many nodes at the end of a block are searched for a counter's step.
+const MAX_DELAY: u32 = 64;
 
 #[derive(Default)]
 pub(crate) struct Listing {
@@ -63,6 +66,29 @@ impl Listing {
         }
         nodes.extend(placed.chain([nodes[last]]));
         (share.start, share.end) = (start as u32, nodes.len() as u32);
+    }
+
+    /// Moves the steps of a loop's counters down to their first users. Ahead of a use of the old value, a step would
+    /// need a second register, and a move on the way back.
+    pub fn delay_steps(&mut self, function: &Function, back_edge: Edge) {
+        let share = self.blocks[function.source(back_edge)];
+        let start = (share.start + share.param_count).max(share.end.saturating_sub(MAX_DELAY));
+        let nodes = &mut self.nodes[start as usize..share.end as usize];
+        let terminator = nodes[nodes.len() - 1];
+        let is_step = |&(phi, next): &(Value, Value)| {
+            function[next].op == Op::Add && function[next].x() == phi && function[function[next].y()].op == Op::Const
+        };
+        for (_, step) in function.arguments(back_edge).filter(is_step).take(MAX_DELAY as usize) {
+            let Some(from) = nodes.iter().rposition(|&node| node == step) else { continue };
+            // A test stays next to its branch.
+            let must_follow = |&node: &Value| {
+                function.operands(node).contains(&step)
+                    || node == terminator
+                    || function.operands(terminator).first() == Some(&node)
+            };
+            let passed = nodes[from + 1..].iter().take_while(|node| !must_follow(node)).count();
+            nodes[from..=from + passed].rotate_left(1);
+        }
     }
 
     #[inline]

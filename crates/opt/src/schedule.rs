@@ -8,6 +8,9 @@ use crate::listing::Listing;
 use crate::placement::Placement;
 use crate::{Goal, Observer};
 
+/// A loop with more back edges than this is an interpreter, whose handlers are too many to tidy.
+const MAX_DELAYED_EDGES: usize = 4;
+
 /// The schedule of one function. It keeps its buffers for the next.
 #[derive(Default)]
 pub struct Schedule {
@@ -34,6 +37,11 @@ impl Schedule {
 
     pub(crate) fn place_nodes(&mut self, function: &Function, goal: Goal, observer: &mut dyn Observer) {
         self.placement.run(function, goal, &self.dominators, &self.loops, &self.frequencies, &mut self.listing);
+        for (id, info) in self.loops.iter().filter(|_| goal == Goal::Machine) {
+            let back_edges =
+                function.incoming(info.header).filter(|&edge| self.loops.contains(id, function.source(edge)));
+            back_edges.take(MAX_DELAYED_EDGES).for_each(|edge| self.listing.delay_steps(function, edge));
+        }
         observer.phase_done("code motion", function);
     }
 

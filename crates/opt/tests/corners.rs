@@ -201,7 +201,7 @@ fn a_long_chain_in_a_loop_takes_no_stack() {
     module.add("f", f).unwrap();
     let run = move || {
         let mut optimizer = Optimizer::default();
-        optimizer.controls().switch_off("peel").unwrap();
+        optimizer.controls().switch_off("hoist").unwrap();
         common::optimize(&module, &mut optimizer).0.len()
     };
     assert_eq!(std::thread::Builder::new().stack_size(128 << 10).spawn(run).unwrap().join().unwrap(), 1);

@@ -41,7 +41,7 @@ fn the_page_stands_alone_and_names_stay_text() {
     let page = page();
     assert!(!page.contains("<img") && !page.contains("http") && !page.contains("href"));
     assert_eq!([page.matches("</title>").count(), page.matches("</script>").count()], [1, 1]);
-    assert!(page.contains("call v1(<var") && page.contains("After “peel”"));
+    assert!(page.contains("call v1(<var") && page.contains("After “hoist”"));
     assert_eq!(page, self::page());
 }
 

@@ -145,21 +145,26 @@ pub(super) fn of_select(f: &Function, condition: Value, x: Value, y: Value) -> O
     let (test, ty) = (&f[condition], f[x].ty);
     if x == y {
         return to("select-same", x);
-    } else if !ty.is_int() || !test.op.is_test() {
+    } else if !ty.is_int() {
         return None;
     }
     let flag = if ty == Type::I32 { Term::from(condition) } else { Term::Unary(ExtendU, condition) };
-    let is_successor = |sum: &Node, of: Value| sum.op == Add && sum.x() == of && constant(f, sum.y()) == Some(1);
+    let is_flag = |value: Value| f.possible_bits(value) == 1;
+    let has_operands = |a: Value, b: Value| (test.x(), test.y()) == (a, b);
     match (constant(f, x), constant(f, y)) {
-        (Some(1), Some(0)) => to("select-one-or-zero", flag),
-        (Some(0), Some(1)) => binary("select-zero-or-one", Xor, flag, 1),
-        // c ? y + 1 : y => y + c
-        _ if is_successor(&f[x], y) => binary("select-successor", Add, y, flag),
+        (Some(1), Some(0)) if is_flag(condition) => to("select-one-or-zero", flag),
+        (Some(0), Some(1)) if is_flag(condition) => binary("select-zero-or-one", Xor, flag, 1),
         // x == y ? x : y => y
-        _ if test.op == Eq && ([test.x(), test.y()] == [x, y] || [test.x(), test.y()] == [y, x]) => {
-            to("select-equal", y)
-        }
-        _ => None,
+        _ if test.op == Eq && (has_operands(x, y) || has_operands(y, x)) => to("select-equal", y),
+        // s ? phi + a : phi => phi + (s ? a : 0), which keeps the choice out of the chain that a loop carries
+        _ => [(x, y, true), (y, x, false)].into_iter().find_map(|(changed, phi, truth)| {
+            let node = &f[changed];
+            let is_update = f[phi].op == Param && matches!(node.op, Add | Sub | Or | Xor);
+            let is_first = node.x() == phi;
+            let other = (is_update && (is_first || node.y() == phi && node.op != Sub))
+                .then(|| if is_first { node.y() } else { node.x() })?;
+            binary("select-the-change", node.op, phi, Term::OrZero(condition, truth, other))
+        }),
     }
 }
 

@@ -145,7 +145,7 @@ impl Reducer {
         if let Some(truth) = self.known_condition(condition) {
             return if truth { if_true } else { if_false };
         }
-        match algebra::of_select(&self.function, condition, if_true, if_false) {
+        match algebra::of_select(&self.function, condition, if_true, if_false).filter(|_| self.firing.may_go_on()) {
             Some(rule) => self.apply(rule, ty),
             None => self.compute(Node::new(Op::Select, ty, [condition, if_true, if_false])),
         }

@@ -25,6 +25,8 @@ pub(super) enum Term {
     Unary(Op, Value),
     Binary(Op, Value, Value),
     WithConstant(Op, Value, u64),
+    /// The value where the condition has this truth, and zero elsewhere.
+    OrZero(Value, bool, Value),
 }
 
 impl From<Value> for Term {
@@ -110,6 +112,10 @@ impl Reducer {
             Term::Unary(op, x) => self.unary(op, ty, x),
             Term::Binary(op, x, y) => self.binary(op, self.function[x].ty, x, y),
             Term::WithConstant(op, x, bits) => self.with_constant(op, x, bits),
+            Term::OrZero(condition, truth, x) => {
+                let zero = self.constant(ty, 0);
+                if truth { self.select(condition, x, zero) } else { self.select(condition, zero, x) }
+            }
         }
     }
 }

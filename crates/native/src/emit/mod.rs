@@ -211,10 +211,10 @@ impl<'a, T: Isa> Emitter<'a, T> {
 
     #[inline]
     fn deserves_alignment(&self) -> bool {
-        let (blocks, header) = (&self.p.machine.blocks, self.block as usize);
+        let (blocks, header) = (&self.p.machine.blocks, self.p.layout.header_at(self.block) as usize);
         let end = blocks[header].loop_end;
         end != 0
-            && end - self.block <= ALIGNED_BLOCKS
+            && end - header as u32 <= ALIGNED_BLOCKS
             && !blocks[header].cold
             && blocks[header..end as usize].iter().all(|block| !block.has_call && [0, end].contains(&block.loop_end))
     }

@@ -6,8 +6,8 @@
 mod expand_loops;
 mod fast_loops;
 mod fold;
+mod hoist;
 mod inline_calls;
-mod peel;
 mod selects;
 mod slots;
 mod thread;
@@ -42,7 +42,7 @@ pub(crate) const PASSES: &[Pass] = &[
     Pass { name: "slots", for_any_goal: true, rounds: 2, trigger: has_slots, run: slots::run },
     Pass { name: "fold", for_any_goal: true, rounds: 1, trigger: has_loops, run: fold::run },
     Pass { name: "thread", for_any_goal: true, rounds: 1, trigger: has_branches, run: thread::run },
-    Pass { name: "peel", for_any_goal: true, rounds: 1, trigger: has_loops, run: peel::run },
+    Pass { name: "hoist", for_any_goal: true, rounds: 1, trigger: has_loops, run: hoist::run },
     Pass { name: "unswitch", for_any_goal: false, rounds: 2, trigger: has_loops, run: unswitch::run },
     // Each round takes one level of nested choices.
     Pass { name: "selects", for_any_goal: false, rounds: 3, trigger: has_branches, run: selects::run },

@@ -1,7 +1,7 @@
 //! Plans and builds the fast versions of loops.
 
 use sheerleg_flow::IdMap;
-use sheerleg_ir::{Block, Copying, Function, Plan, Replica, Rewrite, Type, Value, Variable};
+use sheerleg_ir::{Block, Copying, Function, Op, Plan, Replica, Rewrite, Type, Value, Variable};
 
 use super::addresses::{Streams, advanced, is_scale, plus};
 use super::analysis::{Change, FastLoop};
@@ -27,8 +27,8 @@ struct Version<'a> {
     streams: Streams,
     /// The initial value of each induction variable.
     starts: Vec<Value>,
-    /// For each reduction: its node, its phi's value before these trips, and their operands combined so far.
-    partial_results: Vec<(Value, Value, Value)>,
+    /// For each reduction: its node, its phi's value before these trips, and their operands so far, combined in groups.
+    partial_results: Vec<(Value, Value, Vec<Value>)>,
 }
 
 #[derive(Default)]
@@ -175,12 +175,15 @@ impl Version<'_> {
     fn reduce(&mut self, copy: &mut Copying, value: Value, phi: Value, operand: Value, trip: usize) -> Value {
         let (op, operand) = (copy.source()[value].op, copy.value(operand));
         if trip == 0 {
-            self.partial_results.push((value, copy.value(phi), operand));
+            self.partial_results.push((value, copy.value(phi), Vec::new()));
         }
-        let (_, before, so_far) = self.partial_results.iter_mut().find(|it| it.0 == value).expect("trip 0 came first");
-        if trip > 0 {
-            *so_far = copy.builder().binary(op, *so_far, operand);
-        }
-        copy.builder().binary(op, *before, *so_far)
+        let (_, before, groups) = self.partial_results.iter_mut().find(|it| it.0 == value).expect("trip 0 came first");
+        // A quick operation can take each operand straight from memory. A slow one is better off in a balanced tree.
+        let is_slow = op == Op::Mul || op.choosing_test().is_some();
+        let joins = if is_slow { trip.trailing_ones() as usize } else { groups.len() };
+        let b = copy.builder();
+        let group = groups.drain(groups.len() - joins..).rfold(operand, |later, earlier| b.binary(op, earlier, later));
+        groups.push(group);
+        groups.iter().fold(*before, |total, &group| b.binary(op, total, group))
     }
 }
