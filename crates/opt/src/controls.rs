@@ -13,11 +13,14 @@ pub struct PassControls {
     pub rewrites: u64,
     /// Whether each pass's result is checked by [`Function::verify`](sheerleg_ir::Function::verify).
     pub verify: bool,
+    /// Whether the functions make up a whole program, rather than the parts that the client has found hot. The same
+    /// passes run, but each copy of a function must promise more.
+    pub is_whole_program: bool,
 }
 
 impl Default for PassControls {
     fn default() -> Self {
-        PassControls { off: 0, rewrites: u64::MAX, verify: cfg!(debug_assertions) }
+        PassControls { off: 0, rewrites: u64::MAX, verify: cfg!(debug_assertions), is_whole_program: false }
     }
 }
 

@@ -7,7 +7,7 @@ use std::fmt;
 use sheerleg_ir::{BuildErrorKind, Function};
 
 use crate::copies::Copies;
-use crate::loops::Strides;
+use crate::loops::{Strides, Survey};
 use crate::passes::{Edit, PASSES, Pass};
 use crate::{Goal, Limits, Member, Meter, Observer, PassControls, Schedule, Stopped};
 
@@ -54,6 +54,7 @@ impl std::error::Error for OptimizeError {}
 pub struct Optimizer {
     goal: Goal,
     copies: Copies,
+    survey: Survey,
     strides: Strides,
     /// The latest copy, if any pass has made one.
     current: Option<Function>,
@@ -95,6 +96,7 @@ impl Optimizer {
         self.replace_current(None);
         self.copies.builder.cancel_on(meter.flag().clone());
         self.schedule.find_loops(function);
+        self.survey.take(function, self.schedule.loops(), self.copies.controls.is_whole_program);
         observer.phase_done("loops", function);
         for pass in PASSES {
             let mut rounds = if self.copies.controls.is_on(pass.name) { pass.rounds } else { 0 };
@@ -129,7 +131,15 @@ impl Optimizer {
         self.copies.phi_steps = meter.room().min(PHI_STEPS_PER_NODE * function.nodes().len() as u64);
         self.copies.copier.followed = observer.follows_values().then(Vec::new);
         let (loops, strides, copies) = (self.schedule.loops(), &mut self.strides, &mut self.copies);
-        if !pass.run_if_triggered(&mut Edit { function, loops, goal: self.goal, member, strides, copies }) {
+        if !pass.run_if_triggered(&mut Edit {
+            function,
+            loops,
+            survey: &self.survey,
+            goal: self.goal,
+            member,
+            strides,
+            copies,
+        }) {
             return Ok(false);
         }
         let is_changed = match self.copies.outcome.take() {
@@ -165,6 +175,7 @@ impl Optimizer {
             observer.copied(pass.name, &copy, &values);
         }
         self.schedule.find_loops(&copy);
+        self.survey.take(&copy, self.schedule.loops(), self.copies.controls.is_whole_program && self.survey.is_empty());
         self.replace_current(Some(copy));
         Ok(())
     }

@@ -163,6 +163,7 @@ impl<'m> Worker<'m> {
         let mut translator = Translator::new(job.module, job.lowering.clone()).with_budget(job.budget);
         translator.callees = job.options.passes.is_on("inline").then_some(callees);
         *compiler.passes() = job.options.passes.clone();
+        compiler.passes().is_whole_program = true;
         translator.builder.cancel_on(job.options.cancel.clone());
         Worker { job, callees, translator, compiler, timings: job.options.timings.then(Timings::default) }
     }

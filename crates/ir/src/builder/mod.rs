@@ -126,7 +126,8 @@ pub struct Builder {
     pruner: Pruner,
     replay: Option<Box<(Copier, Function)>>,
     /// One for each inlined call within another.
-    pub(crate) spare_copiers: Vec<Copier>,
+    #[expect(clippy::vec_box, reason = "each is large, and is taken out for every call")]
+    pub(crate) spare_copiers: Vec<Box<Copier>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -275,12 +276,6 @@ impl Builder {
     pub fn function_at(&self, address: Value) -> Option<crate::FuncId> {
         let node = self.out.function.nodes.get(self.accept(address))?;
         (node.op == crate::Op::FunctionAddress).then(|| node.callee())
-    }
-
-    /// Whether a value is known to be a number, a vector, or the address of a function or stack slot.
-    #[inline]
-    pub fn is_constant(&self, value: Value) -> bool {
-        self.out.function.homes.get(self.accept(value)) == Some(&Block::NONE)
     }
 
     /// Whether the open block may run. Code that cannot is checked and dropped, so clients need not ask.

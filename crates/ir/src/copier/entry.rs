@@ -22,8 +22,7 @@ impl Copier {
     ) {
         let mut plan = Plan::default();
         plan.reset(record);
-        self.search.compute(&plan, &[Plan::first(Function::ENTRY)]);
-        self.loops.compute(&self.search);
+        self.find_loops(&plan, Plan::first(Function::ENTRY));
         self.search.compute(&plan, &[Plan::first(start)]);
         self.dominators.compute(&self.search);
         self.dominance = Dominance::Computed;
@@ -36,7 +35,7 @@ impl Copier {
         };
         let prologue: Vec<_> = [root].into_iter().chain(record.blocks().map(Plan::first).filter(is_prologue)).collect();
         peel_enclosing_loops(record, &self.loops, &prologue, &mut plan);
-        self.search.compute(&plan, &[root]);
+        self.find_loops(&plan, root);
         self.run_whole(record, &plan, Some(places), None, builder);
     }
 }

@@ -1,5 +1,7 @@
 //! Inlining: the copier feeds a callee's body into the block that its caller has open.
 
+use sheerleg_flow::Graph;
+
 use super::{Copier, Plan, Rewrite};
 use crate::{Builder, FrameState, FuncId, Function, Label, Value};
 
@@ -68,8 +70,11 @@ impl Copier {
         builder: &mut Builder,
     ) {
         let mut plan = std::mem::take(&mut self.own_plan);
-        plan.reset(callee);
-        self.search.compute(&plan, &[Plan::first(Function::ENTRY)]);
+        // Most callees are one block, like the one before, and then the graph is the same.
+        if (plan.node_count(), callee.block_count()) != (1, 1) {
+            plan.reset(callee);
+            self.find_loops(&plan, Plan::first(Function::ENTRY));
+        }
         self.inlined_args.extend(args.iter().map(|&arg| builder.accept(arg)));
         self.return_to = Some(builder.accept(done));
 

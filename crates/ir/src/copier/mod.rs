@@ -103,7 +103,7 @@ impl Copier {
             builder.fail(BuildErrorKind::Control, "the plan was made for another function".into());
             return builder.finish();
         }
-        self.search.compute(plan, &[Plan::first(Function::ENTRY)]);
+        self.find_loops(plan, Plan::first(Function::ENTRY));
         self.run_whole(source, plan, None, rewrite, builder);
         let copy = builder.finish();
         self.followed.iter_mut().flatten().for_each(|(_, value)| *value = builder.finished_id(*value));
@@ -114,10 +114,15 @@ impl Copier {
     pub(crate) fn replay(&mut self, record: &Function, places: &IdMap<Value, Place>, builder: &mut Builder) {
         let mut plan = std::mem::take(&mut self.own_plan);
         plan.reset(record);
-        self.search.compute(&plan, &[Plan::first(Function::ENTRY)]);
+        self.find_loops(&plan, Plan::first(Function::ENTRY));
         self.dominance = Dominance::Pending;
         self.run_whole(record, &plan, Some(places), None, builder);
         self.own_plan = plan;
+    }
+
+    fn find_loops(&mut self, plan: &Plan, root: Replica) {
+        self.search.compute(plan, &[root]);
+        self.loops.compute(&self.search);
     }
 
     /// Copies a function into a builder that has just started.
@@ -145,7 +150,6 @@ impl Copier {
         let outer = (builder.trusted, builder.is_lent, builder.keeps_edges, std::mem::take(&mut builder.stamp));
         (builder.trusted, builder.is_lent) = (true, builder.is_lent || rewrite.is_some() || self.expansion.is_some());
         self.adoption = builder.adopt_positions(source);
-        self.loops.compute(&self.search);
         self.copies.reset(source.nodes().len(), Value::NONE);
         self.declare_carriers(source, plan, builder);
         if let Some(rewrite) = &mut rewrite {

@@ -37,11 +37,10 @@ impl Inliner<'_> {
         site: Site,
         call: impl FnOnce(&mut Builder) -> &[Value],
     ) -> Option<&'b [Value]> {
-        let constants = args.iter().filter(|&&arg| b.is_constant(arg)).count();
         let (mut done, mut left) = (None, targets.len());
         for target in targets.iter().filter(|_| is_worth_tests(targets.len(), site)) {
-            let Some(body) = self.choose(target.function, site, constants) else { continue };
-            let done = *done.get_or_insert_with(|| b.label_with(&body.signature().results));
+            let Some(candidate) = self.choose(target.function, site) else { continue };
+            let done = *done.get_or_insert_with(|| b.label_with(&candidate.body().signature().results));
             let (hit, miss) = (b.label(), b.label());
             left -= 1;
             if left == 0 {
@@ -68,14 +67,14 @@ impl Inliner<'_> {
     }
 
     /// Whether a copy would change a `call_indirect`.
-    pub(crate) fn improves_indirect(&self, f: &Function, call: Value, site: Site, constants: usize) -> bool {
+    pub(crate) fn improves_indirect(&self, f: &Function, call: Value, site: Site) -> bool {
         let signature = f.call_signature(call);
         let targets = self.callees.addressed(&signature);
         let address = f.operands(call).last().map(|&address| &f[address]);
         match address.filter(|address| address.op == Op::FunctionAddress) {
             Some(address) => self.callees.signature(address.callee()) == Some(&signature),
             None if !is_worth_tests(targets.len(), site) => false,
-            None => targets.iter().any(|&target| self.choose(target, site, constants).is_some()),
+            None => targets.iter().any(|&target| self.choose(target, site).is_some()),
         }
     }
 

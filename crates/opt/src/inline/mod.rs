@@ -1,7 +1,7 @@
 //! Inlining, for every front end.
 //!
-//! A callee is copied as it was built, and the calls in it are judged as they are met, at their true depth in loops
-//! and with the constants that have reached them. So a wrapper costs nothing by itself, what becomes of a function
+//! A callee is copied as it was built, and the calls in it are judged as they are met, inside their caller's loops
+//! or not. So a wrapper costs nothing by itself, what becomes of a function
 //! depends on no order of compilation, and threads need share nothing but the callees.
 
 mod indirect;
@@ -13,16 +13,33 @@ pub use weight::Candidate;
 
 /// A callee of at most this [weight](Candidate) takes no more code than its call, and is inlined even where cold.
 const TINY: u32 = 4;
-/// The most weight at a call outside any loop, within one, and within two or more.
-const BY_LOOP_DEPTH: [u32; 3] = [5, 30, 50];
-/// What each constant argument adds to that, for up to three.
-const PER_CONSTANT: u32 = 1;
+
+/// How much may be inlined outside loops, and in them.
+#[derive(Clone, Copy)]
+struct Allowance {
+    /// The most weight of one callee.
+    callee: u32,
+    /// The weight that a function may gain, and so much more for every ten of its own nodes.
+    growth: usize,
+    growth_per_ten_nodes: usize,
+}
+
+/// For code that its client has found hot.
+const GENEROUS: [Allowance; 2] = [
+    Allowance { callee: 25, growth: 100, growth_per_ten_nodes: 10 },
+    Allowance { callee: 80, growth: 400, growth_per_ten_nodes: 20 },
+];
+/// For a whole program.
+const THRIFTY: [Allowance; 2] = [
+    Allowance { callee: 12, growth: 16, growth_per_ten_nodes: 0 },
+    Allowance { callee: 30, growth: 60, growth_per_ten_nodes: 1 },
+];
 /// The most weight of a function that is inlined into itself, and how many levels deep that may go.
 const RECURSIVE: u32 = 24;
 const RECURSION_DEPTH: usize = 2;
 /// How many inlined calls may lie within each other. Each takes some of the compiler's own stack.
 const MAX_DEPTH: usize = 12;
-/// A function may have this many nodes copied into it, and this many more for each of its own.
+/// A function may have this many nodes copied into it, and this many more for each of its own, whatever they weigh.
 const BUDGET: usize = 500;
 const BUDGET_PER_NODE: usize = 6;
 
@@ -83,14 +100,19 @@ pub struct Inliner<'a> {
     /// Where the innermost of those was called.
     site: Site,
     budget: usize,
+    /// What is left, outside loops and in them.
+    allowances: [Allowance; 2],
     inlined: u64,
 }
 
 impl<'a> Inliner<'a> {
-    /// Prepares for a function that has about so many nodes of its own.
-    pub fn new(callees: &'a dyn Callees, function: FuncId, nodes: usize) -> Self {
-        let budget = BUDGET + BUDGET_PER_NODE * nodes;
-        Inliner { callees, callers: [function; _], depth: 0, site: Site::default(), budget, inlined: 0 }
+    /// Prepares for a function that has about so many nodes of its own, and may be part of a
+    /// [whole program](crate::PassControls::is_whole_program).
+    pub fn new(callees: &'a dyn Callees, function: FuncId, nodes: usize, is_whole_program: bool) -> Self {
+        let (budget, mut allowances) =
+            (BUDGET + BUDGET_PER_NODE * nodes, if is_whole_program { THRIFTY } else { GENEROUS });
+        allowances.iter_mut().for_each(|allowance| allowance.growth += allowance.growth_per_ten_nodes * nodes / 10);
+        Inliner { callees, callers: [function; _], depth: 0, site: Site::default(), budget, allowances, inlined: 0 }
     }
 
     /// How many calls it has inlined.
@@ -107,8 +129,9 @@ impl<'a> Inliner<'a> {
         args: &[Value],
         site: Site,
     ) -> Option<&'b [Value]> {
-        let constants = args.iter().filter(|&&arg| b.is_constant(arg)).count();
-        let body = self.choose(callee, site, constants).filter(|_| b.is_reachable())?;
+        let candidate = self.choose(callee, site).filter(|_| b.is_reachable())?;
+        let (body, growth) = (*candidate.body(), &mut self.allowances[usize::from(site.loop_depth > 0)].growth);
+        *growth = growth.saturating_sub(candidate.weight().saturating_sub(TINY) as usize);
         self.budget -= body.nodes().len();
         self.inlined += 1;
         self.depth += 1;
@@ -119,17 +142,20 @@ impl<'a> Inliner<'a> {
         Some(results)
     }
 
-    pub(crate) fn choose(&self, callee: FuncId, site: Site, constants: usize) -> Option<&'a Function> {
-        let callers = &self.callers[..=self.depth];
+    #[inline]
+    pub(crate) fn choose(&self, callee: FuncId, site: Site) -> Option<Candidate<&'a Function>> {
+        let (callers, allowance) = (&self.callers[..=self.depth], self.allowances[usize::from(site.loop_depth > 0)]);
         let most = match callers.iter().filter(|&&caller| caller == callee).count() {
             _ if self.depth == MAX_DEPTH => return None,
             0 if site.is_cold => TINY,
-            0 => BY_LOOP_DEPTH[site.loop_depth.min(2) as usize] + PER_CONSTANT * constants.min(3) as u32,
+            0 => allowance.callee.min(TINY.saturating_add(allowance.growth as u32)),
             1..=RECURSION_DEPTH if callee == callers[0] && !site.is_cold => RECURSIVE,
             _ => return None,
         };
-        let candidate = self.callees.candidate(callee, most)?;
-        (candidate.weight() <= most && candidate.body().nodes().len() <= self.budget).then(|| *candidate.body())
+        let fits = |candidate: &Candidate<&Function>| {
+            candidate.weight() <= most && candidate.body().nodes().len() <= self.budget
+        };
+        self.callees.candidate(callee, most).filter(fits)
     }
 }
 
@@ -145,6 +171,9 @@ impl Rewrite for Inliner<'_> {
         }
         let is_cold = source.home(call).is_some_and(|block| source.is_cold(block) || source.ends_in_a_trap(block));
         let site = Site { loop_depth: self.site.loop_depth + copy.loop_depth(), is_cold: self.site.is_cold || is_cold };
+        if self.choose(source[call].callee(), site).is_none() {
+            return false;
+        }
         let args: Vec<_> = source.operands(call).iter().map(|&arg| copy.value(arg)).collect();
         let results = match source[call].op {
             Op::Call => self.inline(copy.builder(), source[call].callee(), &args, site).map(<[Value]>::to_vec),

@@ -23,7 +23,7 @@ pub struct Candidate<F> {
 
 impl Candidate<&Function> {
     /// The most weight that any call allows.
-    pub const MOST: u32 = super::BY_LOOP_DEPTH[2] + 3 * super::PER_CONSTANT;
+    pub const MOST: u32 = super::GENEROUS[1].callee;
 
     /// The same, with a body of its own.
     pub fn cloned(&self) -> Candidate<Function> {

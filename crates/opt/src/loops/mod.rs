@@ -2,11 +2,13 @@
 
 mod induction;
 mod replicate;
+mod survey;
 mod trips;
 
 pub(crate) use induction::{FirstTrip, Strides};
 use sheerleg_flow::{Loop, Loops};
 use sheerleg_ir::{Block, Edge, Effect, Function, Op, Value};
+pub(crate) use survey::Survey;
 pub(crate) use trips::Limit;
 
 /// No pass copies a loop with more instructions than this, nor with more nodes, counting those that cost none.
@@ -24,21 +26,17 @@ pub(crate) struct InnerLoop<'a> {
 }
 
 impl<'a> InnerLoop<'a> {
-    /// Each such loop of a function.
-    pub fn all(function: &'a Function, loops: &'a Loops<Block>) -> impl Iterator<Item = InnerLoop<'a>> {
-        loops.iter().filter_map(move |(id, info)| {
-            let next = Loop::new(id.index() + 1);
-            let has_inner_loop = next.index() < loops.len() && loops[next].parent == Some(id);
-            if info.irreducible || has_inner_loop {
-                return None;
-            }
-            let unsized_loop = InnerLoop { function, loops, id, size: 0 };
-            if unsized_loop.nodes().nth(MAX_NODES).is_some() {
-                return None;
-            }
-            let size = unsized_loop.nodes().filter(|&value| costs_an_instruction(function, value)).count();
-            (size <= MAX_SIZE).then_some(InnerLoop { size, ..unsized_loop })
-        })
+    /// The loop with this id, if it has one entry and no loop inside. Its size is yet to be [measured](Self::measured).
+    pub fn of(function: &'a Function, loops: &'a Loops<Block>, id: Loop) -> Option<Self> {
+        let next = Loop::new(id.index() + 1);
+        let has_inner_loop = next.index() < loops.len() && loops[next].parent == Some(id);
+        (!loops[id].irreducible && !has_inner_loop).then_some(InnerLoop { function, loops, id, size: 0 })
+    }
+
+    /// The same loop with its size, if that is small enough.
+    pub fn measured(self) -> Option<Self> {
+        let costly = self.nodes().filter(|&value| costs_an_instruction(self.function, value));
+        Some(InnerLoop { size: costly.take(MAX_NODES + 1).count(), ..self }).filter(|inner| inner.size <= MAX_NODES)
     }
 
     pub fn header(&self) -> Block {

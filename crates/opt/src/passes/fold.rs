@@ -11,7 +11,8 @@ pub(super) fn run(edit: &mut Edit) {
     let function = edit.function;
     let has_known_mask =
         || edit.inner_loops().any(|inner| inner.nodes().any(|value| known_mask(function, value).is_some()));
-    if (function.has_late_constants() || has_known_mask()) && edit.rewrite().is_some() {
+    let is_worth_a_copy = !edit.is_mostly_cold() || !edit.survey.is_empty();
+    if (function.has_late_constants() && is_worth_a_copy || has_known_mask()) && edit.rewrite().is_some() {
         edit.copy(Some(&mut KnownMasks));
     }
 }

@@ -19,7 +19,7 @@ use sheerleg_ir::{Block, Function, Plan, Rewrite};
 use crate::Goal;
 use crate::copies::Copies;
 use crate::inline::Member;
-use crate::loops::{InnerLoop, Strides};
+use crate::loops::{InnerLoop, Strides, Survey};
 
 /// One row of the table.
 pub(crate) struct Pass {
@@ -40,7 +40,7 @@ pub(crate) const PASSES: &[Pass] = &[
     Pass { name: "expand-loops", for_any_goal: false, rounds: 2, trigger: has_loops, run: expand_loops::run },
     // A second round finds the slots whose addresses lay in other slots.
     Pass { name: "slots", for_any_goal: true, rounds: 2, trigger: has_slots, run: slots::run },
-    Pass { name: "fold", for_any_goal: true, rounds: 1, trigger: has_loops, run: fold::run },
+    Pass { name: "fold", for_any_goal: true, rounds: 1, trigger: may_fold, run: fold::run },
     Pass { name: "thread", for_any_goal: true, rounds: 1, trigger: has_branches, run: thread::run },
     Pass { name: "hoist", for_any_goal: true, rounds: 1, trigger: has_loops, run: hoist::run },
     Pass { name: "unswitch", for_any_goal: false, rounds: 2, trigger: has_loops, run: unswitch::run },
@@ -54,7 +54,11 @@ fn in_a_module(edit: &Edit) -> bool {
 }
 
 fn has_loops(edit: &Edit) -> bool {
-    !edit.loops.is_empty()
+    !edit.survey.is_empty()
+}
+
+fn may_fold(edit: &Edit) -> bool {
+    has_loops(edit) || edit.function.has_late_constants()
 }
 
 fn has_slots(edit: &Edit) -> bool {
@@ -79,6 +83,7 @@ impl Pass {
 pub(crate) struct Edit<'a, 'b> {
     pub function: &'a Function,
     pub loops: &'a Loops<Block>,
+    pub survey: &'a Survey,
     pub goal: Goal,
     pub member: Option<Member<'a>>,
     pub strides: &'b mut Strides,
@@ -88,7 +93,12 @@ pub(crate) struct Edit<'a, 'b> {
 impl<'a> Edit<'a, '_> {
     /// The innermost loops that are worth a copy of the function.
     pub fn inner_loops(&self) -> impl Iterator<Item = InnerLoop<'a>> + use<'a> {
-        InnerLoop::all(self.function, self.loops).filter(is_worth_a_copy)
+        self.survey.loops(self.function, self.loops)
+    }
+
+    /// Whether most functions that the client compiles will hardly run.
+    pub fn is_mostly_cold(&self) -> bool {
+        self.copies.controls.is_whole_program
     }
 
     /// Asks to make one more rewrite, and gives the plan to make it in. Bisection refuses all past some number.
@@ -101,15 +111,4 @@ impl<'a> Edit<'a, '_> {
         let is_reducible = self.loops.iter().all(|(_, info)| !info.irreducible);
         self.copies.copy(self.function, self.goal, rewrite, is_reducible);
     }
-}
-
-/// A loop pass copies the whole function, so one loop justifies it only in a function of at most this many nodes.
-/// The allowance is far less for a loop that an optimizer has already seen, since little is left to gain.
-const PLAIN_LOOP_ALLOWANCE: usize = 4000;
-const ROTATED_LOOP_ALLOWANCE: usize = 150;
-
-fn is_worth_a_copy(inner: &InnerLoop) -> bool {
-    let is_plain = inner.is_tested_at_the_top() || inner.function.has_guards();
-    let allowance = if is_plain { PLAIN_LOOP_ALLOWANCE } else { ROTATED_LOOP_ALLOWANCE };
-    inner.function.nodes().len() <= allowance * inner.depth().min(3) as usize
 }

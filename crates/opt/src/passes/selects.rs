@@ -26,7 +26,7 @@ pub(super) fn run(edit: &mut Edit) {
             choices.add(plan, f, block, choice);
         }
     };
-    if f.nodes().len() <= SMALL_FUNCTION {
+    if f.nodes().len() <= SMALL_FUNCTION && !edit.is_mostly_cold() {
         f.blocks().for_each(|block| consider(edit, block));
     } else {
         edit.inner_loops().flat_map(|inner| inner.blocks()).for_each(|&block| consider(edit, block));

@@ -14,9 +14,9 @@ use crate::Goal;
 const MAX_NODES: usize = 4;
 /// The most blocks before the branch that a constant is followed through.
 const MAX_DETOUR: usize = 2;
-/// A function is copied if it has at most this many nodes for each threaded branch, or for each one in a loop.
-const NODES_PER_BRANCH: usize = 100;
-const NODES_PER_LOOP_BRANCH: usize = 600;
+/// A function is copied if it has at most this many nodes for each threaded branch, or for each one in a loop. The
+/// second pair is for a whole program.
+const NODES_PER_BRANCH: [[usize; 2]; 2] = [[60, 2000], [0, 100]];
 
 pub(super) fn run(edit: &mut Edit) {
     thread(edit, false);
@@ -41,6 +41,10 @@ fn thread(edit: &mut Edit, keeps_loops: bool) {
     let (mut routes, mut path, mut worth) = (Vec::new(), Vec::new(), 0);
     // Each copy passes on all of its block's phis.
     let mut budget = 16 * function.nodes().len();
+    let allowances = NODES_PER_BRANCH[usize::from(edit.is_mostly_cold())];
+    if loops.is_empty() && allowances[0] == 0 {
+        return;
+    }
     for block in function.blocks().skip(1) {
         let Some(phi) = deciding_phi(function, block) else { continue };
         let (is_switch, in_loop) = (function[function.terminator(block)].op == Op::Switch, loops.depth(block) > 0);
@@ -49,8 +53,7 @@ fn thread(edit: &mut Edit, keeps_loops: bool) {
         worth += match routes.len() - before {
             0 => 0,
             _ if is_switch && in_loop => function.nodes().len(),
-            _ if in_loop => NODES_PER_LOOP_BRANCH,
-            _ => NODES_PER_BRANCH,
+            _ => allowances[usize::from(in_loop)],
         };
     }
     if worth >= function.nodes().len() {

@@ -201,7 +201,7 @@ impl<'m, E: Environment> Translator<'m, E> {
         }
         self.loops.start(self.locals.types.len(), Builder::MAX_SIZE.min(budget as usize));
         let (id, nodes) = (FuncId::new(validator.index() as usize), body.as_bytes().len() / BYTES_PER_NODE);
-        self.inliner = self.callees.map(|callees| Inliner::new(callees, id, nodes));
+        self.inliner = self.callees.map(|callees| Inliner::new(callees, id, nodes, true));
         self.accessed.leave(0);
         self.builder.keep_pinned();
         self.environment.enter(&mut self.builder);
