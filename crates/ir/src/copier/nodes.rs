@@ -2,7 +2,8 @@
 
 use super::{Copier, Dominance, Replica};
 use crate::{
-    Block, BuildErrorKind, Builder, Edge, FrameState, Function, Label, Op, StackSlot, StateVariable, Value, Variable,
+    Block, BuildErrorKind, Builder, Edge, FrameState, Function, Label, Node, Op, StackSlot, StateVariable, Value,
+    Variable,
 };
 
 impl Copier {
@@ -91,48 +92,50 @@ impl Copier {
     #[inline]
     pub(super) fn build(&mut self, source: &Function, value: Value, builder: &mut Builder) -> Option<Value> {
         let node = &source[value];
-        let no_value = |()| None;
-        Some(match (node.op, self.args.as_slice()) {
+        let is_speculative =
+            node.op.is_speculative() || node.is_state() || node.op == Op::SetVariable && source[node.x()].is_state();
+        match (node.op, self.args.as_slice()) {
+            _ if is_speculative => return self.copy_speculation(source, value, builder),
+            (Op::Store | Op::MemoryStore, &[address, x]) => builder.write(node.op, address, x, node.access()),
+            (Op::Call | Op::CallIndirect | Op::Intrinsic, _) => self.copy_call(source, value, builder),
+            (Op::Result, _) => {}
+            (Op::TrapIf, &[condition]) => builder.trap_if(condition, node.trap()),
+            (Op::SetVariable, &[x]) => builder.set(Variable::new(node.number() as usize), x),
+            (Op::SetPinned, &[x]) => builder.set_pinned(node.pinned(), x),
+            (Op::ProbeStack, _) => builder.probe_stack(node.number()),
+            (Op::Fence, _) => builder.fence(),
+            (op, &[to, what]) if op.is_bulk() => {
+                builder.short_bulk(op, [to, what], node.byte_count(), node.access().class)
+            }
+            _ => return Some(self.compute(node, builder)),
+        }
+        None
+    }
+
+    /// Builds a node that has a result.
+    #[inline]
+    fn compute(&self, node: &Node, builder: &mut Builder) -> Value {
+        match (node.op, self.args.as_slice()) {
             (Op::Select, &[condition, x, y]) => builder.select(condition, x, y),
             (Op::Load | Op::MemoryLoad, &[address]) => builder.read(node.op, node.ty, address, node.access()),
-            (Op::Store | Op::MemoryStore, &[address, x]) => {
-                return no_value(builder.write(node.op, address, x, node.access()));
-            }
             (Op::VectorUnary | Op::VectorBinary | Op::VectorTernary, operands) => {
                 builder.vector(node.shaped(), operands)
             }
             (Op::FrameToken, _) => {
                 if self.return_to.is_some() {
-                    builder
-                        .fail(BuildErrorKind::Control, "a function that uses `frame_token` cannot be inlined".into());
+                    let message = "a function that uses `frame_token` cannot be inlined";
+                    builder.fail(BuildErrorKind::Control, message.into());
                 }
                 builder.frame_token()
             }
             (Op::Fma, &[x, y, z]) => builder.fma(x, y, z),
-            (op, &[to, what]) if op.is_bulk() => {
-                return no_value(builder.short_bulk(op, [to, what], node.byte_count(), node.access().class));
-            }
-            (Op::Fence, _) => return no_value(builder.fence()),
             (Op::DataAddress, _) => builder.data_address(node.data()),
-            (op, operands) if op.is_atomic() => builder.atomic(op, node.ty, operands, node.narrow()),
             (Op::GetPinned, _) => builder.get_pinned(node.pinned()),
-            (Op::SetPinned, &[x]) => return no_value(builder.set_pinned(node.pinned(), x)),
-            (Op::ProbeStack, _) => return no_value(builder.probe_stack(node.number())),
-            (Op::Call | Op::CallIndirect | Op::Intrinsic, _) => {
-                return no_value(self.copy_call(source, value, builder));
-            }
-            (Op::Result, _) => return None,
-            (Op::TrapIf, &[condition]) => return no_value(builder.trap_if(condition, node.trap())),
-            (op, _)
-                if op.is_speculative() || node.is_state() || op == Op::SetVariable && source[node.x()].is_state() =>
-            {
-                return self.copy_speculation(source, value, builder);
-            }
-            (Op::SetVariable, &[x]) => return no_value(builder.set(Variable::new(node.number() as usize), x)),
+            (op, operands) if op.is_atomic() => builder.atomic(op, node.ty, operands, node.narrow()),
             (op, &[x]) => builder.convert(op, node.ty, x),
             (op, &[x, y]) => builder.binary(op, x, y),
             (op, _) => unreachable!("`{}` is not in a block's body", op.name()),
-        })
+        }
     }
 
     fn copy_call(&mut self, source: &Function, call: Value, builder: &mut Builder) {

@@ -9,7 +9,6 @@ impl Copier {
     pub(super) fn copy_speculation(&mut self, source: &Function, value: Value, builder: &mut Builder) -> Option<Value> {
         let node = &source[value];
         let variable = || StateVariable(Variable::new(node.number() as usize));
-        let no_value = |()| None;
         Some(match (node.op, self.args.as_slice()) {
             (Op::FrameState, operands) => {
                 let parts = source.state_parts(value);
@@ -22,9 +21,13 @@ impl Copier {
                 builder.frame_state(parts.function, parts.position, values, parent).0
             }
             (Op::GetVariable, _) => builder.get_state(variable()).0,
-            (Op::SetVariable, &[state]) => return no_value(builder.set_state(variable(), FrameState(state))),
+            (Op::SetVariable, &[state]) => {
+                builder.set_state(variable(), FrameState(state));
+                return None;
+            }
             (Op::Guard, &[condition, state]) => {
-                return no_value(builder.guard(condition, FrameState(state), node.reason()));
+                builder.guard(condition, FrameState(state), node.reason());
+                return None;
             }
             (Op::AddressOf, &[x]) => builder.address_of(x),
             (Op::ReferenceAt, &[x]) => builder.reference_at(x),

@@ -72,8 +72,6 @@ pub(super) fn shift_by_constant(f: &Function, op: Op, x: Value, number: Datum) -
         // (x << a) << c => x << (a + c)
         (Shl, Shl) | (ShrU, ShrU) if count? + c >= width => to("shift-everything-out", 0),
         (Shl, Shl) | (ShrU, ShrU) | (ShrS, ShrS) => binary("shift-twice", op, inner.x(), (count? + c).min(width - 1)),
-        // (x + a) << c => (x << c) + (a << c), which an address can take whole
-        (Shl, Add) if c <= 3 => binary("scale-then-offset", Add, Term::WithConstant(Shl, inner.x(), c), a? << c),
         // (x * a) << c => x * (a << c)
         (Shl, Mul) => binary("shift-product", Mul, inner.x(), a? << c),
         // (x << c) >> c => x & mask, and (x >> c) << c likewise

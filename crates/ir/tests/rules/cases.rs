@@ -61,7 +61,8 @@ pub const CASES: &[(&str, &str)] = &[
     ("select-same", "(select p x x|y)"),
     ("select-one-or-zero", "(select (<|sub p q) 1|2 0)"),
     ("select-zero-or-one", "(select (<|sub p q) 0 1|-1)"),
-    ("select-successor", "(select (<|sub p q) (add x|y 1|A) x)"),
+    ("select-the-change", "(select (<|sub p q) (add|sub|or|xor|mul x|y 1|A|z) x)"),
+    ("select-the-change", "(select (<|sub p q) x (add|sub|or|xor|mul x|y x|z))"),
     ("select-equal", "(select (eq|ne|le_u x y) x|y|z y|x)"),
     // bitwise.rs
     ("or-zero", "(or|xor|and x 0|A)"),

@@ -171,7 +171,7 @@ impl Rewrite for Inliner<'_> {
         }
         let is_cold = source.home(call).is_some_and(|block| source.is_cold(block) || source.ends_in_a_trap(block));
         let site = Site { loop_depth: self.site.loop_depth + copy.loop_depth(), is_cold: self.site.is_cold || is_cold };
-        if self.choose(source[call].callee(), site).is_none() {
+        if source[call].op == Op::Call && self.choose(source[call].callee(), site).is_none() {
             return false;
         }
         let args: Vec<_> = source.operands(call).iter().map(|&arg| copy.value(arg)).collect();

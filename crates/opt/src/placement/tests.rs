@@ -53,7 +53,13 @@ fn check(function: &Function, goal: Goal) {
     let policy = Policy { function, goal, dominators, loops, frequencies: &frequencies, floating, hoists };
     motion.place(&mut Everything(policy), dominators, Function::ENTRY, &order).unwrap();
     for block in function.blocks() {
-        assert_eq!(schedule.nodes(block), motion.nodes(block));
+        // Only the steps of counters are out of order, as they have been delayed.
+        let is_step = |node: &Value| function[*node].op == Op::Add && function[function[*node].x()].op == Op::Param;
+        let parts = |nodes: &[Value]| nodes.iter().copied().partition::<Vec<_>, _>(is_step);
+        let ((mut steps, others), (plain_steps, plain_others)) =
+            (parts(schedule.nodes(block)), parts(motion.nodes(block)));
+        steps.sort();
+        assert_eq!((steps, others), (plain_steps, plain_others));
         assert!(schedule.params(block).iter().copied().eq(function.params(block)));
         assert!(schedule.nodes(block).iter().all(|&node| schedule.block(function, node) == Some(block)));
     }

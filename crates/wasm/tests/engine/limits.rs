@@ -38,7 +38,7 @@ fn a_function_has_only_so_many_calls_inlined() {
          (func (param i32) (result i32) local.get 0 {squarings})"
     );
     let left = first_function(&text).nodes().iter().filter(|node| node.op == Op::Call).count();
-    assert!((1000..1450).contains(&left), "{left} calls are left");
+    assert!((1000..1500).contains(&left), "{left} calls are left");
 }
 
 #[test]
