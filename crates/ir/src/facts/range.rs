@@ -175,6 +175,11 @@ impl Function {
     /// Where an integer lies, given that `narrow` knows more of some values.
     #[inline]
     pub(crate) fn range_given(&self, value: Value, narrow: &impl Fn(Value, Range) -> Range) -> Range {
+        let node = &self[value];
+        // Most tests are of these, which need no search.
+        if matches!(node.op, Op::Param | Op::Result) || node.is_load() && node.access().narrow.is_none() {
+            return narrow(value, Range::all(node.ty));
+        }
         self.range_within(value, DEPTH, narrow)
     }
 

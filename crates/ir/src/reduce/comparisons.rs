@@ -17,8 +17,6 @@ pub(super) fn with_constant(f: &Function, op: Op, x: Value, number: Datum) -> Op
         (Eq | Ne, _) if c <= 1 && repeats_flag && inner.ty == Type::I32 && f.possible_bits(x) == 1 => {
             to("test-of-flag", x)
         }
-        // (x ^ y) == 0 => x == y
-        (Eq | Ne, Xor) if c == 0 => binary("xor-is-zero", op, inner.x(), inner.y()),
         // Widening keeps the order, with a constant that fits.
         (_, ExtendU) if c <= Type::I32.mask() => binary("compare-before-extending", unsigned(op), inner.x(), c),
         (_, ExtendS) if i32::try_from(c as i64).is_ok() => binary("compare-before-sign-extending", op, inner.x(), c),

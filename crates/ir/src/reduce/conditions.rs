@@ -105,11 +105,14 @@ impl Reducer {
             return Some(constant.bits() != 0);
         }
         let (op, x, y) = self.as_comparison(condition, true);
-        let is_number = |value: Value| value == ZERO || self.function[value].op == Op::Const;
-        match self.function[x].ty.is_int() {
-            true if is_number(y) => self.known_by_ranges(op, x, y).or_else(|| self.known_by_bits(op, x, y)),
-            true => self.known_by_order(op, x, y).or_else(|| self.known_by_ranges(op, x, y)),
-            false => self.known_by_order(op, x, y),
+        if !self.function[x].ty.is_int() {
+            return self.known_by_order(op, x, y);
+        }
+        let by_range = |right: Range| known_by_ranges(op, self.range_here(x), right);
+        match self.number_or_zero(y) {
+            Some(number) => by_range(Range::between(self.function[x].ty, number, number))
+                .or_else(|| self.known_by_bits(op, x, number)),
+            None => self.known_by_order(op, x, y).or_else(|| by_range(self.range_here(y))),
         }
     }
 
@@ -146,21 +149,13 @@ impl Reducer {
         }
     }
 
-    fn known_by_ranges(&self, op: Op, x: Value, y: Value) -> Option<bool> {
-        let left = self.range_here(x);
-        let right = if y == ZERO { self.second_range(x, y) } else { self.range_here(y) };
-        let may_pass = |op: Op| right.passing(op).is_some_and(|passing| passing.meets(left));
-        let (may_be_true, may_be_false) = (may_pass(op), may_pass(op.negated()?));
-        (may_be_true != may_be_false).then_some(may_be_true)
-    }
-
     #[inline]
-    fn known_by_bits(&self, op: Op, x: Value, y: Value) -> Option<bool> {
+    fn known_by_bits(&self, op: Op, x: Value, number: u64) -> Option<bool> {
         // A range already shows what the other operations do to the bits.
         if !matches!(op, Op::Eq | Op::Ne) || !matches!(self.function[x].op, Op::And | Op::Or | Op::Shl) {
             return None;
         }
-        let (bits, number) = (self.function.known_bits(x), self.second_range(x, y).constant()?);
+        let bits = self.function.known_bits(x);
         (number & !bits.possible != 0 || bits.ones & !number != 0).then_some(op == Op::Ne)
     }
 
@@ -184,7 +179,13 @@ impl Reducer {
 
     #[inline]
     fn second_range(&self, x: Value, y: Value) -> Range {
-        if y == ZERO { Range::between(self.function[x].ty, 0, 0) } else { self.function.range_of(y) }
+        let exactly = |number| Range::between(self.function[x].ty, number, number);
+        self.number_or_zero(y).map_or_else(|| self.function.range_of(y), exactly)
+    }
+
+    #[inline]
+    fn number_or_zero(&self, y: Value) -> Option<u64> {
+        if y == ZERO { Some(0) } else { self.function[y].constant().map(|number| number.bits()) }
     }
 
     #[inline]
@@ -207,4 +208,11 @@ impl Reducer {
         self.conditions.newest[usize::from(bucket)] = self.conditions.facts.len() as u32;
         self.conditions.facts.push(Fact { op, bucket, x, y, result, home: self.block, previous });
     }
+}
+
+#[inline]
+fn known_by_ranges(op: Op, left: Range, right: Range) -> Option<bool> {
+    let may_pass = |op: Op| right.passing(op).is_some_and(|passing| passing.meets(left));
+    let (may_be_true, may_be_false) = (may_pass(op), may_pass(op.negated()?));
+    (may_be_true != may_be_false).then_some(may_be_true)
 }

@@ -108,7 +108,6 @@ pub const CASES: &[(&str, &str)] = &[
     ("negate-test", "(eq|ne|lt_u (< x y) 0|1|2)"),
     ("negate-test", "(eq|ne (feq|fne|flt|fge f (promote g)) 0|1)"),
     ("test-of-flag", "(eq|ne (and x 1|2|3) 0|1|2)"),
-    ("xor-is-zero", "(eq|ne|lt_s (xor x y) 0|A)"),
     ("compare-before-extending", "(< (extend_u p) A)"),
     ("compare-before-sign-extending", "(< (extend_s p) A)"),
     ("both-choices-compare-alike", "(< (select p A B) C)"),

@@ -8,10 +8,11 @@ use sheerleg_ir::{Block, Function};
 
 use super::InnerLoop;
 
-/// How many of a whole program's nodes may be copied for the sake of one loop, at each of its first two levels of depth.
-/// A loop that is not tested at the top has been through an optimizer, which has left less to gain.
-const PLAIN_LOOP_ALLOWANCE: usize = 150;
-const ROTATED_LOOP_ALLOWANCE: usize = 100;
+/// In a whole program, a function of at most this many nodes is copied for any loop.
+const SMALL_FUNCTION: usize = 120;
+/// A larger one may have this many for each nested loop that no optimizer has rotated. Allowing that for every loop
+/// made optimized C and Rust programs take 1.4 times as long to compile, and run no faster.
+const NODES_PER_PLAIN_LOOP: usize = 150;
 
 /// The chosen loops, with their sizes.
 #[derive(Default)]
@@ -21,17 +22,12 @@ impl Survey {
     /// `is_mostly_cold` is for the function as it was given. Once it has been found worth a copy, it stays so.
     pub fn take(&mut self, function: &Function, loops: &Loops<Block>, is_mostly_cold: bool) {
         let inner_loops = || loops.iter().filter_map(|(id, _)| InnerLoop::of(function, loops, id));
-        let allowance = |inner: InnerLoop| {
-            let each = if inner.is_tested_at_the_top() { PLAIN_LOOP_ALLOWANCE } else { ROTATED_LOOP_ALLOWANCE };
-            each * inner.depth().min(2) as usize
-        };
+        let warm_loops = inner_loops().filter(|inner| !is_mostly_cold || !inner.calls());
+        let plain_loops =
+            inner_loops().filter(|inner| inner.depth() > 1 && inner.is_tested_at_the_top() && !inner.calls());
         let nodes = function.nodes().len();
         self.0.clear();
-        let warm_loops = inner_loops().filter(|inner| !is_mostly_cold || !inner.calls());
-        if !is_mostly_cold
-            || inner_loops().map(allowance).sum::<usize>() >= nodes
-                && warm_loops.clone().map(allowance).sum::<usize>() >= nodes
-        {
+        if !is_mostly_cold || nodes <= SMALL_FUNCTION || nodes <= NODES_PER_PLAIN_LOOP * plain_loops.count() {
             self.0.extend(warm_loops.filter_map(InnerLoop::measured).map(|inner| (inner.id, inner.size)));
         }
     }

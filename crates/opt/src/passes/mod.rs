@@ -45,7 +45,7 @@ pub(crate) const PASSES: &[Pass] = &[
     Pass { name: "hoist", for_any_goal: true, rounds: 1, trigger: has_loops, run: hoist::run },
     Pass { name: "unswitch", for_any_goal: false, rounds: 2, trigger: has_loops, run: unswitch::run },
     // Each round takes one level of nested choices.
-    Pass { name: "selects", for_any_goal: false, rounds: 3, trigger: has_branches, run: selects::run },
+    Pass { name: "selects", for_any_goal: false, rounds: 3, trigger: may_select, run: selects::run },
     Pass { name: "fast-loops", for_any_goal: false, rounds: 1, trigger: has_loops, run: fast_loops::run },
 ];
 
@@ -59,6 +59,10 @@ fn has_loops(edit: &Edit) -> bool {
 
 fn may_fold(edit: &Edit) -> bool {
     has_loops(edit) || edit.function.has_late_constants()
+}
+
+fn may_select(edit: &Edit) -> bool {
+    has_loops(edit) || has_branches(edit) && !edit.is_mostly_cold()
 }
 
 fn has_slots(edit: &Edit) -> bool {

@@ -16,7 +16,7 @@ const MAX_NODES: usize = 4;
 const MAX_DETOUR: usize = 2;
 /// A function is copied if it has at most this many nodes for each threaded branch, or for each one in a loop. The
 /// second pair is for a whole program.
-const NODES_PER_BRANCH: [[usize; 2]; 2] = [[60, 2000], [0, 100]];
+const NODES_PER_BRANCH: [[usize; 2]; 2] = [[60, 2000], [0, 60]];
 
 pub(super) fn run(edit: &mut Edit) {
     thread(edit, false);
@@ -45,7 +45,7 @@ fn thread(edit: &mut Edit, keeps_loops: bool) {
     if loops.is_empty() && allowances[0] == 0 {
         return;
     }
-    for block in function.blocks().skip(1) {
+    for block in function.blocks().skip(1).filter(|&block| function.params(block).next().is_some()) {
         let Some(phi) = deciding_phi(function, block) else { continue };
         let (is_switch, in_loop) = (function[function.terminator(block)].op == Op::Switch, loops.depth(block) > 0);
         let (decision, before) = (Decision { block, phi, keeps_loops: keeps_loops || !is_switch }, routes.len());

@@ -27,8 +27,12 @@ const TIGHT: usize = 5;
 pub(super) fn run(edit: &mut Edit) {
     let mut fast_loops = FastLoops::default();
     for inner in edit.inner_loops().filter(|inner| !inner.calls()) {
-        edit.strides.find(&inner, |_| false);
-        if let Some(fast) = FastLoop::analyze(inner, edit.strides) {
+        // An optimizer that has rotated a loop has also removed its checks, and unrolled it as it saw fit.
+        let is_done = edit.is_mostly_cold() && !inner.is_tested_at_the_top();
+        let fast = (!is_done)
+            .then(|| edit.strides.find(&inner, |_| false))
+            .and_then(|()| FastLoop::analyze(inner, edit.strides));
+        if let Some(fast) = fast {
             edit.rewrite().into_iter().zip([fast]).for_each(|(plan, fast)| fast_loops.add(plan, fast));
         } else if inner.size <= TIGHT
             && let Some(plan) = edit.rewrite()
