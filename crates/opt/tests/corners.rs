@@ -136,6 +136,31 @@ fn an_immutable_load_follows_the_memory_base() {
 }
 
 #[test]
+fn an_immutable_load_waits_for_the_store_that_first_fills_its_bytes() {
+    let module = parse(
+        "function f(x: i64, n: i32) -> i64 {; p = stack_slot 16; q = add p, x; store p, i64 1; jump again(n, 0)
+        again(left: i32, sum: i64):
+            store q, i64 7; a: i64 = load p, immutable
+            total = add sum, a; less = sub left, 1
+            branch less, again(less, total), done
+        done:; return total; }",
+    );
+    assert_eq!(result(&module, &[0u64.into(), 4.into()]), 28u64.into());
+}
+
+#[test]
+fn a_loop_of_many_nodes_that_cost_nothing_is_not_unrolled() {
+    let f = summing(|b, index| {
+        let (low, mut test) = (b.wrap(index), b.ne(index, 3u64));
+        (0..2000).for_each(|_| test = b.lt_u(test, low));
+        b.extend_u(test)
+    });
+    let (nodes, mut module) = (f.nodes().len(), Module::new());
+    module.add("f", f).unwrap();
+    assert!(body(&common::optimize(&module, &mut Optimizer::default()).0, "f").nodes().len() < 2 * nodes);
+}
+
+#[test]
 fn a_cell_may_be_read_as_immutable_and_stored_again() {
     let text =
         "function f(x: i64, n: i32) -> i64 {; p = stack_slot 16; q = add p, x; store q, x, class 1; jump again(n, 0)
