@@ -55,6 +55,7 @@ fn any_choice_of_passes_keeps_the_meaning() {
     for_each_seed(400, |seed| {
         let mut optimizer = Optimizer::new(if seed % 5 == 0 { Goal::Structured } else { Goal::Machine });
         let mut random = fastrand::Rng::with_seed(seed);
+        optimizer.controls().is_whole_program = random.u8(..4) == 0;
         PassControls::names().filter(|_| random.bool()).for_each(|pass| optimizer.controls().switch_off(pass).unwrap());
         check(seed + (1 << 48), &mut optimizer, &Mutex::default());
     });

@@ -35,8 +35,11 @@ impl<'a> InnerLoop<'a> {
 
     /// The same loop with its size, if that is small enough.
     pub fn measured(self) -> Option<Self> {
-        let costly = self.nodes().filter(|&value| costs_an_instruction(self.function, value));
-        Some(InnerLoop { size: costly.take(MAX_NODES + 1).count(), ..self }).filter(|inner| inner.size <= MAX_NODES)
+        if self.nodes().nth(MAX_NODES).is_some() {
+            return None;
+        }
+        let size = self.nodes().filter(|&value| costs_an_instruction(self.function, value)).count();
+        (size <= MAX_SIZE).then_some(InnerLoop { size, ..self })
     }
 
     pub fn header(&self) -> Block {

@@ -15,6 +15,8 @@ pub(super) struct Cell {
     /// The loads that give just what the model would, and the stores to just those bytes.
     pub accesses: Vec<Value>,
     pub is_written: bool,
+    /// Whether it is immutable only once it has been read, and another write may come before that.
+    pub may_be_filled_late: bool,
     /// Whether its stores may wait until the loop ends.
     pub is_stored_late: bool,
 }
@@ -48,7 +50,8 @@ impl<'a> Cells<'a> {
                 && f.overlap(&footprint, &f.footprint(theirs)) == Overlap::Inside(0)
         };
         let is_harmless = |&write: &Value| is_own(write) || !may_touch(f, write, node.access().class, &footprint);
-        if !f.never_changes(node) && !self.writes.iter().all(is_harmless) {
+        let may_be_filled_late = !self.writes.iter().all(is_harmless);
+        if may_be_filled_late && !f.never_changes(node) {
             return false;
         }
         let accesses: Vec<_> = self.inner.nodes().filter(|&other| is_own(other)).collect();
@@ -57,7 +60,14 @@ impl<'a> Cells<'a> {
             return false;
         }
         let is_written = accesses.iter().any(|&other| f[other].is_store());
-        self.cells.push(Cell { model: access, footprint, accesses, is_written, is_stored_late: false });
+        self.cells.push(Cell {
+            model: access,
+            footprint,
+            accesses,
+            is_written,
+            may_be_filled_late,
+            is_stored_late: false,
+        });
         !is_written
     }
 

@@ -23,7 +23,8 @@ pub(super) fn run(edit: &mut Edit) {
         if let Some((cells, has_checks)) = analyze(edit, inner)
             && let Some(plan) = edit.rewrite()
         {
-            hoisting.add(plan, inner, cells.cells, has_checks || !may_load_ahead(&inner));
+            let peels = has_checks || cells.cells.iter().any(|cell| cell.may_be_filled_late) || !may_load_ahead(&inner);
+            hoisting.add(plan, inner, cells.cells, peels);
         }
     }
     edit.copy(Some(&mut hoisting));
