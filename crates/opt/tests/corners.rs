@@ -149,6 +149,31 @@ fn an_immutable_load_waits_for_the_store_that_first_fills_its_bytes() {
 }
 
 #[test]
+fn a_load_stays_behind_an_exit_that_keeps_its_address_from_being_used() {
+    let module = parse(
+        "function f(p: i64, n: i32) -> i32 {; jump test(n, 0)
+        test(left: i32, sum: i32):; branch left, body, done
+        body:; odd = and left, 1; branch odd, done, read
+        read:; a: i32 = load p, class 1; total = add sum, a; less = sub left, 2; jump test(less, total)
+        done:; return sum; }",
+    );
+    assert_eq!(result(&module, &[0u64.into(), 5.into()]), 0.into());
+}
+
+#[test]
+fn a_loops_first_test_sees_the_store_before_it() {
+    let module = parse(
+        "function f(x: i64, n: i32) -> i32 {
+            p = stack_slot 8; q = add p, x; store p, i32 0, class 1
+            c = stack_slot 8; d = add c, x; store c, i32 3, class 2; jump test(n, 0)
+        test(left: i32, sum: i32):; store q, left, class 1; more: i32 = load p, class 1; branch more, body, done
+        body:; a: i32 = load d, class 2; total = add sum, a; less = sub left, 1; jump test(less, total)
+        done:; return sum; }",
+    );
+    assert_eq!(result(&module, &[0u64.into(), 4.into()]), 12.into());
+}
+
+#[test]
 fn a_loop_of_many_nodes_that_cost_nothing_is_not_unrolled() {
     let f = summing(|b, index| {
         let (low, mut test) = (b.wrap(index), b.ne(index, 3u64));
