@@ -50,6 +50,18 @@ fn counted_loops_with_small_callees() {
     compare_all(120, 6, counted_module);
 }
 
+#[test]
+fn counted_loops_reach_the_loop_passes() {
+    let mut all = sheerleg::Timings::default();
+    for seed in 0..120 {
+        let module = Module::with_options(&counted_module(seed), Options { timings: true, ..Options::default() });
+        all.merge(module.unwrap().timings().unwrap());
+    }
+    for pass in ["hoist", "unswitch", "selects", "fast-loops"] {
+        assert!(all.counts().iter().any(|&(name, times)| name == pass && times >= 10), "{pass}: {:?}", all.counts());
+    }
+}
+
 /// The function and source positions of each frame.
 type Frames = Vec<(String, Vec<u32>)>;
 
