@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use sheerleg::{Cause, Compiler, Datum, Hosts, Program, RunError, Trap};
+use sheerleg::{Cause, Compiler, Datum, Hosts, PassControls, Program, RunError, Trap};
 use sheerleg_wasm::{Budget, Error, ExternType, FuncType, Module, Options, Val};
 
 use self::deadline::Deadline;
@@ -54,7 +54,7 @@ pub struct Args {
     /// Name the compiled functions for perf, in /tmp/perf-PID.map
     #[arg(long)]
     perf: bool,
-    /// Name the compiled functions for gdb, and let it unwind through them
+    /// Name the compiled functions for gdb, let it unwind through them, and inline none
     #[arg(long)]
     gdb: bool,
     /// A .wasm, .wat or .sir file, or - for standard input, and then the guest's arguments.
@@ -103,6 +103,15 @@ impl Args {
         Path::new(&self.command[0])
     }
 
+    /// A debugger can break only at a function that is really called.
+    fn pass_controls(&self) -> PassControls {
+        let mut controls = self.passes.controls();
+        if self.gdb {
+            controls.switch_off("inline").expect("that is a pass");
+        }
+        controls
+    }
+
     fn guest_args(&self) -> &[OsString] {
         &self.command[1..]
     }
@@ -130,7 +139,7 @@ fn run_ir(module: &sheerleg::Module, args: &Args, deadline: Option<Deadline>) ->
     let id = module.find(name).with_context(|| format!("there is no function `{name}`; name one with --invoke"))?;
     let params = parse_arguments(name, &module[id].signature().params, args.guest_args())?;
     let mut compiler = Compiler::default();
-    *compiler.passes() = args.passes.controls();
+    *compiler.passes() = args.pass_controls();
     let program = Program::with_compiler(module, &Hosts::new(), &mut compiler, &mut ())?;
     // SAFETY: IR is native code, which the user vouches for by the file's name or by `--trust-ir`.
     let mut function = unsafe { program.dynamic_unchecked(id) }?;
@@ -148,7 +157,7 @@ fn run_wasm(bytes: &[u8], args: &Args, deadline: Option<Deadline>) -> Result<Exi
     // The process ends next, which frees these faster than destructors would.
     let mut store = ManuallyDrop::new(store);
     let (threads, budget) = (args.passes.threads(args.threads), args.no_budget.then_some(Budget::UNLIMITED));
-    let options = Options { threads, passes: args.passes.controls(), budget, ..Options::default() };
+    let options = Options { threads, passes: args.pass_controls(), budget, ..Options::default() };
     let module = ManuallyDrop::new(progress::compile(bytes, options)?);
     let calls = plan_calls(&module, args)?;
     store.limit_memory(args.max_memory.unwrap_or(u64::MAX));
