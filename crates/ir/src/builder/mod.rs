@@ -302,6 +302,13 @@ impl Builder {
         self.out.keeps_idioms = keeps;
     }
 
+    /// Saves the time that this function would spend on finding the conditions which earlier ones imply. An optimizer's
+    /// output has none.
+    #[doc(hidden)]
+    pub fn skip_implied_conditions(&mut self) {
+        self.out.skips_conditions = true;
+    }
+
     /// The first mistake so far.
     #[inline]
     pub fn error(&self) -> Option<&BuildError> {

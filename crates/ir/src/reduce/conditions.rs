@@ -103,6 +103,8 @@ impl Reducer {
     pub fn known_condition(&self, condition: Value) -> Option<bool> {
         if let Some(constant) = self.function[condition].constant() {
             return Some(constant.bits() != 0);
+        } else if self.skips_conditions {
+            return None;
         }
         let (op, x, y) = self.as_comparison(condition, true);
         if !self.function[x].ty.is_int() {

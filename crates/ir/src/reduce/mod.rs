@@ -43,6 +43,8 @@ pub(crate) struct Reducer {
     pub firing: rule::Firing,
     /// Set if the function is sure never to set a pinned register.
     pub keeps_pinned: bool,
+    /// Set if no condition is remembered or looked into.
+    pub skips_conditions: bool,
     /// Set if no [native](Op::is_native) operation may stand in for plainer ones.
     pub keeps_idioms: bool,
     /// Nodes from here on are in the open block.
@@ -59,7 +61,7 @@ impl Reducer {
     /// Starts a function, which has no block yet.
     pub fn start(&mut self, signature: &Signature) {
         self.function.reset(signature);
-        self.keeps_pinned = false;
+        (self.keeps_pinned, self.skips_conditions) = (false, false);
         self.dominance.clear();
         self.numbering.clear();
         self.conditions.clear();
@@ -90,6 +92,9 @@ impl Reducer {
     pub fn enter_block(&mut self) {
         let (f, block) = (&self.function, self.block);
         self.memory.enter(block, f.incoming(block).map(|edge| f.source(edge)));
+        if self.skips_conditions {
+            return;
+        }
         let edge = f.blocks[block].first_incoming;
         let (source, is_only) = (f.source(edge), f.edges[edge].next_incoming == Edge::NONE);
         if is_only && let Some([if_true, _]) = f.branch_edges(source) {

@@ -36,6 +36,10 @@ const THRIFTY: [Allowance; 2] = [
     Allowance { callee: 20, growth: 30, growth_per_ten_nodes: 0 },
 ];
 
+/// In a whole program, the loop of a larger function than this is most often an interpreter's, or stands for `goto`. It
+/// says little of how hot a call in it is.
+const MAX_LOOPING_CALLER: usize = 150;
+
 /// The most weight of a function that is inlined into itself, and how many levels deep that may go.
 const RECURSIVE: u32 = 24;
 const RECURSION_DEPTH: usize = 2;
@@ -113,6 +117,9 @@ impl<'a> Inliner<'a> {
     pub fn new(callees: &'a dyn Callees, function: FuncId, nodes: usize, is_whole_program: bool) -> Self {
         let (budget, mut allowances) =
             (BUDGET + BUDGET_PER_NODE * nodes, if is_whole_program { THRIFTY } else { GENEROUS });
+        if is_whole_program && nodes > MAX_LOOPING_CALLER {
+            allowances[1] = allowances[0];
+        }
         allowances.iter_mut().for_each(|allowance| allowance.growth += allowance.growth_per_ten_nodes * nodes / 10);
         Inliner { callees, callers: [function; _], depth: 0, site: Site::default(), budget, allowances, inlined: 0 }
     }

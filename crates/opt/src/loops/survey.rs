@@ -12,7 +12,7 @@ use super::InnerLoop;
 const SMALL_FUNCTION: usize = 120;
 /// A larger one may have this many for each nested loop that no optimizer has rotated. Allowing that for every loop
 /// made optimized C and Rust programs take 1.4 times as long to compile, and run no faster.
-const NODES_PER_PLAIN_LOOP: usize = 150;
+const NODES_PER_PLAIN_LOOP: usize = 100;
 
 /// The chosen loops, with their sizes.
 #[derive(Default)]

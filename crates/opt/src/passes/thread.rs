@@ -16,7 +16,7 @@ const MAX_NODES: usize = 4;
 const MAX_DETOUR: usize = 2;
 /// A function is copied if it has at most this many nodes for each threaded branch, or for each one in a loop. The
 /// second pair is for a whole program.
-const NODES_PER_BRANCH: [[usize; 2]; 2] = [[60, 2000], [0, 60]];
+const NODES_PER_BRANCH: [[usize; 2]; 2] = [[60, 2000], [0, 20]];
 
 pub(super) fn run(edit: &mut Edit) {
     thread(edit, false);

@@ -42,6 +42,10 @@ const LIGHT_STEPS_PER_STEP: u64 = 4;
 /// About how many bytes of a body give one node.
 const BYTES_PER_NODE: usize = 4;
 
+/// Looking for implied conditions in every function took 3% of the instructions that compile Lua. A pass still finds them
+/// in a larger function, if it copies that.
+const MAX_NODES_FOR_CONDITIONS: usize = 50;
+
 type Validator<'a> = FuncValidator<&'a ValidatorResources>;
 
 /// Translates one function at a time, and keeps its buffers between them.
@@ -204,6 +208,9 @@ impl<'m, E: Environment> Translator<'m, E> {
         self.inliner = self.callees.map(|callees| Inliner::new(callees, id, nodes, true));
         self.accessed.leave(0);
         self.builder.keep_pinned();
+        if nodes > MAX_NODES_FOR_CONDITIONS {
+            self.builder.skip_implied_conditions();
+        }
         self.environment.enter(&mut self.builder);
         self.declare_locals(body, signature.params.len(), in_memory);
         self.open_function(signature.results.len());
