@@ -17,12 +17,12 @@ pub(crate) struct Pruner {
 }
 
 impl Pruner {
-    pub fn run(&mut self, function: &mut Function) {
+    pub fn run(&mut self, function: &mut Function, looks_for_constants: bool) {
         let f = &*function;
         let phis = f.blocks.values()[1..].iter().flat_map(|block| span(block.start, block.start + block.param_count));
         self.redundant.compute(f.nodes.len(), phis, |phi| f.inputs(phi).map(|index| f.pool[index]));
 
-        function.has_late_constants = self.has_late_constants(function);
+        function.has_late_constants = looks_for_constants && self.has_late_constants(function);
         function.use_counts.reset(function.nodes.len(), 0);
         let mut counts = std::mem::take(&mut function.use_counts);
         Marker { redundant: &self.redundant, passed: &mut self.passed, counts: counts.values_mut() }

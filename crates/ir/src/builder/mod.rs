@@ -203,7 +203,7 @@ impl Builder {
             self.on_demand.phis.place(&mut self.out.function);
         }
         if self.has_room(0) {
-            self.pruner.run(&mut self.out.function);
+            self.pruner.run(&mut self.out.function, !self.out.skips_conditions);
             self.out.function.place_slots();
             self.check_partial_phis();
         }
@@ -302,8 +302,8 @@ impl Builder {
         self.out.keeps_idioms = keeps;
     }
 
-    /// Saves the time that this function would spend on finding the conditions which earlier ones imply. An optimizer's
-    /// output has none.
+    /// Saves the time that this function would spend on finding the conditions which earlier ones imply, and the
+    /// constants that loops only pass on. An optimizer's output has neither.
     #[doc(hidden)]
     pub fn skip_implied_conditions(&mut self) {
         self.out.skips_conditions = true;

@@ -88,7 +88,7 @@ impl Footprint {
 
 impl Function {
     /// The bytes that a `load`, `store`, `memory_load` or `memory_store` touches.
-    #[inline]
+    #[inline(always)]
     pub fn footprint(&self, access: &Node) -> Footprint {
         let (address, details) = (access.x(), access.access());
         let whole = Footprint {

@@ -13,13 +13,16 @@ use crate::loops::costs_an_instruction;
 const MAX_COST: usize = 6;
 /// What a division, a square root or the like counts for.
 const SLOW: usize = MAX_COST + 1;
-/// Outside loops, a copy is made for the sake of a choice only in a function of at most this many nodes.
+/// Outside loops, a copy is made for the sake of a choice only in a function of at most this many nodes, and
+/// only for the cheapest. The copy adds half to the time that such a function takes to compile.
 const SMALL_FUNCTION: usize = 60;
+const MAX_COST_OUTSIDE_LOOPS: usize = 3;
 
 pub(super) fn run(edit: &mut Edit) {
     let (f, mut choices) = (edit.function, Choices::default());
     let mut consider = |edit: &mut Edit, block: Block| {
-        if let Some(choice) = find_diamond(f, block).or_else(|| find_interval(f, block))
+        let most = if edit.loops.depth(block) > 0 { MAX_COST } else { MAX_COST_OUTSIDE_LOOPS };
+        if let Some(choice) = find_diamond(f, block, most).or_else(|| find_interval(f, block))
             && !choices.is_taken(block)
             && let Some(plan) = edit.rewrite()
         {
@@ -68,7 +71,7 @@ fn speculation_cost(f: &Function, value: Value) -> Option<usize> {
     f.effects(value).may_move().then(|| if is_slow { SLOW } else { costs_an_instruction(f, value).into() })
 }
 
-fn find_diamond(f: &Function, fork: Block) -> Option<Choice> {
+fn find_diamond(f: &Function, fork: Block, most: usize) -> Option<Choice> {
     let ((condition, edges), mut cost) = (open_branch(f, fork)?, 0);
     let [first, second] = edges.map(|edge| {
         let block = f.target(edge);
@@ -87,7 +90,7 @@ fn find_diamond(f: &Function, fork: Block) -> Option<Choice> {
         for value in f.body(block).filter(|&value| value != f.terminator(block)) {
             match f[value].is_store() && arm.store.is_none() {
                 true => arm.store = Some(value),
-                false => cost += speculation_cost(f, value).filter(|&more| cost + more <= MAX_COST)?,
+                false => cost += speculation_cost(f, value).filter(|&more| cost + more <= most)?,
             }
         }
     }
@@ -103,7 +106,7 @@ fn find_diamond(f: &Function, fork: Block) -> Option<Choice> {
             _ => 1,
         };
     }
-    (cost <= MAX_COST).then_some(Choice::Diamond(condition, arms))
+    (cost <= most).then_some(Choice::Diamond(condition, arms))
 }
 
 fn is_same_place(f: &Function, a: Value, b: Value) -> bool {
