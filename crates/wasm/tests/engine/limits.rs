@@ -32,13 +32,13 @@ fn only_the_locals_that_a_short_body_names_are_made() {
 
 #[test]
 fn a_function_has_only_so_many_calls_inlined() {
-    let (calls, squarings) = ("call 1 ".repeat(1500), "local.get 0 i32.mul ".repeat(20));
+    let (calls, squarings) = ("call 1 ".repeat(100), "local.get 0 i32.mul ".repeat(20));
     let text = format!(
         "(func (param i32) (loop local.get 0 {calls} br_if 0))
          (func (param i32) (result i32) local.get 0 {squarings})"
     );
     let left = first_function(&text).nodes().iter().filter(|node| node.op == Op::Call).count();
-    assert!((1000..1500).contains(&left), "{left} calls are left");
+    assert!((90..100).contains(&left), "{left} calls are left");
 }
 
 #[test]
