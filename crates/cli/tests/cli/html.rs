@@ -98,7 +98,7 @@ const texts = (selector) => all("section").map((section) => [...section.querySel
 const click = (selector, text) => all(selector).find((element) => element.textContent.startsWith(text)).click();
 const seen = { title: document.title, images: document.images.length, columns: all("h2").length };
 click("var", "v4");
-[seen.product, seen.code] = [texts("var.lit").map((names) => [...new Set(names)]), texts(".code.lit > span")[4]];
+[seen.product, seen.code] = [texts("var.lit").map((names) => [...new Set(names)]), texts(".code.lit > span").at(-1)];
 click(".line:has(var)", "v5");
 seen.stale = texts("var.lit").flat().includes("v4");
 all(".node").find((node) => node.textContent.includes("return")).click();
@@ -129,15 +129,15 @@ fn a_click_lights_a_value_in_every_column() {
 
     assert_eq!(
         [&seen["title"], &seen["images"], &seen["columns"]],
-        [&json!(format!("{HOSTILE}!")), &json!(0), &json!(5)]
+        [&json!(format!("{HOSTILE}!")), &json!(0), &json!(6)]
     );
     assert_eq!(seen["product"][0], json!(["v4"]), "{seen}");
-    for column in [1, 2, 4] {
+    for column in [1, 2, 3, 5] {
         assert!(seen["product"][column].as_array().unwrap().contains(&json!("v4")), "{seen}");
     }
     let code = seen["code"].to_string();
     assert!(code.contains("imul") && !code.contains("push"), "{code}");
-    assert_eq!(seen["blocks"], json!([false, true, true, true, true]));
+    assert_eq!(seen["blocks"], json!([false, true, true, true, true, true]));
     assert!(
         seen["dominators"].as_u64() > Some(0) && seen["tree"].as_u64().map(|edges| edges + 1) == seen["nodes"].as_u64()
     );

@@ -105,6 +105,7 @@ fn perf_names_the_hot_function() {
         SHEERLEG,
         "run",
         "--perf",
+        "--skip=inline",
         "spin.sir",
         "200000000",
         "1",
