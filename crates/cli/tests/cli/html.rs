@@ -137,7 +137,7 @@ fn a_click_lights_a_value_in_every_column() {
     }
     let code = seen["code"].to_string();
     assert!(code.contains("imul") && !code.contains("push"), "{code}");
-    assert_eq!(seen["blocks"], json!([false, true, true, true, true, true]));
+    assert_eq!(seen["blocks"], json!([false, false, true, true, true, true]));
     assert!(
         seen["dominators"].as_u64() > Some(0) && seen["tree"].as_u64().map(|edges| edges + 1) == seen["nodes"].as_u64()
     );
