@@ -10,7 +10,8 @@ use crate::{ADD_WAT, sheerleg};
 
 const HOSTILE: &str = "</title></script><img src=x onerror=alert(1)> v1 &amp;";
 
-/// The loop is peeled, since its check is invariant. The callees are named like markup and like a value.
+/// The loop is peeled, since its check is invariant, and then split into a fast loop and its remainder.
+/// The callees are named like markup and like a value.
 fn program() -> String {
     format!(
         "sir 1
@@ -143,6 +144,6 @@ fn a_click_lights_a_value_in_every_column() {
     );
     assert_eq!(
         [&seen["stale"], &seen["overlap"], &seen["back"], &seen["afterEscape"]],
-        [&json!(false), &json!(false), &json!(1), &json!(0)]
+        [&json!(false), &json!(false), &json!(2), &json!(0)]
     );
 }
